@@ -1,0 +1,78 @@
+export interface Overflow {
+  /** "bytes": the body was too large, which says nothing about the model's window. */
+  kind: "tokens" | "bytes";
+  limitTokens?: number;
+  /** The prompt alone, where the provider tells it apart from the room asked for the reply. */
+  sentTokens?: number;
+}
+
+/** The cause is near the start; some servers go on to echo the request. */
+const MAX_ERROR_CHARS = 8000;
+
+const THROTTLE =
+  /rate[ _-]?limit|throttl|too many requests|please wait|per (?:min|hour|day)|\b[TR]P[MD]\b|quota|resource[_ ]exhausted/i;
+
+const TOO_MANY_BYTES =
+  /request_too_large|(?:payload|entity|request|body)(?: is)? too large|payload size exceeds|request exceeds the maximum size|\b413 (?:status code )?\(no body\)|^\W*413\W*$/i;
+
+const TOO_MANY_TOKENS = [
+  /(?:prompt|input)(?: is)? too long/i, // Anthropic, Bedrock, Ollama
+  /exceed(?:s|ed)? (?:the |this )?(?:model'?s )?(?:available |max |maximum )?context (?:limit|window|size|length)/i,
+  /context[_ ](?:length|window|size)[_ ](?:has been )?exceed/i, // OpenAI, MiniMax, z.ai
+  /maximum (?:context|prompt) length (?:is|of) \d|\d maximum context length/i, // OpenRouter, LiteLLM, xAI, Mistral
+  /(?:input|prompt) token count.{0,30} exceeds the/i, // Gemini, Copilot
+  /reduce the length of the messages/i, // Groq
+  /(?:longer|greater) than the (?:model'?s )?(?:context|maximum model) length|context length of only/i, // Together, LM Studio
+  /exceeded model token limit|input tokens exceed the configured limit/i, // Kimi, OpenAI
+  /range of input length should be/i, // Qwen
+];
+
+/** Cerebras gives no reason. A bare 400 teaches no limit, so a wrong guess costs one fold. */
+const BODILESS_400 = /\b400 (?:status code )?\(no body\)/i;
+
+const LIMIT = [
+  /> (\d+)/,
+  /(?:context|prompt) length (?:is|of(?: only)?) (\d+)/i,
+  /(?:tokens allowed|context (?:length|size|window)) \((\d+)/i,
+  /(?:limit of|token limit:|limit is|maximum model length of) (\d+)/i,
+  /(\d+) maximum context length/i,
+  /\bn_ctx\W{1,4}(\d+)/,
+  /input length should be \[\d+, (\d+)/i,
+];
+
+const SENT = [
+  /(\d+)(?: tokens)? (?:in the messages|of text input|from the input|in your prompt)/i,
+  /(\d+)(?: tokens| \+ \d+) > \d/,
+  /token count (?:of |\()(\d+)/i,
+  /(?:resulted in|contains|request has|current length is) (\d+)/i,
+  /(?:input|request) \((\d+) tokens\)/i,
+  /\bn_(?:prompt_tokens|keep)\W{1,4}(\d+)/,
+  /requested(?::| about)? (\d+)/i,
+];
+
+/** Undefined unless the error says that the request was too large for the model or the server. */
+export function parseOverflow(errorText: string): Overflow | undefined {
+  const text = errorText
+    .slice(0, MAX_ERROR_CHARS)
+    .replaceAll("\\u003e", ">")
+    .replace(/(?<=\d),(?=\d{3}\b)/g, "");
+  if (THROTTLE.test(text)) return undefined;
+  if (TOO_MANY_TOKENS.some((wording) => wording.test(text))) {
+    return { kind: "tokens", limitTokens: firstCount(text, LIMIT), sentTokens: firstCount(text, SENT) };
+  }
+  if (TOO_MANY_BYTES.test(text)) return { kind: "bytes" };
+  return BODILESS_400.test(text) ? { kind: "tokens" } : undefined;
+}
+
+function firstCount(text: string, patterns: readonly RegExp[]): number | undefined {
+  return patterns.map((pattern) => Number(pattern.exec(text)?.[1])).find((count) => count > 0 && count < 1e9);
+}
+
+/** Only refusals of reasoning that was sent. Where reasoning is missing, removing more of it would not help. */
+const THINKING_REFUSAL =
+  /bound to a different conversation|prefix_mismatch|invalid\W{1,3}(?:signature|data)\W{1,3}in\W{1,3}(?:redacted_)?thinking|thinking\W{1,3}blocks? .{0,60}cannot be modified|invalid_encrypted_content|encrypted content .{0,120}could not be (?:verified|decrypted)|(?:corrupted|invalid) thought[ _]signature|thought[ _]signature is not valid/i;
+
+/** Whether the provider refused reasoning whose signature no longer matches what precedes it. */
+export function isThinkingRefusal(errorText: string): boolean {
+  return THINKING_REFUSAL.test(errorText.slice(0, MAX_ERROR_CHARS));
+}
