@@ -1,0 +1,159 @@
+import type { Settings } from "../config/schema.ts";
+import type { Log } from "../log.ts";
+import type { Model } from "../providers/model.ts";
+import { refusesSystemRole, thinkingSwitchFor } from "../providers/quirks.ts";
+import { type BackgroundCallRow, backgroundTokensSince, insertBackgroundCall } from "../store/background-calls.ts";
+import type { Store } from "../store/store.ts";
+import { opening } from "../text/clip.ts";
+import { messageOf, Refusal } from "../text/errors.ts";
+import { formatTokens } from "../text/format.ts";
+import { stripReasoning } from "../text/reasoning.ts";
+import { redact } from "../text/redact.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { Completion, CompletionRequest, Models } from "./completion.ts";
+
+const DAY_MS = 86_400_000;
+
+export interface Question<T> extends Omit<CompletionRequest, "signal"> {
+  projectId: string;
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** Gets the reply without reasoning. Throws a Refusal, saying what is wrong, if it cannot be used. */
+  read(reply: string): T;
+}
+
+export type Failure = {
+  outcome: Exclude<BackgroundCallRow["outcome"], "ok"> | "capped";
+  error: string;
+  empty?: boolean;
+};
+export type Answer<T> = { outcome: "ok"; value: T; tokens: number } | Failure;
+
+/** An agent's models in the order to try them. Only models that the user chose are ever called. */
+export function modelsFor(
+  agent: { model?: string; fallback_models: string[] },
+  sessionModel: string | undefined,
+): string[] {
+  return [...new Set([agent.model ?? sessionModel ?? [], agent.fallback_models].flat())];
+}
+
+/** Every background call goes through here: it is capped by the day, timed out, and recorded. */
+export class BackgroundCalls {
+  #models: Models;
+  #store: Store;
+  #settings: Settings;
+  #log: Log;
+  #closing = new AbortController();
+  #withoutSystemRole = new Set<string>();
+
+  constructor(models: Models, store: Store, settings: Settings, log: Log) {
+    this.#models = models;
+    this.#store = store;
+    this.#settings = settings;
+    this.#log = log;
+  }
+
+  async model(id: string): Promise<Model | undefined> {
+    return this.#models.find(id);
+  }
+
+  /** Never rejects. */
+  async ask<T>(question: Question<T>): Promise<Answer<T>> {
+    const at = Date.now();
+    const cap = this.#settings.background_tokens_per_day;
+    const promptTokens = estimateTokens(question.system) + estimateTokens(question.prompt);
+    if (this.#store.read((db) => backgroundTokensSince(db, at - DAY_MS)) + promptTokens > cap) {
+      return {
+        outcome: "capped",
+        error: `background calls have reached background_tokens_per_day (${formatTokens(cap)})`,
+      };
+    }
+    const timeout = AbortSignal.timeout(question.timeoutMs);
+    const signal = AbortSignal.any([timeout, this.#closing.signal, ...(question.signal ? [question.signal] : [])]);
+    let usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
+    let answer: Answer<T>;
+    try {
+      const completion = await untilAborted(signal, () => this.#complete(question, signal));
+      usage = completion.usage?.output
+        ? completion.usage
+        : { ...usage, input: promptTokens, output: estimateTokens(completion.text) };
+      answer = readReply(question, completion, usage.input + usage.cacheRead + usage.cacheWrite + usage.output);
+    } catch (error) {
+      // The provider may well bill a call that we gave up on.
+      if (signal.aborted) usage.input = promptTokens;
+      answer = timeout.aborted
+        ? { outcome: "timeout", error: `no reply within ${question.timeoutMs / 1000} s` }
+        : signal.aborted
+          ? { outcome: "cancelled", error: "cancelled" }
+          : { outcome: "failed", error: opening(await redact(messageOf(error)), 500) };
+    }
+    const { agent, model, projectId, sessionId = null } = question;
+    const error = answer.outcome === "ok" ? null : answer.error;
+    const row = {
+      at,
+      projectId,
+      sessionId,
+      agent,
+      model,
+      ...usage,
+      ms: Date.now() - at,
+      outcome: answer.outcome,
+      error,
+    };
+    this.#log[error ? "warn" : "info"](
+      `${agent} on ${model}: ${answer.outcome} after ${row.ms} ms${error ? `: ${error}` : ""}`,
+    );
+    this.#store.write((db) => insertBackgroundCall(db, row as BackgroundCallRow)).catch(() => {});
+    return answer;
+  }
+
+  close(): void {
+    this.#closing.abort();
+  }
+
+  async #complete(question: Question<unknown>, signal: AbortSignal): Promise<Completion> {
+    const { agent, sessionId, model, attachments, maxOutputTokens, thinkingLevel } = question;
+    const system = [question.system, !thinkingLevel && thinkingSwitchFor(model)].filter(Boolean).join("\n");
+    const merged = this.#withoutSystemRole.has(model);
+    const texts = merged
+      ? { system: "", prompt: `${system}\n\n${question.prompt}` }
+      : { system, prompt: question.prompt };
+    try {
+      return await this.#models.complete({
+        agent,
+        sessionId,
+        model,
+        attachments,
+        maxOutputTokens,
+        thinkingLevel,
+        signal,
+        ...texts,
+      });
+    } catch (error) {
+      if (merged || !refusesSystemRole(messageOf(error))) throw error;
+      this.#withoutSystemRole.add(model);
+      return this.#complete(question, signal);
+    }
+  }
+}
+
+/** A host that ignores the signal must not hold a job for ever. */
+function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
+    work().then(resolve, reject);
+  });
+}
+
+function readReply<T>(question: Question<T>, completion: Completion, tokens: number): Answer<T> {
+  const text = stripReasoning(completion.text).trim();
+  if (!text) return { outcome: "unusable", error: "the reply held no answer", empty: true };
+  if (completion.cutOff) return { outcome: "cut-off", error: "the reply was cut off at the output limit" };
+  try {
+    return { outcome: "ok", value: question.read(text), tokens };
+  } catch (error) {
+    if (error instanceof Refusal) return { outcome: "unusable", error: error.message };
+    throw error;
+  }
+}

@@ -1,0 +1,72 @@
+import { CLOSED } from "../background/breaker.ts";
+import type { Command, CommandResult } from "../engine/feature.ts";
+import { breakerKey } from "../engine/historian-job.ts";
+import type { Session } from "../engine/session.ts";
+import { describeCost, unsummarised } from "../engine/upgrade.ts";
+import { gapsIn } from "../history/chain.ts";
+import { stepEnd, stepStart } from "../history/entry.ts";
+import type { Range } from "../store/compartments.ts";
+import { writeFact } from "../store/facts.ts";
+import { Refusal } from "../text/errors.ts";
+import { plural } from "../text/format.ts";
+import { parseRanges } from "../text/ranges.ts";
+
+async function rebuild(session: Session, input: string, ranges: () => Range[]): Promise<CommandResult> {
+  const { engine, historian, state } = session;
+  if (input === "stop") {
+    state.rebuild = undefined;
+    session.save();
+    await historian.cancel();
+    return { text: `Stopped, keeping ${plural(historian.finishedChunks, "finished chunk")}.` };
+  }
+  if (engine.settings.historian.disable)
+    throw new Refusal("The historian is off. Remove historian.disable from the settings.");
+  if (!state.last) throw new Refusal("Send one message first, so that the session's history and model are known.");
+  const resumed = state.rebuild !== undefined && input === "";
+  const wanted = (resumed && state.rebuild) || { generation: Date.now(), ranges: ranges() };
+  const done = session.history.compartments.filter(({ generation }) => generation === wanted.generation);
+  const left = wanted.ranges.flatMap((range) => gapsIn(range, done));
+  if (left.length === 0) return { text: "There is nothing to summarise." };
+  state.rebuild = wanted;
+  session.save();
+  const cost = describeCost(session, left, await engine.calls.model(historian.models[0] ?? ""));
+  // The user's word ends any wait after failures.
+  void engine.store
+    .write((db) => writeFact(db, breakerKey(historian.models), CLOSED))
+    .then(
+      () => historian.start(),
+      () => {},
+    );
+  return {
+    text: `${resumed ? "Going on with" : "Summarising"} ${cost}. It runs in the background; /ctx-recomp stop ends it.`,
+  };
+}
+
+/** Widened to whole compartments and steps, since only a whole one can be replaced. */
+function recompRanges(session: Session, input: string): Range[] {
+  const { chain, path } = session.history;
+  const all = { start: 1, end: Math.max(chain.at(-1)?.end ?? 0, unsummarised(session).at(-1)?.end ?? 0) };
+  if (!input) return [all];
+  const around = (tag: number): Range =>
+    chain.find(({ start, end }) => start <= tag && tag <= end) ?? {
+      start: stepStart(path, tag),
+      end: stepEnd(path, tag),
+    };
+  const widened = parseRanges(input, path.length).map(({ start, end }) => ({
+    start: around(start).start,
+    end: around(end).end,
+  }));
+  return gapsIn(all, gapsIn(all, widened));
+}
+
+export const recompCommand: Command = {
+  name: "ctx-recomp",
+  description: "Write this session's summaries again: all, or a range of tags such as 1-200",
+  run: (input, session) => rebuild(session, input, () => recompRanges(session, input)),
+};
+
+export const upgradeCommand: Command = {
+  name: "ctx-session-upgrade",
+  description: "Summarise the stretches that have only a digest or the host's summary",
+  run: (input, session) => rebuild(session, input, () => unsummarised(session)),
+};

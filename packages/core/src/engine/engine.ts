@@ -1,0 +1,154 @@
+import { BackgroundCalls } from "../background/calls.ts";
+import type { Settings } from "../config/schema.ts";
+import type { Log } from "../log.ts";
+import { identifyProject, type Project } from "../store/projects.ts";
+import { deleteSession, readSession } from "../store/sessions.ts";
+import { Store } from "../store/store.ts";
+import { messageOf, Refusal } from "../text/errors.ts";
+import type { Command, CommandResult, Feature, Tool } from "./feature.ts";
+import type { Host, Notice, SessionInfo } from "./host.ts";
+import { Session } from "./session.ts";
+import { parseArguments } from "./tool-arguments.ts";
+
+const SESSIONS_IN_MEMORY = 12;
+
+export interface EngineOptions {
+  host: Host;
+  directory: string;
+  settings: Settings;
+  storePath: string;
+  log: Log;
+  features: readonly ((engine: Engine) => Feature | undefined)[];
+}
+
+/** One for each folder that a host has open. */
+export class Engine {
+  readonly host: Host;
+  readonly directory: string;
+  readonly settings: Settings;
+  readonly log: Log;
+  readonly store: Store;
+  readonly calls: BackgroundCalls;
+  readonly project: Promise<Project>;
+  readonly features: readonly Feature[];
+  readonly tools: readonly Tool[];
+  readonly commands: readonly Command[];
+  /** To append to the host's system prompt, in the same block. */
+  readonly guidance: string;
+  #sessions = new Map<string, Session>();
+  #said = new Set<string>();
+
+  constructor(options: EngineOptions) {
+    this.host = options.host;
+    this.directory = options.directory;
+    this.settings = options.settings;
+    this.log = options.log;
+    const { sqlite, projects } = this.settings;
+    this.store = new Store(options.storePath, {
+      sqlite,
+      onProblem: (text) => this.notifyOnce(text, { text, level: "warning" }),
+    });
+    this.calls = new BackgroundCalls(this.host.models, this.store, this.settings, this.log);
+    this.project = identifyProject(this.store, this.directory, projects.join);
+    this.features = options.features.flatMap((create) => create(this) ?? []);
+    this.tools = this.features.flatMap((feature) => feature.tools ?? []);
+    this.commands = this.features.flatMap((feature) => feature.commands ?? []);
+    this.guidance = this.features.flatMap((feature) => feature.guidance ?? []).join(" ");
+  }
+
+  async session(info: SessionInfo): Promise<Session> {
+    const project = await this.project;
+    const session = this.#sessions.get(info.id) ?? this.#open(info, project);
+    if (info.title) session.history.row.title = info.title;
+    // Kept in order of use, so that the first idle one is the one to forget.
+    this.#sessions.delete(info.id);
+    const idle =
+      this.#sessions.size >= SESSIONS_IN_MEMORY &&
+      [...this.#sessions.values()].find(({ historian }) => !historian.running);
+    if (idle) this.#sessions.delete(idle.id);
+    this.#sessions.set(info.id, session);
+    return session;
+  }
+
+  /** The user has deleted it in the host. */
+  async deleteSession(id: string): Promise<void> {
+    this.#sessions.get(id)?.historian.cancel();
+    this.#sessions.delete(id);
+    await this.store.write((db) => deleteSession(db, id));
+  }
+
+  /** Never rejects: a fault becomes a reply that the model can act on. */
+  async runTool(tool: Tool, input: unknown, info: SessionInfo): Promise<string> {
+    try {
+      return await tool.run(parseArguments(tool, input), await this.session(info));
+    } catch (error) {
+      return `Error: ${this.#explain(tool.name, error)}`;
+    }
+  }
+
+  /** Never rejects. */
+  async runCommand(command: Command, input: string, info: SessionInfo): Promise<CommandResult> {
+    try {
+      return await command.run(input.trim(), await this.session(info));
+    } catch (error) {
+      return { text: this.#explain(`/${command.name}`, error) };
+    }
+  }
+
+  notify(notice: Notice): void {
+    this.log[notice.level === "warning" ? "warn" : "info"](notice.text);
+    this.guarded("a notice", () => this.host.notify(notice));
+  }
+
+  notifyOnce(key: string, notice: Notice): void {
+    if (this.#said.has(key)) return;
+    this.#said.add(key);
+    this.notify(notice);
+  }
+
+  /** No error of ours may reach a host. */
+  guarded<T>(what: string, work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      this.log.error(`${what} failed`, error);
+      return undefined;
+    }
+  }
+
+  /** Cancels background work and writes what is queued. Nothing of ours then holds the process open. */
+  async close(): Promise<void> {
+    this.calls.close();
+    const historians = [...this.#sessions.values()].map(({ historian }) => historian.cancel());
+    const closed = Promise.allSettled([...historians, ...this.features.map(async (feature) => feature.close?.())]);
+    await Promise.race([closed, new Promise((resolve) => AbortSignal.timeout(500).addEventListener("abort", resolve))]);
+    this.guarded("closing the store", () => this.store.close());
+    await this.log.flush();
+  }
+
+  #open(info: SessionInfo, project: Project): Session {
+    const now = Date.now();
+    const row = this.guarded("reading a session", () => this.store.read((db) => readSession(db, info.id))) ?? {
+      id: info.id,
+      host: this.host.name,
+      projectId: project.id,
+      directory: project.root,
+      title: "",
+      state: "{}",
+      parentId: info.parentId ?? null,
+      rootId: null,
+      headId: null,
+      createdAt: info.createdAt ?? now,
+      updatedAt: now,
+    };
+    // A session resumed from another folder stays with the project that it began in.
+    if (row.projectId === project.id) row.directory = project.root;
+    return new Session(this, row);
+  }
+
+  #explain(name: string, error: unknown): string {
+    if (error instanceof Refusal) return error.message;
+    this.log.error(`${name} failed`, error);
+    return `${name} failed: ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,199 @@
+import { afterFailure, type Breaker, CLOSED, isOpen } from "../background/breaker.ts";
+import { type Failure, modelsFor } from "../background/calls.ts";
+import { chunkOf, dueChunk } from "../historian/chunks.ts";
+import type { Findings } from "../historian/reply.ts";
+import { longestRunMs, summarise } from "../historian/summarise.ts";
+import { gapsIn } from "../history/chain.ts";
+import type { Entry } from "../history/entry.ts";
+import { movedOnCut, protectedStart } from "../prompt/cuts.ts";
+import { coveredThrough } from "../prompt/plan.ts";
+import { insertCompartment, type Range } from "../store/compartments.ts";
+import { readMessage } from "../store/entries.ts";
+import { readFact, writeFact } from "../store/facts.ts";
+import { type ConfirmLease, withLease } from "../store/leases.ts";
+import type { Session } from "./session.ts";
+
+interface Work {
+  range: Range;
+  generation: number;
+  why: string;
+}
+
+export const breakerKey = (models: readonly string[]): string => `historian ${models.join(" ")}`;
+
+/** Writes a session's compartments in the background, one chunk at a time. Only new input or the user starts it. */
+export class HistorianJob {
+  /** Why it last had nothing to do. */
+  idleBecause = "";
+  /** Chunks finished in the current or last run. */
+  finishedChunks = 0;
+  #session: Session;
+  #run: { done: Promise<void>; abort: AbortController } | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  get running(): boolean {
+    return this.#run !== undefined;
+  }
+
+  get models(): string[] {
+    const { engine, state } = this.#session;
+    return modelsFor(engine.settings.historian, state.last?.model.id);
+  }
+
+  get breaker(): Breaker {
+    return this.#session.engine.store.read((db) => readFact<Breaker>(db, breakerKey(this.models))) ?? CLOSED;
+  }
+
+  /** Resolves when no work is left, or none can be done. Never rejects. */
+  start(): Promise<void> {
+    const { engine, history, id } = this.#session;
+    if (this.#run || !engine.guarded("the historian's trigger", () => this.#next()))
+      return this.#run?.done ?? Promise.resolve();
+    const abort = new AbortController();
+    const done = withLease(engine.store, `historian ${history.row.rootId}`, longestRunMs(engine.settings), (confirm) =>
+      this.#work(confirm, abort.signal),
+    )
+      .catch((error) => {
+        if (!abort.signal.aborted) engine.log.error(`session ${id}: the historian failed`, error);
+      })
+      .finally(() => {
+        this.#run = undefined;
+      });
+    this.#run = { done, abort };
+    return done;
+  }
+
+  /** Finished chunks stay. */
+  async cancel(): Promise<void> {
+    this.#run?.abort.abort();
+    await this.#run?.done;
+  }
+
+  #next(): Work | undefined {
+    const { engine, history, planner, state, backlogEnd } = this.#session;
+    const idle = (why: string): undefined => {
+      this.idleBecause = why;
+    };
+    if (engine.settings.historian.disable) return idle("historian.disable is set");
+    if (!state.last) return idle("the session has made no request yet");
+    const situation = planner.situation(state.last.model);
+    const { range, why } = dueChunk({
+      path: history.path,
+      covered: [{ start: 1, end: backlogEnd }, ...history.chain],
+      settings: engine.settings,
+      inUseFrom: movedOnCut(situation),
+      protectedFrom: protectedStart(situation),
+      digestedThrough: coveredThrough(situation.plan),
+      bridgeBudgetTokens: situation.budgets.bridge,
+    });
+    const work = this.#nextRebuild() ?? (range && { range, why, generation: 0 });
+    if (!work) return idle(why);
+    const { retryAt, error } = this.breaker;
+    return Date.now() < retryAt ? idle(`it waits to try again after: ${error}`) : work;
+  }
+
+  #nextRebuild(): Work | undefined {
+    const { history, state } = this.#session;
+    if (!state.rebuild) return undefined;
+    const { generation, ranges } = state.rebuild;
+    const done = history.compartments.filter((compartment) => compartment.generation === generation);
+    const [gap] = ranges.flatMap(({ start, end }) => gapsIn({ start, end: Math.min(end, history.path.length) }, done));
+    if (gap)
+      return { range: chunkOf(history.path, gap, { isOpenEnded: false }), generation, why: "the user asked for it" };
+    state.rebuild = undefined;
+    this.#session.save();
+    this.#session.notify(
+      "info",
+      "The new summaries are written. They come into use at the next fold, or with /ctx-flush.",
+    );
+    return undefined;
+  }
+
+  async #work(confirm: ConfirmLease, signal: AbortSignal): Promise<void> {
+    const session = this.#session;
+    const { engine, history, id } = session;
+    this.finishedChunks = 0;
+    for (history.refreshCompartments(); !signal.aborted; history.refreshCompartments()) {
+      const work = this.#next();
+      if (!work) return;
+      const { range } = work;
+      engine.log.info(`session ${id}: the historian reads ${range.start}-${range.end}, since ${work.why}`);
+      // The path may change under a running call.
+      const path = history.path.slice(0, range.end);
+      const { models } = this;
+      const result = await summarise(
+        {
+          path,
+          range,
+          models,
+          sessionId: id,
+          projectId: history.row.projectId,
+          signal,
+          previous: history.chain.findLast(({ end }) => end < range.start)?.title,
+          knownMemories: engine.features
+            .map((feature) => feature.knownMemories?.(session))
+            .find((text) => text !== undefined),
+        },
+        engine.calls,
+        engine.settings,
+      );
+      if ("outcome" in result) return this.#fail(result, models);
+      if (signal.aborted || !(await this.#publish(result, path, work.generation, confirm))) return;
+      this.finishedChunks++;
+    }
+  }
+
+  async #publish(
+    findings: Findings,
+    path: readonly Entry[],
+    generation: number,
+    confirm: ConfirmLease,
+  ): Promise<boolean> {
+    const session = this.#session;
+    const { engine } = session;
+    const lastRead = path[(findings.summaries.at(-1)?.end ?? 0) - 1] as Entry;
+    const hooks = await Promise.all(
+      engine.features.map((feature) =>
+        feature
+          .onFindings?.(session, findings, lastRead)
+          .catch((error) => engine.log.error("keeping facts failed", error)),
+      ),
+    );
+    if (isOpen(this.breaker)) session.notify("info", "The historian works again, and is catching up.");
+    const key = breakerKey(this.models);
+    return engine.store.write((db) => {
+      confirm(db);
+      writeFact(db, key, CLOSED);
+      // The session may have been deleted meanwhile.
+      if (!readMessage(db, lastRead.id) && !engine.store.replaced) return false;
+      for (const summary of findings.summaries) {
+        insertCompartment(
+          db,
+          path[0]?.id ?? "",
+          { ...summary, ...lastRead.anchor, kind: "summary", generation },
+          Date.now(),
+        );
+      }
+      for (const hook of hooks) hook?.(db);
+      return true;
+    });
+  }
+
+  async #fail({ outcome, error }: Failure, models: readonly string[]): Promise<void> {
+    const session = this.#session;
+    if (outcome === "cancelled") return;
+    const before = this.breaker;
+    const breaker = afterFailure(before, error, Date.now());
+    await session.engine.store.write((db) => writeFact(db, breakerKey(models), breaker));
+    if (before.failures > 0 && outcome !== "capped") return;
+    const text = `The historian could not write a summary (${error}). Digests stand in, and it tries again by itself.`;
+    session.engine.notifyOnce(`historian ${outcome} ${new Date().toDateString()}`, {
+      text,
+      level: "warning",
+      sessionId: session.id,
+    });
+  }
+}

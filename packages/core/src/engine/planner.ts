@@ -1,0 +1,251 @@
+import { modelSettings } from "../config/per-model.ts";
+import { entriesIn } from "../history/entry.ts";
+import { budgetsOf, type Limits, limitsOf } from "../prompt/budgets.ts";
+import { type ColdCause, decide, isWorthIt, type Verdict } from "../prompt/decide.ts";
+import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
+import { fold, promptTokens, sameView } from "../prompt/fold.ts";
+import { calibrate, type Meter, measure, newMeter, offsetOf } from "../prompt/meter.ts";
+import { type Annotation, EMPTY_PLAN, type Plan, type Section } from "../prompt/plan.ts";
+import type { Annotations } from "../prompt/render.ts";
+import type { Knowledge, Situation } from "../prompt/situation.ts";
+import { cacheTtlOf, type Model, ratesOf, reasoningRuleOf } from "../providers/model.ts";
+import { readFact, writeFact } from "../store/facts.ts";
+import { promptTokensOf } from "../store/message.ts";
+import { insertRequest, recordUsage } from "../store/requests.ts";
+import { formatTokens } from "../text/format.ts";
+import { sumOf } from "../text/numbers.ts";
+import { lessonOf, MOST_MEDIA_BYTES } from "./refusals.ts";
+import type { Session } from "./session.ts";
+import { type LastRequest, type Lessons, lessonsKey } from "./state.ts";
+
+/** An undo further back than these costs one fold, and loses nothing. */
+const PLANS_KEPT = 3;
+/** Accounts and local servers get larger limits, which no error would ever tell us. */
+const LESSON_LIFE_MS = 7 * 86_400_000;
+const USUAL_FIXED_TOKENS = 8000;
+
+/** Keeps a session's plan: measures each request, and folds when `decide` says so. */
+export class Planner {
+  /** The first tag that the host's list still has. */
+  firstLiveTag = 1;
+  #session: Session;
+  #lessons = new Map<string, Partial<Lessons>>();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  get plan(): Plan {
+    return this.#stored ?? EMPTY_PLAN;
+  }
+
+  /** The deepest, then newest, on the path. */
+  get #stored(): Plan | undefined {
+    return this.#session.history
+      .marks<Plan>("plan")
+      .sort((a, b) => a.entryTag - b.entryTag)
+      .at(-1)?.value;
+  }
+
+  get annotations(): Annotations {
+    return new Map(
+      this.#session.history.marks<Annotation[]>("annotations").map(({ entryTag, value }) => [entryTag, value]),
+    );
+  }
+
+  get drops(): Set<number> {
+    return new Set(this.#session.history.marks<number[]>("drop").flatMap(({ value }) => value));
+  }
+
+  limits(model: Model): Limits {
+    return limitsOf(model, this.#session.engine.settings, this.#lessonsOf(model).windowTokens);
+  }
+
+  situation(model: Model): Situation {
+    const { history, engine, state, isSubagent } = this.#session;
+    const meter = state.meter ?? newMeter(0);
+    const lessons = this.#lessonsOf(model);
+    // Should the last reading show more than the meter explains, the prompt has that much less room.
+    const fixedTokens = Math.max(meter.fixedTokens, offsetOf(meter));
+    return {
+      path: history.path,
+      plan: this.plan,
+      chain: history.chain,
+      drops: this.drops,
+      annotations: this.annotations,
+      firstLiveTag: this.firstLiveTag,
+      isSubagent,
+      settings: engine.settings,
+      knowledge: this.#knowledge(),
+      budgets: budgetsOf(this.limits(model), engine.settings, fixedTokens, meter.scale),
+      mediaBytes: lessons.mediaBytes ?? MOST_MEDIA_BYTES,
+      reasoning: lessons.bound ? "bound" : reasoningRuleOf(model),
+      dropsStaleThinking: model.dropsStaleThinking ?? false,
+    };
+  }
+
+  /** Takes the usage of the reply to the last request. Older readings, and impossible ones, teach nothing. */
+  readUsage(): void {
+    const { history, state, id } = this.#session;
+    const { last, meter, requests } = state;
+    if (!last || last.answered || !history.holds(last)) return;
+    const reply = entriesIn(history.path, last.entryTag + 1).find(({ message }) => message.role === "assistant");
+    if (!reply) return;
+    last.answered = true;
+    state.refusals = 0;
+    const { usage } = reply.message;
+    if (!usage || promptTokensOf(usage) === 0) return;
+    history.write((db) => recordUsage(db, id, requests, usage));
+    const reported = promptTokensOf(usage);
+    const { windowTokens, source } = this.limits(last.model);
+    const possible = reported >= last.estimated / 4 && (source === "assumed" || reported <= windowTokens * 1.1);
+    if (meter && possible && last.estimated > 0)
+      state.meter = calibrate(meter, { estimated: last.estimated, reported });
+  }
+
+  /** Folds if that is due before a request. Returns the reason if the model will see a change. */
+  advance(
+    model: Model,
+    fixed: LastRequest["fixed"],
+    fixedGuess?: number,
+  ): { reason?: Verdict["reason"]; cold?: ColdCause } {
+    const { history, state, engine } = this.#session;
+    const cold = this.#coldCause(model, fixed);
+    state.meter = this.#meterFor(model, fixed, fixedGuess);
+    if (state.last && !history.holds(state.last)) state.rent = 0;
+    const situation = this.situation(model);
+    const rates = ratesOf(model);
+    const prospect = prospectOf(situation);
+    const unsent = sumOf(
+      entriesIn(history.path, Math.max(situation.plan.tailStart, (state.last?.entryTag ?? 0) + 1)),
+      ({ tokens }) => tokens,
+    );
+    state.rent += rentOf(prospect, rates);
+    const verdict = decide(situation, {
+      tokens: promptTokens(situation.plan, situation),
+      prospect,
+      cold,
+      demand: state.demand,
+      rent: state.rent,
+      foldCost: foldCostOf(prospect, unsent, rates),
+      economy: modelSettings(engine.settings, model.id).fold === "economy",
+    });
+    state.demand = undefined;
+    return { reason: verdict && this.fold(model, verdict) ? verdict.reason : undefined, cold };
+  }
+
+  /** Returns whether the model will see a change. */
+  fold(model: Model, verdict: Verdict): boolean {
+    const { history, state, engine, id } = this.#session;
+    history.refreshCompartments();
+    const situation = this.situation(model);
+    const plan = fold(situation, verdict);
+    const [before, after] = [situation.plan, plan].map((own) => promptTokens(own, situation)) as [number, number];
+    const changes = !sameView(plan, situation.plan);
+    const taken = changes && isWorthIt(verdict, before, after, situation);
+    const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
+    if (changes)
+      engine.log.info(
+        `session ${id}: ${taken ? "folded" : "did not fold, for too little gain"} (${verdict.reason}) at tag ${plan.madeAt}: ${sizes}`,
+      );
+    if (taken || !this.#stored) history.mark("plan", plan, PLANS_KEPT);
+    if (taken && state.meter) state.meter = { ...state.meter, reading: undefined };
+    state.rent = 0;
+    return taken;
+  }
+
+  /** Notes what is about to be sent. */
+  record(model: Model, fixed: LastRequest["fixed"], outcome: ReturnType<Planner["advance"]>): void {
+    const { history, state, id } = this.#session;
+    const newest = history.newest;
+    if (!newest || !state.meter) return;
+    const estimated = promptTokens(this.plan, { path: history.path, annotations: this.annotations });
+    state.last = { ...newest.anchor, at: Date.now(), model, estimated, fixed };
+    const row = {
+      sessionId: id,
+      number: ++state.requests,
+      at: state.last.at,
+      tag: newest.tag,
+      model: model.id,
+      tokens: measure(state.meter, estimated),
+      unmanagedTokens: measure(state.meter, history.tokens),
+      fold: outcome.reason ?? null,
+      cold: outcome.cold ?? null,
+    };
+    history.write((db) => insertRequest(db, row));
+  }
+
+  /** Learns from a provider's refusal of the last request, and demands a fold. False if that could not help. */
+  learn(errorText: string): boolean {
+    const { history, state } = this.#session;
+    const { last, meter } = state;
+    if (!last || !meter) return false;
+    const { plan } = this;
+    const files = entriesIn(history.path, Math.max(plan.tailStart, plan.mediaThrough + 1)).flatMap(
+      ({ message }) => message.attachments ?? [],
+    );
+    const lesson = lessonOf(errorText, {
+      limits: this.limits(last.model),
+      promptTokens: measure(meter, last.estimated),
+      mediaBytes: sumOf(files, ({ bytes = 0 }) => bytes),
+    });
+    if (!lesson) return false;
+    const lessons = { ...this.#lessonsOf(last.model), ...lesson.learnt, at: Date.now() };
+    this.#lessons.set(last.model.id, lessons);
+    history.write((db) => writeFact(db, lessonsKey(last.model.id), lessons));
+    if (lesson.sentTokens) state.meter = calibrate(meter, { estimated: last.estimated, reported: lesson.sentTokens });
+    state.demand = lesson.demand;
+    return true;
+  }
+
+  #lessonsOf({ id }: Model): Partial<Lessons> {
+    if (!this.#lessons.has(id)) {
+      const stored = this.#session.engine.store.read((db) => readFact<Lessons>(db, lessonsKey(id)));
+      this.#lessons.set(id, stored && Date.now() - stored.at < LESSON_LIFE_MS ? stored : {});
+    }
+    return this.#lessons.get(id) ?? {};
+  }
+
+  #coldCause(model: Model, fixed: LastRequest["fixed"]): ColdCause | undefined {
+    const { history, state, engine } = this.#session;
+    const { last } = state;
+    if (!this.#stored) return "start";
+    if (last && last.model.id !== model.id) return "model";
+    if (fixed && last?.fixed && fixed.hash !== last.fixed.hash) return "system";
+    const ttlMs = modelSettings(engine.settings, model.id).cacheTtlMs ?? cacheTtlOf(model) ?? Number.POSITIVE_INFINITY;
+    // A fork has sent nothing yet, but shares the cache of the session that it came from.
+    const touchedAt =
+      last?.at ?? history.path.findLast(({ message }) => message.role === "assistant")?.message.time ?? 0;
+    return Date.now() - touchedAt > ttlMs ? "idle" : undefined;
+  }
+
+  /** Readings hold for one model, one system prompt and one branch. */
+  #meterFor(model: Model, fixed: LastRequest["fixed"], fixedGuess: number | undefined): Meter {
+    const { history, state } = this.#session;
+    const { last, meter } = state;
+    if (!last || !meter)
+      return newMeter(fixed?.tokens ?? fixedGuess ?? Math.min(USUAL_FIXED_TOKENS, this.limits(model).windowTokens / 4));
+    const grown = fixed && last.fixed ? fixed.tokens - last.fixed.tokens : 0;
+    const fixedTokens = Math.max(0, meter.fixedTokens + grown * meter.scale);
+    if (last.model.id !== model.id) return { ...newMeter(fixedTokens), scale: Math.max(1, meter.scale) };
+    return grown === 0 && history.holds(last) ? meter : { ...meter, fixedTokens, reading: undefined };
+  }
+
+  #knowledge(): Knowledge {
+    const session = this.#session;
+    const { engine } = session;
+    const gather = (hook: "baseline" | "delta") => (budgetTokens: number) =>
+      engine.features.reduce<Section[]>((sections, feature) => {
+        const left = budgetTokens - sumOf(sections, ({ tokens }) => tokens);
+        return sections.concat(engine.guarded(`a feature's ${hook}`, () => feature[hook]?.(session, left)) ?? []);
+      }, []);
+    return {
+      baseline: gather("baseline"),
+      delta: gather("delta"),
+      attachment: (file) =>
+        engine.features
+          .map((feature) => engine.guarded("attachment memory", () => feature.attachment?.(file)))
+          .find(Boolean),
+    };
+  }
+}

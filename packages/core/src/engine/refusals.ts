@@ -1,0 +1,38 @@
+import type { Limits } from "../prompt/budgets.ts";
+import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
+import type { Lessons } from "./state.ts";
+
+export const MOST_MEDIA_BYTES = 16 << 20;
+const LEAST_WINDOW_TOKENS = 1000;
+
+export interface Refused {
+  limits: Limits;
+  /** What we took the refused request to hold. */
+  promptTokens: number;
+  mediaBytes: number;
+}
+
+export interface Lesson {
+  demand: "overflow" | "thinking";
+  learnt: Partial<Lessons>;
+  /** The provider's own count of the request. */
+  sentTokens?: number;
+}
+
+/** What a provider's error teaches. Undefined if no fold could help. */
+export function lessonOf(errorText: string, refused: Refused): Lesson | undefined {
+  if (isThinkingRefusal(errorText)) return { demand: "thinking", learnt: { bound: true } };
+  const overflow = parseOverflow(errorText);
+  if (!overflow) return undefined;
+  const { limits, promptTokens, mediaBytes } = refused;
+  if (overflow.kind === "bytes" && mediaBytes > 0)
+    return { demand: "overflow", learnt: { mediaBytes: mediaBytes / 2 } };
+  const { limitTokens = 0, sentTokens } = overflow;
+  const stated = overflow.kind === "tokens" && limitTokens >= LEAST_WINDOW_TOKENS;
+  if (stated && (sentTokens || limitTokens < limits.windowTokens)) {
+    return { demand: "overflow", learnt: { windowTokens: limitTokens }, sentTokens };
+  }
+  // With no figures to go by, the limit is somewhere below what was sent.
+  const windowTokens = Math.max(LEAST_WINDOW_TOKENS, Math.floor(Math.min(promptTokens, limits.windowTokens) * 0.9));
+  return { demand: "overflow", learnt: { windowTokens } };
+}

@@ -1,0 +1,249 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Entry } from "../history/entry.ts";
+import { History, type Synced } from "../history/history.ts";
+import { limitsOf } from "../prompt/budgets.ts";
+import { fold, promptTokens } from "../prompt/fold.ts";
+import type { Annotation } from "../prompt/plan.ts";
+import { reminderToDrop } from "../prompt/reminder.ts";
+import { renderRecords } from "../prompt/render.ts";
+import type { Model } from "../providers/model.ts";
+import type { Message } from "../store/message.ts";
+import type { SessionRow } from "../store/sessions.ts";
+import { shortHash } from "../text/hash.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { adoptHostSummary, backlogEndOf, setBacklogAside } from "./adoption.ts";
+import type { Engine } from "./engine.ts";
+import { fallbackPrompt, type LastGood } from "./fallback.ts";
+import { HistorianJob } from "./historian-job.ts";
+import type { ModelRequest, Notice, Prompt } from "./host.ts";
+import { Planner } from "./planner.ts";
+import { type LastRequest, parseState, type SessionState } from "./state.ts";
+import { offerUpgrade } from "./upgrade.ts";
+import { type Cursor, cursorOf, firstTagOf, tailOf, type View, viewFromCursor, wholeView } from "./view.ts";
+import { cannotFit, limitWarnings } from "./warnings.ts";
+
+const ANNOTATION_WAIT_MS = 45;
+const MOST_REFUSALS = 4;
+
+/** One conversation of a host. */
+export class Session {
+  readonly engine: Engine;
+  readonly history: History;
+  readonly state: SessionState;
+  readonly planner: Planner = new Planner(this);
+  readonly historian: HistorianJob = new HistorianJob(this);
+  #cursor: Cursor | undefined;
+  #lastGood: LastGood<unknown> | undefined;
+  #fixed: { text: string; measured: LastRequest["fixed"] } | undefined;
+
+  constructor(engine: Engine, row: SessionRow) {
+    this.engine = engine;
+    this.history = new History(engine.store, row, engine.log);
+    this.state = parseState(row.state);
+  }
+
+  get id(): string {
+    return this.history.row.id;
+  }
+  get projectId(): string {
+    return this.history.row.projectId;
+  }
+  /** The top folder of the checkout that it works in. */
+  get directory(): string {
+    return this.history.row.directory;
+  }
+  get isSubagent(): boolean {
+    return this.history.row.parentId !== null;
+  }
+  /** The last tag of the history that we met too late to summarise unasked. */
+  get backlogEnd(): number {
+    return backlogEndOf(this.history);
+  }
+
+  /** Before each request to the session's model. It waits for no model and no lock, and never rejects. */
+  async prepare<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    try {
+      const prompt = await this.#prepare(request);
+      this.#lastGood = { prompt, newestKey: this.history.path.findLast(({ absent }) => !absent)?.row.key ?? "" };
+      return prompt;
+    } catch (error) {
+      this.engine.log.error(`session ${this.id}: preparing a request failed`, error);
+      this.engine.notifyOnce("fallback", {
+        level: "warning",
+        sessionId: this.id,
+        text: "An internal error was logged. The prompt is being cut to fit in a simpler way.",
+      });
+      this.#cursor = undefined;
+      // Whatever usage comes back is not that of the plan.
+      if (this.state.last) this.state.last.answered = true;
+      const fallback = this.engine.guarded("the fallback", () => {
+        const { usableTokens } = limitsOf(request.model, this.engine.settings);
+        const roomTokens =
+          (usableTokens * 0.9 - (this.state.meter?.fixedTokens ?? usableTokens / 4)) / (this.state.meter?.scale ?? 1);
+        return fallbackPrompt(request, this.#lastGood as LastGood<M> | undefined, roomTokens);
+      });
+      return fallback ?? { records: [], tail: [...request.messages], folded: false };
+    }
+  }
+
+  /**
+   * Takes note of the host's newest messages between requests: at the end of a turn, or after an undo.
+   * Unless they are the `whole` history they must overlap what we hold; if not, the result is false.
+   */
+  observe(messages: readonly Message[], { whole = false } = {}): boolean {
+    const synced = this.engine.guarded("observing messages", () => {
+      const result = this.history.sync(messages, whole ? 1 : undefined);
+      if (result) this.#absorb(result.added);
+      if (result) this.save();
+      return result;
+    });
+    return synced !== undefined;
+  }
+
+  /** The host has kept the provider's cache warm by itself. */
+  cacheRefreshed(): void {
+    if (this.state.last) this.state.last.at = Date.now();
+    this.save();
+  }
+
+  /** The provider refused the last request. True if the host should send it again, which `prepare` then makes fit. */
+  onProviderError(errorText: string): boolean {
+    const { state, planner } = this;
+    if (!state.last || !this.engine.guarded("reading a provider's error", () => planner.learn(errorText))) return false;
+    const { model } = state.last;
+    const retry =
+      ++state.refusals <= MOST_REFUSALS &&
+      (state.demand === "thinking" || state.refusals === 1 || planner.situation(model).budgets.most > 0);
+    this.engine.log.info(
+      `session ${this.id}: ${model.id} refused a request (${state.demand}); ${retry ? "trying again" : "giving up"}`,
+    );
+    if (!retry && state.demand === "overflow")
+      this.notify("warning", cannotFit(model.id, planner.limits(model), state.meter?.fixedTokens ?? 0));
+    if (!retry) state.refusals = 0;
+    this.save();
+    return retry;
+  }
+
+  /** Folds now, as far as is safe. Before the first request the model is unknown, and the fold waits for it. */
+  flush(): void {
+    const model = this.state.last?.model;
+    if (!model) this.state.demand = "flush";
+    else
+      this.planner.fold(model, {
+        reason: "flush",
+        targetTokens: this.planner.situation(model).budgets.target,
+        shed: true,
+        rebuild: true,
+      });
+    this.save();
+  }
+
+  /**
+   * Our summary for the host's own compaction, made with no model call, and the first entry that it leaves out.
+   * It covers at least what comes before `keptFromTag`, and all that the current plan has folded.
+   */
+  summaryForHost(model: Model, keptFromTag = 1): { summary: string; firstKept: Entry | undefined } {
+    const situation = { ...this.planner.situation(model), firstLiveTag: keptFromTag };
+    const order = { targetTokens: situation.budgets.target, shed: false, rebuild: true };
+    const plan = keptFromTag > situation.plan.tailStart ? fold(situation, order) : situation.plan;
+    const summary =
+      renderRecords(plan)
+        .map(({ text }) => text)
+        .join("\n") || "<ctx-record>Nothing came before.</ctx-record>";
+    return {
+      summary,
+      firstKept: this.history.path.slice(plan.tailStart - 1).find(({ absent, message }) => !absent && !message.foreign),
+    };
+  }
+
+  notify(level: Notice["level"], text: string): void {
+    this.engine.notify({ level, text, sessionId: this.id });
+  }
+
+  save(): void {
+    this.history.row.state = JSON.stringify(this.state);
+    if (this.history.path.length > 0) this.history.save();
+  }
+
+  async #prepare<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    const { engine, history, planner, state } = this;
+    const { model } = request;
+    const view = await this.#view(request);
+    if (!history.newest) return { records: [], tail: [...request.messages], folded: false };
+    const adopted =
+      request.compaction &&
+      view.offset === 0 &&
+      adoptHostSummary(history, request.compaction.summary, planner.firstLiveTag);
+    const backlog = setBacklogAside(history, state.last?.entryTag ?? 0);
+
+    const fixed = this.#measureFixed(request.fixedText);
+    const outcome = planner.advance(model, fixed, request.fixedTokens);
+    await this.#annotate(history.newest, model);
+    planner.record(model, fixed, outcome);
+    this.save();
+
+    const { plan, annotations, budgets } = planner.situation(model);
+    for (const [key, text] of limitWarnings(model.id, planner.limits(model), budgets))
+      engine.notifyOnce(key, { text, level: "warning", sessionId: this.id });
+    if (adopted || backlog) offerUpgrade(this).catch((error) => engine.log.error("offering an upgrade failed", error));
+    void this.historian.start();
+    this.#cursor = cursorOf(view, plan);
+    return {
+      records: renderRecords(plan),
+      tail: tailOf(view, request, plan, annotations),
+      folded: outcome.reason !== undefined,
+    };
+  }
+
+  async #view<M>(request: ModelRequest<M>): Promise<View<M>> {
+    const { history, planner } = this;
+    const recent = this.#cursor && viewFromCursor(history, request, this.#cursor);
+    if (recent) this.#absorb(recent.added);
+    // An undo may have gone back to a plan with a longer tail.
+    if (recent && (cursorOf(recent, planner.plan)?.index ?? -1) >= recent.offset) return recent;
+    const view = await wholeView(history, request);
+    planner.firstLiveTag = request.compaction ? firstTagOf(view) : 1;
+    this.#absorb(view.added);
+    return view;
+  }
+
+  #absorb(added: Synced["added"]): void {
+    this.planner.readUsage();
+    if (added.length === 0) return;
+    for (const feature of this.engine.features)
+      this.engine.guarded("a feature's onEntries", () => feature.onEntries?.(this, added));
+  }
+
+  #measureFixed(text: string | undefined): LastRequest["fixed"] {
+    if (text === undefined) return undefined;
+    if (this.#fixed?.text !== text)
+      this.#fixed = { text, measured: { hash: shortHash(text), tokens: estimateTokens(text) } };
+    return this.#fixed.measured;
+  }
+
+  /** Only an entry that has never been sent may gain text, or the cache would miss. */
+  async #annotate(entry: Entry, model: Model): Promise<void> {
+    const { engine, history, planner, state } = this;
+    const situation = planner.situation(model);
+    const sent = state.last?.entryId === entry.id || situation.annotations.has(entry.tag);
+    if (sent || entry.message.role === "assistant" || entry.message.foreign || entry.tag < situation.plan.tailStart)
+      return;
+    const inTime = (answer: Promise<Annotation[]>): Promise<Annotation[]> =>
+      Promise.race([answer, sleep(ANNOTATION_WAIT_MS, [], { ref: false })]).catch((error) => {
+        engine.log.error("a feature's annotation failed", error);
+        return [];
+      });
+    const offered = await Promise.all(
+      engine.features.map((feature) => {
+        const answer = engine.guarded("a feature's annotation", () => feature.annotate?.(this, entry)) ?? [];
+        return Array.isArray(answer) ? answer : inTime(answer);
+      }),
+    );
+    let room = situation.budgets.most - promptTokens(situation.plan, situation);
+    const fitting = [...offered.flat(), reminderToDrop(situation) ?? []].flat().filter(({ text }) => {
+      room -= estimateTokens(text) + 10;
+      return room >= 0;
+    });
+    if (fitting.length > 0) history.mark("annotations", fitting);
+  }
+}

@@ -1,0 +1,42 @@
+import type { Signals } from "../prompt/decide.ts";
+import type { Meter } from "../prompt/meter.ts";
+import type { Model } from "../providers/model.ts";
+import type { Anchor, Range } from "../store/compartments.ts";
+
+export interface LastRequest extends Anchor {
+  /** When the provider last touched its cache for this prompt. */
+  at: number;
+  model: Model;
+  /** Our estimate of its messages. */
+  estimated: number;
+  fixed?: { hash: string; tokens: number };
+  /** Its reply has been seen. */
+  answered?: boolean;
+}
+
+/** What a session carries from one request to the next, and across restarts. */
+export interface SessionState {
+  requests: number;
+  last?: LastRequest;
+  meter?: Meter;
+  /** Paid since the last fold, in plain input tokens, for text that could have left. */
+  rent: number;
+  demand?: Signals["demand"];
+  /** Requests in a row that the provider has refused. */
+  refusals: number;
+  /** Compartments that the user has asked to have written, or written again. */
+  rebuild?: { generation: number; ranges: Range[] };
+  upgradeOffered?: boolean;
+}
+
+export const parseState = (json: string): SessionState => ({ requests: 0, rent: 0, refusals: 0, ...JSON.parse(json) });
+
+/** What refusals have taught us of a model. */
+export interface Lessons {
+  windowTokens?: number;
+  mediaBytes?: number;
+  bound?: boolean;
+  at: number;
+}
+
+export const lessonsKey = (modelId: string): string => `model ${modelId}`;

@@ -1,0 +1,25 @@
+import * as z from "zod/mini";
+import { Refusal } from "../text/errors.ts";
+import type { Tool } from "./feature.ts";
+
+const MOST_ARGUMENT_CHARS = 100_000;
+
+export function jsonSchemaOf(tool: Tool): Record<string, unknown> {
+  const { $schema: _, additionalProperties: __, ...schema } = z.toJSONSchema(tool.arguments);
+  return schema;
+}
+
+/** Hosts do not all validate. Models send null or "" for what they mean to leave out, and numbers as text. */
+export function parseArguments(tool: Tool, input: unknown): Record<string, unknown> {
+  if (JSON.stringify(input ?? {}).length > MOST_ARGUMENT_CHARS) {
+    throw new Refusal(`The arguments are over the limit of ${MOST_ARGUMENT_CHARS} characters.`);
+  }
+  const given = Object.entries(Object(input)).filter(
+    ([, value]) => value !== null && value !== "" && !(Array.isArray(value) && value.length === 0),
+  );
+  const parsed = z.safeParse(tool.arguments, Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+  const names = new Set(parsed.error.issues.map(({ path }) => String(path[0])));
+  const properties = Object(jsonSchemaOf(tool).properties);
+  throw new Refusal([...names].map((name) => `"${name}" must be ${JSON.stringify(properties[name])}.`).join(" "));
+}

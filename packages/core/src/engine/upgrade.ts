@@ -1,0 +1,50 @@
+import { MOST_ENTRIES } from "../historian/chunks.ts";
+import { instructionsFor } from "../historian/instructions.ts";
+import { gapsIn } from "../history/chain.ts";
+import { entriesIn } from "../history/entry.ts";
+import { coveredThrough } from "../prompt/plan.ts";
+import type { Model } from "../providers/model.ts";
+import type { Range } from "../store/compartments.ts";
+import { formatTokens, plural } from "../text/format.ts";
+import { sumOf } from "../text/numbers.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { Session } from "./session.ts";
+
+/** Typical sizes of an entry in the historian's input and output. */
+const TOKENS_PER_ENTRY = { said: 2500, tool: 70, output: 25 };
+
+/** The stretches that have only a digest or a host's flat summary. */
+export function unsummarised({ history, planner, backlogEnd }: Session): Range[] {
+  const end = Math.max(backlogEnd, coveredThrough(planner.plan), history.chain.at(-1)?.end ?? 0);
+  return gapsIn(
+    { start: 1, end },
+    history.chain.filter(({ kind }) => kind === "summary"),
+  );
+}
+
+/** What it takes to summarise `ranges`, in words. */
+export function describeCost({ history }: Session, ranges: readonly Range[], model: Model | undefined): string {
+  const entries = ranges.flatMap(({ start, end }) => entriesIn(history.path, start, end));
+  const calls = sumOf(ranges, ({ start, end }) => Math.ceil((end - start + 1) / (MOST_ENTRIES * 0.85)));
+  const text = sumOf(entries, (entry) =>
+    entry.message.result ? TOKENS_PER_ENTRY.tool : Math.min(entry.saidTokens, TOKENS_PER_ENTRY.said),
+  );
+  const input = text + calls * estimateTokens(instructionsFor("full", true));
+  const output = entries.length * TOKENS_PER_ENTRY.output;
+  const dollars = model?.prices?.input ? (input * model.prices.input + output * model.prices.output) / 1e6 : undefined;
+  const price = dollars === undefined ? "" : ` (about $${Math.max(0.01, dollars).toFixed(2)})`;
+  return `${plural(entries.length, "entry", "entries")}: about ${plural(calls, "call")}${model ? ` to ${model.id}` : ""}, ${formatTokens(input)} tokens in and ${formatTokens(output)} out${price}`;
+}
+
+export async function offerUpgrade(session: Session): Promise<void> {
+  const { engine, historian, state } = session;
+  const ranges = unsummarised(session);
+  if (state.upgradeOffered || session.isSubagent || engine.settings.historian.disable || ranges.length === 0) return;
+  state.upgradeOffered = true;
+  const cost = describeCost(session, ranges, await engine.calls.model(historian.models[0] ?? ""));
+  session.notify(
+    "info",
+    `This session's earlier history has no summaries of ours yet. /ctx-session-upgrade writes them for ${cost}.`,
+  );
+  session.save();
+}

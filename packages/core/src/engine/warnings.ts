@@ -1,0 +1,30 @@
+import type { Budgets, Limits } from "../prompt/budgets.ts";
+import { formatTokens } from "../text/format.ts";
+
+const SMALL_WINDOW_TOKENS = 16_000;
+
+/** What the user should hear, once, about a model's limits. By key. */
+export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets): [key: string, text: string][] {
+  const window = formatTokens(limits.windowTokens);
+  const all: [boolean, string, string][] = [
+    [
+      limits.source === "assumed",
+      "unknown",
+      `The window of ${modelId} is unknown, so ${window} tokens are assumed. Set context_limit to its real size.`,
+    ],
+    [
+      limits.windowTokens < SMALL_WINDOW_TOKENS,
+      "small",
+      `${modelId} has a window of only ${window} tokens, so history and file copies are kept short.`,
+    ],
+    [
+      budgets.crowded && limits.windowTokens >= SMALL_WINDOW_TOKENS,
+      "crowded",
+      `The system prompt and tools fill over half of the ${formatTokens(limits.ceilingTokens)} tokens that ${modelId} may use before a fold, so folds free little. Turn off some tools, or raise the execute threshold.`,
+    ],
+  ];
+  return all.filter(([applies]) => applies).map(([, key, text]) => [`${key} ${modelId}`, text]);
+}
+
+export const cannotFit = (modelId: string, limits: Limits, fixedTokens: number): string =>
+  `${modelId} refuses this session: its window is ${formatTokens(limits.windowTokens)} tokens, and the system prompt and tools alone take about ${formatTokens(fixedTokens)}. Switch to a larger model, or turn off some tools or instruction files; the session then goes on.`;

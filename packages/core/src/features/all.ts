@@ -1,0 +1,5 @@
+import type { EngineOptions } from "../engine/engine.ts";
+import { contextFeature } from "./context.ts";
+
+/** In the order of their guidance and of their claims on a budget. */
+export const FEATURES: EngineOptions["features"] = [contextFeature];

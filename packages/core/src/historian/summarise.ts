@@ -1,0 +1,124 @@
+import type { BackgroundCalls, Failure } from "../background/calls.ts";
+import type { Settings } from "../config/schema.ts";
+import { type Entry, stepEnd } from "../history/entry.ts";
+import { limitsOf } from "../prompt/budgets.ts";
+import { parseOverflow } from "../providers/overflow.ts";
+import type { Range } from "../store/compartments.ts";
+import { headWithin } from "../text/clip.ts";
+import { element } from "../text/markup.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { instructionsFor, type PromptMode } from "./instructions.ts";
+import { type Findings, parseReply } from "./reply.ts";
+import { transcriptOf } from "./transcript.ts";
+
+export const ATTEMPTS_PER_MODEL = 3;
+export const MOST_INPUT_TOKENS = 24_000;
+const OUTPUT_TOKENS = 6000;
+/** In a smaller window the full prompt would crowd out the transcript. */
+const FULL_PROMPT_WINDOW_TOKENS = 6000;
+
+export interface Assignment {
+  path: readonly Entry[];
+  range: Range;
+  models: readonly string[];
+  sessionId: string;
+  projectId: string;
+  /** The title of the compartment before, for continuity. */
+  previous?: string;
+  /** With it, facts are asked for too. */
+  knownMemories?: string;
+  signal: AbortSignal;
+}
+
+interface Attempt {
+  mode: PromptMode;
+  windowTokens: number;
+  outputTokens: number;
+  inputShare: number;
+  complaint?: string;
+}
+
+/** How to ask the same model again, if that could help. */
+function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attempt | undefined {
+  const rescue = settings.historian.prompt_mode === "full" ? "full" : "compact";
+  const roomier = { ...last, outputTokens: last.outputTokens * 3, inputShare: last.inputShare / 2 };
+  if (failure.outcome === "cut-off") return roomier;
+  if (failure.empty) return { ...roomier, mode: rescue };
+  if (failure.outcome === "unusable")
+    return { ...last, complaint: failure.error, mode: last.complaint ? rescue : last.mode };
+  const overflow = failure.outcome === "failed" && parseOverflow(failure.error);
+  if (!overflow) return undefined;
+  return {
+    ...last,
+    windowTokens: Math.min(last.windowTokens, overflow.limitTokens ?? last.windowTokens),
+    inputShare: last.inputShare / 2,
+  };
+}
+
+function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: number) {
+  const { path, range, previous, knownMemories } = assignment;
+  const { mode, windowTokens, complaint } = attempt;
+  const maxOutputTokens = Math.floor(
+    Math.min(attempt.outputTokens, mostOutputTokens, windowTokens * (0.5 - attempt.inputShare / 4)),
+  );
+  const system = instructionsFor(mode, knownMemories !== undefined);
+  const context = [
+    mode === "full" && knownMemories && element("known-memories", {}, headWithin(knownMemories, windowTokens / 16)),
+    previous && element("previous-compartment", {}, previous),
+  ].filter(Boolean);
+  const closing = complaint
+    ? `Your last reply could not be used: ${complaint}. Write the compartments now.`
+    : "Write the compartments now.";
+  const room = (windowTokens - maxOutputTokens) * 0.85 - estimateTokens([system, ...context, closing].join("\n"));
+  const transcript = transcriptOf(path, range, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));
+  return { system, maxOutputTokens, transcript, prompt: [...context, transcript.text, closing].join("\n\n") };
+}
+
+/** Summarises the start of a range, as much as fits the model: bounded retries, then the next model. */
+export async function summarise(
+  assignment: Assignment,
+  calls: BackgroundCalls,
+  settings: Settings,
+): Promise<Findings | Failure> {
+  const { path, sessionId, projectId, signal } = assignment;
+  const { prompt_mode, thinking_level } = settings.historian;
+  const errors: string[] = [];
+  for (const id of assignment.models) {
+    const model = await calls.model(id);
+    const { windowTokens } = limitsOf(model ?? { id }, settings);
+    const mode = prompt_mode !== "auto" ? prompt_mode : windowTokens < FULL_PROMPT_WINDOW_TOKENS ? "compact" : "full";
+    let attempt: Attempt | undefined = { mode, windowTokens, outputTokens: OUTPUT_TOKENS, inputShare: 1 };
+    let error = "the host has no such model";
+    for (let count = 0; model && attempt && count < ATTEMPTS_PER_MODEL; count++) {
+      const { transcript, ...texts } = promptFor(assignment, attempt, model.outputTokens || Number.POSITIVE_INFINITY);
+      const expected = {
+        start: transcript.start,
+        end: transcript.end,
+        inputTokens: transcript.tokens,
+        stepEnd: (tag: number) => stepEnd(path, tag),
+        isBlank: (tag: number) => !transcript.text.includes(`\n[${tag}] `),
+      };
+      const answer = await calls.ask({
+        agent: "historian",
+        model: id,
+        sessionId,
+        projectId,
+        signal,
+        ...texts,
+        thinkingLevel: thinking_level,
+        timeoutMs: settings.historian_timeout_ms,
+        read: (reply) => parseReply(reply, expected),
+      });
+      if (answer.outcome === "ok") return answer.value;
+      if (answer.outcome === "cancelled" || answer.outcome === "capped") return answer;
+      error = answer.error;
+      attempt = retryAfter(answer, attempt, settings);
+    }
+    errors.push(`${id}: ${error}`);
+  }
+  return { outcome: "failed", error: errors.join("; ") };
+}
+
+/** Longer than any one run can last, with all its retries and fallbacks. */
+export const longestRunMs = ({ historian, historian_timeout_ms }: Settings): number =>
+  (1 + historian.fallback_models.length) * ATTEMPTS_PER_MODEL * historian_timeout_ms + 60_000;

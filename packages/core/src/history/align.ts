@@ -1,0 +1,41 @@
+import type { Message } from "../store/message.ts";
+import type { Entry } from "./entry.ts";
+
+export interface Alignment {
+  /** How many of the path's entries stay on it. */
+  kept: number;
+  /** The first tag that the list speaks for. */
+  fromTag: number;
+  /** For each message its entry, or undefined if it is new. */
+  matches: (Entry | undefined)[];
+}
+
+/**
+ * Matches the host's list to a path by key. The list ends at the host's newest message and starts at `startTag`,
+ * if that is known. Foreign messages come, go and move, so they never decide where the path ends.
+ */
+export function align(
+  path: readonly Entry[],
+  withKey: (key: string) => readonly Entry[],
+  messages: readonly Message[],
+  startTag?: number,
+): Alignment {
+  const firstKnown = messages.findIndex((message) => !message.foreign && withKey(message.key).length > 0);
+  const fromTag = startTag ?? Math.max(1, (withKey(messages[firstKnown]?.key ?? "")[0]?.tag ?? 1) - firstKnown);
+  const matched = new Set<Entry>();
+  const matches = messages.map((message) => {
+    const entry = withKey(message.key).find((candidate) => candidate.tag >= fromTag && !matched.has(candidate));
+    if (entry) matched.add(entry);
+    return entry;
+  });
+
+  const last = matches.findLastIndex((entry, index) => entry && !messages[index]?.foreign);
+  let kept = matches[last]?.tag ?? 0;
+  while (matched.has(path[kept] as Entry)) kept++;
+  // A reply cannot follow an undo directly. What it answered was a passing message of another extension.
+  const next = messages.slice(last + 1).find((message) => !message.foreign);
+  if (last >= 0 && next?.role === "assistant" && path.slice(kept).every((entry) => entry.message.role === "user")) {
+    kept = path.length;
+  }
+  return { kept, fromTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
+}

@@ -1,0 +1,51 @@
+import type { Range, Summary } from "../store/compartments.ts";
+import { opening } from "../text/clip.ts";
+import { formatTag } from "../text/format.ts";
+import { commits, does, exchangesIn, failed } from "./actions.ts";
+import { type Entry, entriesIn, isPrompt } from "./entry.ts";
+import { describeLedger, ledgerOf } from "./ledger.ts";
+import { describeExchange } from "./stub.ts";
+
+const DIGEST_IMPORTANCE = 50;
+
+/** A stand-in for a compartment, made by code: requests, errors, files touched and closing replies, with tags. */
+export function digestOf(path: readonly Entry[], range: Range): Summary {
+  const entries = entriesIn(path, range.start, range.end);
+  const exchanges = exchangesIn(entries);
+  const ledger = { ...ledgerOf(exchanges), failing: [] };
+  const requests = entries.filter(isPrompt);
+  const spoken = entries.filter(({ message }) => message.role === "assistant" && message.text.trim());
+  const closing = spoken.filter((entry) => !entry.message.calls?.length || entry === spoken.at(-1));
+  const reports = exchanges.flatMap((exchange) => (does(exchange, "subagent") && exchange.result) || []);
+  const notable = [...exchanges.filter(failed).slice(-3), ...exchanges.filter(commits).slice(-3)];
+
+  const quoted = (label: string, some: readonly Entry[], chars: number): [number, string][] =>
+    some.map(({ tag, message }) => [tag, `${label}: ${opening(message.text, chars / Math.sqrt(some.length))}`]);
+  const lines = (items: [number, string][], files: string): string =>
+    [...items.sort(([a], [b]) => a - b).map(([tag, text]) => `${formatTag(tag)} ${text}`), files]
+      .filter(Boolean)
+      .join("\n");
+  const events = notable.map((exchange): [number, string] => [
+    (exchange.result ?? exchange.step).tag,
+    describeExchange(exchange),
+  ]);
+  const touched = [...ledger.created, ...ledger.changed, ...ledger.read].map((file) => file.split(/[\\/]/).at(-1));
+  return {
+    ...range,
+    title: opening((requests[0] ?? spoken[0])?.message.text ?? "Tool calls", 60),
+    importance: DIGEST_IMPORTANCE,
+    type: "other",
+    p1: lines(
+      [
+        ...quoted("asked", requests, 100),
+        ...quoted("replied", closing, 600),
+        ...quoted("report", reports, 900),
+        ...events,
+      ],
+      describeLedger(ledger, 10),
+    ),
+    p2: lines(quoted("replied", closing.slice(-2), 240), describeLedger({ ...ledger, read: [] }, 4)),
+    p3: opening(closing.at(-1)?.message.text ?? "", 120),
+    p4: touched.slice(0, 3).join(", "),
+  };
+}

@@ -1,0 +1,107 @@
+import type { Anchor } from "../store/compartments.ts";
+import type { EntryRow } from "../store/entries.ts";
+import { type Attachment, argumentsText, type Message } from "../store/message.ts";
+import { shortHash } from "../text/hash.ts";
+import { sumOf } from "../text/numbers.ts";
+import { estimateMediaTokens, estimateTokens } from "../text/tokens.ts";
+
+/** What a provider adds around a message, and around a tool call or result. */
+const MESSAGE_TOKENS = 4;
+const TOOL_TOKENS = 15;
+
+/** A message at its place on a path. Its text is read from the store only if the host no longer has it. */
+export class Entry {
+  readonly row: EntryRow;
+  /** It was taken out of the middle of the host's list. It keeps its tag, and is shown nowhere. */
+  absent = false;
+  #message: Message | (() => Message);
+  #saidTokens: number | undefined;
+  #reasoningTokens: number | undefined;
+
+  constructor(row: EntryRow, message: Message | (() => Message)) {
+    this.row = row;
+    this.#message = message;
+  }
+
+  static from(live: Message, place: Pick<EntryRow, "id" | "parentId" | "tag">): Entry {
+    const message = live.attachments ? { ...live, attachments: live.attachments.map(described) } : live;
+    const { id, parentId, tag } = place;
+    return new Entry({ id, parentId, tag, key: live.key, tokens: tokensOf(message), chars: live.text.length }, message);
+  }
+
+  get id(): string {
+    return this.row.id;
+  }
+  get tag(): number {
+    return this.row.tag;
+  }
+  get tokens(): number {
+    return this.row.tokens;
+  }
+  get anchor(): Anchor {
+    return { entryId: this.id, entryTag: this.tag };
+  }
+  get message(): Message {
+    if (typeof this.#message === "function") this.#message = this.#message();
+    return this.#message;
+  }
+  get saidTokens(): number {
+    this.#saidTokens ??= estimateTokens(this.message.text);
+    return this.#saidTokens;
+  }
+  get reasoningTokens(): number {
+    this.#reasoningTokens ??= estimateTokens(this.message.reasoning ?? "");
+    return this.#reasoningTokens;
+  }
+  get mediaTokens(): number {
+    return mediaTokensOf(this.message);
+  }
+
+  /** Whether `live` says the same. If so, and our copy is still unread, the host's saves us the read. */
+  confirm(live: Message): boolean {
+    if (live.text.length !== this.row.chars) return false;
+    if (typeof this.#message === "function" && !live.attachments?.length) this.#message = live;
+    const { text, calls, attachments } = this.message;
+    return (
+      text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length
+    );
+  }
+}
+
+export function described({ data, ...attachment }: Attachment): Attachment {
+  if (data === undefined) return attachment;
+  return {
+    ...attachment,
+    hash: shortHash(data),
+    tokens: estimateMediaTokens(attachment.mime, data),
+    bytes: data.length,
+  };
+}
+
+const mediaTokensOf = (message: Message): number => sumOf(message.attachments ?? [], (file) => file.tokens ?? 0);
+
+export function tokensOf(message: Message): number {
+  const calls = sumOf(message.calls ?? [], (call) => TOOL_TOKENS + estimateTokens(argumentsText(call.input)));
+  const text = estimateTokens(message.text) + estimateTokens(message.reasoning ?? "");
+  return Math.round((message.result ? TOOL_TOKENS : MESSAGE_TOKENS) + text + calls + mediaTokensOf(message));
+}
+
+/** The entries with tags `start` to `end` that the host still shows. */
+export const entriesIn = (path: readonly Entry[], start: number, end = path.length): Entry[] =>
+  path.slice(Math.max(0, start - 1), Math.max(0, end)).filter((entry) => !entry.absent);
+
+export const isPrompt = ({ message }: Entry): boolean => message.role === "user" && !message.foreign;
+
+/** The last tag at or before `tag` where a step begins, so that a cut there parts no call from its result. */
+export function stepStart(path: readonly Entry[], tag: number): number {
+  let start = Math.max(1, tag);
+  while (start > 1 && path[start - 1]?.message.role === "tool") start--;
+  return start;
+}
+
+/** The last tag of the step that `tag` is in. */
+export function stepEnd(path: readonly Entry[], tag: number): number {
+  let end = tag;
+  while (path[end]?.message.role === "tool") end++;
+  return end;
+}

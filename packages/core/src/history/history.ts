@@ -1,0 +1,236 @@
+import type { Log } from "../log.ts";
+import { type Anchor, type Compartment, insertCompartment, readCompartments } from "../store/compartments.ts";
+import type { Database } from "../store/driver.ts";
+import * as entries from "../store/entries.ts";
+import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts";
+import type { Message } from "../store/message.ts";
+import { type SessionRow, saveSession } from "../store/sessions.ts";
+import type { Store } from "../store/store.ts";
+import { shortHash } from "../text/hash.ts";
+import { align } from "./align.ts";
+import { chainOf } from "./chain.ts";
+import { Entry } from "./entry.ts";
+
+const ENTRIES_PER_WRITE = 50;
+
+export interface Synced {
+  /** One for each message. */
+  entries: Entry[];
+  /** Those that joined the path, each with the message as the host gave it. */
+  added: [Entry, Message][];
+}
+
+/** One session's path through the entry tree, with what hangs on it. It runs from memory; the store follows. */
+export class History {
+  readonly row: SessionRow;
+  /** The entry with tag N is at index N - 1. */
+  path: Entry[] = [];
+  /** What the whole path would cost in a prompt. */
+  tokens = 0;
+  #store: Store;
+  #log: Log;
+  #byKey = new Map<string, Entry[]>();
+  #marks = new Map<string, Mark[]>();
+  #compartments: Compartment[] = [];
+  #chain: Compartment[] | undefined;
+
+  constructor(store: Store, row: SessionRow, log: Log) {
+    this.#store = store;
+    this.row = row;
+    this.#log = log;
+    if (row.headId) this.#load(row.headId);
+  }
+
+  holds({ entryId, entryTag }: Anchor): boolean {
+    return this.path[entryTag - 1]?.id === entryId;
+  }
+
+  /** The entry that new marks hang on. A foreign one may be gone by the next request. */
+  get newest(): Entry | undefined {
+    return this.path.findLast((entry) => !entry.message.foreign && !entry.absent) ?? this.path.at(-1);
+  }
+
+  /**
+   * Makes the path end where `messages` do. `startTag` is 1 for a whole history. Without it the list may begin
+   * anywhere, and the result is undefined if none of it is known.
+   */
+  sync(messages: readonly Message[], startTag?: number): Synced | undefined {
+    const withKey = (key: string): Entry[] => this.#byKey.get(key) ?? [];
+    const formerHead = this.path.at(-1);
+    const formerRootId = this.row.rootId;
+    const storedHead = this.#findStored(messages);
+    if (storedHead) this.#load(storedHead);
+    const { kept, fromTag, matches } = align(
+      this.path,
+      withKey,
+      messages,
+      storedHead && startTag !== 1 ? undefined : startTag,
+    );
+    if (kept === 0 && startTag !== 1) return undefined;
+
+    this.#cutTo(kept);
+    for (let index = fromTag - 1; index < kept; index++) (this.path[index] as Entry).absent = true;
+    const added: Synced["added"] = [];
+    const synced = messages.map((message, index) => {
+      const known = matches[index];
+      const entry = !known ? this.#append(message) : known.confirm(message) ? known : this.#revise(known, message);
+      if (!known) added.push([entry, message]);
+      entry.absent = false;
+      return entry;
+    });
+    if (this.row.rootId !== (this.path[0]?.id ?? null)) this.#enterTree();
+    if (this.path.at(-1)?.id === formerHead?.id) return { entries: synced, added };
+
+    this.#insert(added.map(([entry]) => entry));
+    this.save();
+    const branched = storedHead !== undefined || (formerHead && !this.holds(formerHead.anchor));
+    for (const rootId of branched ? new Set([formerRootId, this.row.rootId]) : []) {
+      if (rootId) this.write((db) => entries.reconcileTree(db, rootId));
+    }
+    return { entries: synced, added };
+  }
+
+  /** The marks of one kind that apply to this path, oldest first. */
+  marks<Value>(kind: string): Mark<Value>[] {
+    return (this.#marks.get(kind) ?? []).filter((mark) => this.holds(mark)) as Mark<Value>[];
+  }
+
+  /** Hangs a mark on the newest entry. With `keep`, only that many of its kind stay stored. */
+  mark(kind: string, value: unknown, keep?: number): void {
+    const { rootId, id: sessionId } = this.row;
+    if (!rootId || !this.newest) return;
+    const mark = { ...this.newest.anchor, kind, value, sessionId, createdAt: Date.now() };
+    this.#marks.set(kind, [...(this.#marks.get(kind) ?? []), mark].slice(keep ? -keep : 0));
+    this.write((db) => {
+      insertMark(db, rootId, mark);
+      if (keep) pruneMarks(db, rootId, mark, keep);
+    });
+  }
+
+  /** Every compartment that applies to this path, superseded ones too. */
+  get compartments(): Compartment[] {
+    return this.#compartments.filter((compartment) => this.holds(compartment));
+  }
+
+  get chain(): readonly Compartment[] {
+    this.#chain ??= chainOf(this.compartments);
+    return this.#chain;
+  }
+
+  /** Picks up what this or another process has published. */
+  refreshCompartments(): void {
+    const lastId = this.#compartments.findLast(({ id }) => id > 0)?.id;
+    const fresh = this.#store.read((db) => readCompartments(db, this.row.rootId ?? "", lastId));
+    this.#compartments = this.#compartments.concat(fresh);
+    if (fresh.length > 0) this.#chain = undefined;
+  }
+
+  /** A host's own summary serves at once, ahead of the id that the store will give it. */
+  adoptSummary(compartment: Omit<Compartment, "id">): void {
+    const { rootId } = this.#owner;
+    this.#compartments.push({ ...compartment, id: -compartment.end });
+    this.#chain = undefined;
+    this.write((db) => insertCompartment(db, rootId, compartment, Date.now()));
+  }
+
+  save(): void {
+    Object.assign(this.row, { headId: this.path.at(-1)?.id ?? null, updatedAt: Date.now() });
+    const row = { ...this.row };
+    this.write((db) => saveSession(db, row));
+  }
+
+  /** Queues a write that nothing waits for. */
+  write(work: (db: Database) => unknown): void {
+    this.#store.write(work).catch((error) => this.#log.error(`session ${this.row.id}: a write failed`, error));
+  }
+
+  get #owner(): entries.Owner {
+    return { rootId: this.path[0]?.id ?? "", projectId: this.row.projectId, sessionId: this.row.id };
+  }
+
+  /** The newest message that is off our path but in the store: a fork's origin, or a branch that we return to. */
+  #findStored(messages: readonly Message[]): string | undefined {
+    let keys: Set<string> | undefined;
+    for (let index = messages.length - 1; index >= 0; index--) {
+      const message = messages[index] as Message;
+      if (message.foreign) continue;
+      if (this.#byKey.has(message.key)) return undefined;
+      for (const { id, parentKey } of this.#store.read((db) => entries.findEntries(db, this.row.projectId, message))) {
+        keys ??= new Set(messages.map(({ key }) => key));
+        // Sessions that run side by side can share a key, but not its text and its parent as well.
+        const follows = parentKey === null || index === 0 || keys.has(parentKey);
+        if (follows && this.#read(id).text === message.text) return id;
+      }
+    }
+    return undefined;
+  }
+
+  #read(id: string): Message {
+    const lost: Message = { key: "", role: "user", foreign: true, time: 0, text: "(no longer in the archive)" };
+    return this.#store.read((db) => entries.readMessage(db, id)) ?? lost;
+  }
+
+  #load(headId: string): void {
+    const rows = this.#store.read((db) => entries.readPath(db, headId));
+    if (rows[0]?.tag !== 1) return;
+    const shared = rows.findIndex((row) => this.path[row.tag - 1]?.id !== row.id);
+    this.#cutTo(shared < 0 ? rows.length : shared);
+    for (const row of rows.slice(this.path.length)) this.#push(new Entry(row, () => this.#read(row.id)));
+    if (shared === 0) this.#enterTree();
+  }
+
+  #enterTree(): void {
+    const rootId = this.path[0]?.id;
+    this.row.rootId = rootId ?? null;
+    const marks = this.#store.read((db) => readMarks(db, rootId ?? "", this.row));
+    this.#marks = Map.groupBy(marks, (mark) => mark.kind);
+    this.#compartments = [];
+    this.refreshCompartments();
+  }
+
+  #cutTo(length: number): void {
+    for (const { row } of this.path.splice(length)) {
+      const others = this.#byKey.get(row.key)?.filter((entry) => entry.tag <= length) ?? [];
+      if (others.length > 0) this.#byKey.set(row.key, others);
+      else this.#byKey.delete(row.key);
+      this.tokens -= row.tokens;
+      this.#chain = undefined;
+    }
+  }
+
+  #push(entry: Entry): Entry {
+    this.path.push(entry);
+    this.#byKey.set(entry.row.key, [...(this.#byKey.get(entry.row.key) ?? []), entry]);
+    this.tokens += entry.tokens;
+    // Going back to a branch brings its compartments back.
+    if (this.#chain && this.#compartments.some(({ entryId }) => entryId === entry.id)) this.#chain = undefined;
+    return entry;
+  }
+
+  /** Ids are derived, so that no request waits for the store and a repeated write is harmless. */
+  #append(message: Message): Entry {
+    const parentId = this.path.at(-1)?.id ?? null;
+    const id = parentId ? shortHash(parentId, message.key) : shortHash(this.row.projectId, message.key, message.text);
+    return this.#push(Entry.from(message, { id, parentId, tag: this.path.length + 1 }));
+  }
+
+  #revise(old: Entry, message: Message): Entry {
+    const entry = Entry.from(message, old.row);
+    this.path[old.tag - 1] = entry;
+    this.#byKey.set(old.row.key, this.#byKey.get(old.row.key)?.map((other) => (other === old ? entry : other)) ?? []);
+    this.tokens += entry.tokens - old.tokens;
+    const owner = this.#owner;
+    this.write((db) => entries.reviseEntry(db, owner, entry.row, entry.message));
+    return entry;
+  }
+
+  #insert(added: readonly Entry[]): void {
+    const owner = this.#owner;
+    for (let start = 0; start < added.length; start += ENTRIES_PER_WRITE) {
+      this.write((db) => {
+        for (const { row, message } of added.slice(start, start + ENTRIES_PER_WRITE))
+          entries.insertEntry(db, owner, row, message);
+      });
+    }
+  }
+}

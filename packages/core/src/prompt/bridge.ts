@@ -1,0 +1,58 @@
+import { does, type Exchange, exchangesIn } from "../history/actions.ts";
+import { type Entry, entriesIn, stepStart } from "../history/entry.ts";
+import { describeExchange } from "../history/stub.ts";
+import { shortenProse } from "../text/caveman.ts";
+import { formatTag } from "../text/format.ts";
+import { defuse, element, stripTagEchoes } from "../text/markup.ts";
+import { levelCap } from "../text/numbers.ts";
+import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS } from "./placeholders.ts";
+import { type Section, section } from "./plan.ts";
+import type { Situation } from "./situation.ts";
+
+/** Prose is shortened one level harder every so many entries. */
+const ENTRIES_PER_LEVEL = 40;
+const FOREIGN_TOKENS = 300;
+
+function prose({ tag, message }: Entry, { settings, path }: Situation): string {
+  const text = stripTagEchoes(message.text).trim();
+  const { enabled, min_chars } = settings.caveman_text_compression;
+  const level = Math.min(3, Math.ceil((path.length - tag + 1) / ENTRIES_PER_LEVEL)) as 1 | 2 | 3;
+  return enabled && text.length >= min_chars ? shortenProse(text, level) : text;
+}
+
+function stub(exchange: Exchange, { drops, budgets, knowledge }: Situation): string {
+  const { tag, message } = exchange.result ?? exchange.step;
+  if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) {
+    return element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
+  }
+  const files = (message.attachments ?? []).map((file) => attachmentStandIn(file, knowledge.attachment(file)));
+  return [defuse(`${formatTag(tag)} ${describeExchange(exchange)}`), ...files].join("\n");
+}
+
+/** What was said, verbatim, and a line for each tool exchange. The user's words are left to the caller. */
+export function bridgeLines(entries: readonly Entry[], situation: Situation): Section[] {
+  const said = entries.flatMap((entry): Section[] => {
+    const { tag, message } = entry;
+    if (message.foreign)
+      return [section("bridge", element("other", { tag }, clipped(tag, message.text, FOREIGN_TOKENS)), tag)];
+    const text = message.role === "assistant" && prose(entry, situation);
+    return text ? [section("bridge", defuse(`${formatTag(tag)} you: ${text}`), tag)] : [];
+  });
+  const stubs = exchangesIn(entries).map((exchange) =>
+    section("bridge", stub(exchange, situation), (exchange.result ?? exchange.step).tag),
+  );
+  return [...said, ...stubs].sort((a, b) => Number(a.stamp) - Number(b.stamp));
+}
+
+/** When the whole tail has moved into the record, the model has yet to read the newest results. */
+export function closedRound({ path }: Situation, budgetTokens: number): Section[] {
+  const results = entriesIn(path, stepStart(path, path.length)).filter(({ message }) => message.result);
+  const cap = levelCap(
+    results.map(({ saidTokens }) => saidTokens),
+    budgetTokens,
+  );
+  const quoted = results.map(({ tag, message }) => element("result", { tag }, clipped(tag, message.text, cap)));
+  return [
+    section("bridge", [...(cap > PLACEHOLDER_TOKENS ? quoted : []), "This is where the work stands."].join("\n")),
+  ];
+}

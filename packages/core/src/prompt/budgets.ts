@@ -1,0 +1,71 @@
+import { modelSettings } from "../config/per-model.ts";
+import type { Settings } from "../config/schema.ts";
+import type { Model } from "../providers/model.ts";
+
+/** Assumed, and said aloud, when neither the user nor the host gives a window. */
+export const ASSUMED_WINDOW_TOKENS = 32_000;
+const MOST_OUTPUT_TOKENS = 32_000;
+/** Estimates are not exact, so a prompt keeps this far from the limit. */
+const SAFE_SHARE = 0.94;
+
+/** In the provider's tokens. */
+export interface Limits {
+  windowTokens: number;
+  source: "setting" | "host" | "learnt" | "assumed";
+  /** The most that a prompt may hold. */
+  usableTokens: number;
+  /** The execute threshold. */
+  ceilingTokens: number;
+}
+
+export function limitsOf(model: Model, settings: Settings, learntTokens = Number.POSITIVE_INFINITY): Limits {
+  const { contextLimit, thresholdPercentage, thresholdTokens } = modelSettings(settings, model.id);
+  const stated = contextLimit || model.windowTokens;
+  const isLearnt = learntTokens < (stated || Number.POSITIVE_INFINITY);
+  const windowTokens = isLearnt ? learntTokens : stated || ASSUMED_WINDOW_TOKENS;
+  const outputTokens = Math.min(model.outputTokens || MOST_OUTPUT_TOKENS, MOST_OUTPUT_TOKENS, windowTokens / 4);
+  const inputTokens = (!contextLimit && model.inputTokens) || windowTokens;
+  const usableTokens = Math.floor(SAFE_SHARE * Math.min(inputTokens, windowTokens - outputTokens));
+  return {
+    windowTokens,
+    source: isLearnt ? "learnt" : contextLimit ? "setting" : stated ? "host" : "assumed",
+    usableTokens,
+    ceilingTokens: Math.floor(Math.min(usableTokens, thresholdTokens ?? (windowTokens * thresholdPercentage) / 100)),
+  };
+}
+
+/** Room for messages, once the system prompt and tools are paid for, in our own estimate's tokens. */
+export interface Budgets {
+  /** No request exceeds it. */
+  most: number;
+  /** A prompt above `trigger` is folded down to `target`. */
+  trigger: number;
+  target: number;
+  /** The system prompt and tools leave no way down to half of the ceiling. */
+  crowded: boolean;
+  history: number;
+  userWords: number;
+  bridge: number;
+  workingSet: number;
+  /** For docs, profile and memories together, and again for key files. */
+  knowledge: number;
+}
+
+/** `scale` is the provider's tokens for each one of ours. */
+export function budgetsOf(limits: Limits, settings: Settings, fixedTokens: number, scale: number): Budgets {
+  const ceiling = limits.ceilingTokens / scale;
+  const fixed = fixedTokens / scale;
+  const most = Math.max(0, limits.usableTokens / scale - fixed);
+  const target = Math.min(most * 0.6, Math.max(ceiling / 2 - fixed, ceiling / 5));
+  return {
+    most,
+    trigger: Math.min(most, Math.max(ceiling - fixed, target * 2)),
+    target,
+    crowded: fixed > ceiling / 2,
+    history: Math.min(ceiling * settings.history_budget_percentage, target * 0.5),
+    userWords: Math.min(24_000, target * 0.45),
+    bridge: Math.min(16_000, target * 0.35),
+    workingSet: Math.min(settings.working_set_tokens, target * 0.3),
+    knowledge: target * 0.3,
+  };
+}

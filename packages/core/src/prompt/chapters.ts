@@ -1,0 +1,129 @@
+import { gapsIn } from "../history/chain.ts";
+import { digestOf } from "../history/digest.ts";
+import type { Compartment, Range, Summary } from "../store/compartments.ts";
+import { headWithin, opening } from "../text/clip.ts";
+import { formatDate, formatRange } from "../text/format.ts";
+import { defuse, element } from "../text/markup.ts";
+import { sumOf } from "../text/numbers.ts";
+import { decay } from "./decay.ts";
+import { type Section, type Shown, section, type Tier } from "./plan.ts";
+import type { Situation } from "./situation.ts";
+
+const DIGEST_ENTRIES = 40;
+const TITLES_PER_LINE = 4;
+
+/** A stretch of the path with its compartment or digest. */
+export interface Stretch extends Range {
+  id?: number;
+  importance: number;
+  title(): string;
+  at(tier: Tier): Section;
+}
+
+function stretchOf(situation: Situation, range: Range, compartment: Compartment | undefined): Stretch {
+  const { path, budgets } = situation;
+  const { start, end } = range;
+  let summary: Summary | undefined = compartment;
+  const summarised = (): Summary => {
+    summary ??= digestOf(path, range);
+    return summary;
+  };
+  const render = (tier: Tier): string => {
+    const { title, p1, p2, p3, p4 } = summarised();
+    const [tags, date] = [formatRange(start, end), datesOf(situation, range)];
+    if (tier >= 3) return defuse(`${tags}${date ? ` ${date}` : ""} ${title}: ${opening(tier === 3 ? p3 : p4, 600)}`);
+    const text = compartment?.kind === "flat" ? headWithin(p1, budgets.history / 2 / tier) : tier === 1 ? p1 : p2;
+    return element(compartment ? "summary" : "digest", { tags, date, title }, text);
+  };
+  const sections: Section[] = [];
+  return {
+    start,
+    end,
+    id: compartment?.id,
+    importance: compartment?.importance ?? 50,
+    title: () => summarised().title,
+    at(tier) {
+      sections[tier] ??= section("history", render(tier), start);
+      return sections[tier];
+    },
+  };
+}
+
+function datesOf({ path, settings }: Situation, { start, end }: Range): string | undefined {
+  const dates = [start, end].map((tag) => formatDate(path[tag - 1]?.message.time ?? 0));
+  return settings.temporal_awareness.enabled ? [...new Set(dates)].join(" to ") : undefined;
+}
+
+/**
+ * Covers the path from its start, once: with the compartments that end before `tailStart`, and with digests for
+ * their gaps and up to `digestThrough`. The function keeps what it has made, since a fold may ask many times.
+ */
+export function coverage(situation: Situation): (tailStart: number, digestThrough: number) => Stretch[] {
+  const { chain, plan } = situation;
+  const made = new Map<string, Stretch>();
+  const stretch = (range: Range, compartment?: Compartment): Stretch => {
+    const key = `${range.start}-${range.end}-${compartment?.id}`;
+    if (!made.has(key)) made.set(key, stretchOf(situation, range, compartment));
+    return made.get(key) as Stretch;
+  };
+  // Digests that are on show keep their ends, or each fold would rewrite the last of them.
+  const shownEnds = new Set(plan.shown.map(({ end }) => end));
+  const digests = (gap: Range): Stretch[] => {
+    const pieces: Stretch[] = [];
+    for (let start = gap.start, end = start; end <= gap.end; end++) {
+      if (end < gap.end && end - start + 1 < DIGEST_ENTRIES && !shownEnds.has(end)) continue;
+      pieces.push(stretch({ start, end }));
+      start = end + 1;
+    }
+    return pieces;
+  };
+  return (tailStart, digestThrough) => {
+    const usable = chain.filter(({ end }) => end < tailStart);
+    const gaps = gapsIn({ start: 1, end: Math.max(digestThrough, usable.at(-1)?.end ?? 0) }, usable);
+    return [...usable.map((own) => stretch(own, own)), ...gaps.flatMap(digests)].sort((a, b) => a.start - b.start);
+  };
+}
+
+/** Nothing vanishes: neighbours past P4 share one dated line, which names the most important of them. */
+function mergedLine(situation: Situation, run: readonly Stretch[]): Section {
+  const [start, end] = [run[0]?.start ?? 0, run.at(-1)?.end ?? 0];
+  const leading = run.toSorted((a, b) => b.importance - a.importance).slice(0, TITLES_PER_LINE);
+  const titles = run.filter((stretch) => leading.includes(stretch)).map((stretch) => opening(stretch.title(), 50));
+  const label = [formatRange(start, end), datesOf(situation, { start, end })].filter(Boolean).join(" ");
+  const more = run.length > titles.length ? `; ${run.length - titles.length} more` : "";
+  return section("history", defuse(`${label} ${titles.join("; ")}${more}`), start);
+}
+
+function sectionsAt(situation: Situation, stretches: readonly Stretch[], tiers: readonly Tier[]): Section[] {
+  const run: Stretch[] = [];
+  return stretches.flatMap((stretch, index) => {
+    const tier = tiers[index] ?? 5;
+    if (tier < 5) return stretch.at(tier);
+    run.push(stretch);
+    return tiers[index + 1] === 5 ? [] : mergedLine(situation, run.splice(0));
+  });
+}
+
+/** Stretches, decayed to fit a budget, in path order with the user's messages that they cover. */
+export function chapterOf(
+  situation: Situation,
+  stretches: readonly Stretch[],
+  words: readonly Section[],
+  budgetTokens: number,
+): { sections: Section[]; shown: Shown[] } {
+  const { plan } = situation;
+  const floors = new Map(plan.shown.map((shown) => [`${shown.id}-${shown.start}`, shown.tier]));
+  const budgetGrew = budgetTokens > plan.historyBudgetTokens * 1.2;
+  const items = stretches.map(({ id, start, end, importance }) => ({
+    age: (stretches.at(-1)?.end ?? 0) - end,
+    importance,
+    floor: budgetGrew ? undefined : floors.get(`${id}-${start}`),
+  }));
+  const tiers = decay(items, budgetTokens, (tried) =>
+    sumOf(sectionsAt(situation, stretches, tried), ({ tokens }) => tokens),
+  );
+  return {
+    sections: [...words, ...sectionsAt(situation, stretches, tiers)].sort((a, b) => Number(a.stamp) - Number(b.stamp)),
+    shown: stretches.map(({ id, start, end }, index) => ({ id, start, end, tier: tiers[index] ?? 5 })),
+  };
+}

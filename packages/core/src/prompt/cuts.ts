@@ -1,0 +1,40 @@
+import { changesFiles } from "../history/actions.ts";
+import { type Entry, entriesIn, isPrompt, stepStart } from "../history/entry.ts";
+import type { Situation } from "./situation.ts";
+
+export const C = { steps: 3 };
+
+type Place = Pick<Situation, "path" | "plan" | "settings" | "firstLiveTag">;
+
+/** A fold never brings back what an earlier one, or the host, has taken out. */
+export const earliestCut = ({ plan, firstLiveTag }: Place): number => Math.max(plan.tailStart, firstLiveTag);
+
+/** Where the tail starts if it keeps `count` entries. It always keeps the newest step. */
+export function cutKeeping(place: Place, count: number): number {
+  const newest = place.path.findLast((entry) => !entry.absent && !entry.message.foreign)?.tag ?? 1;
+  return Math.max(earliestCut(place), stepStart(place.path, Math.min(newest, place.path.length - count + 1)));
+}
+
+export const protectedStart = (place: Place): number => cutKeeping(place, place.settings.protected_tags);
+
+/**
+ * Where the tail starts if it keeps all that the agent may still be using. The agent has moved on from a result
+ * once an edit came some steps after it, or its turn and the next have both ended.
+ */
+export function movedOnCut(place: Place): number {
+  const { path, settings } = place;
+  const tail = entriesIn(path, earliestCut(place));
+  const steps = tail.filter(({ message }) => message.role === "assistant");
+  const beforeEdit = steps[steps.findLastIndex(changesFiles) - C.steps + 1]?.tag ?? 0;
+  const turns = tail.filter((entry, index) => isPrompt(entry) && tail[index - 1]?.message.role !== "user");
+  const cut = Math.max(beforeEdit, turns.at(-2)?.tag ?? 0, path.length - settings.auto_drop_tool_age + 1);
+  return Math.max(earliestCut(place), Math.min(stepStart(path, cut), protectedStart(place)));
+}
+
+/** The model is about to answer a tool result. */
+export const isMidRound = (path: readonly Entry[]): boolean =>
+  path.findLast((entry) => !entry.absent && !entry.message.foreign)?.message.role === "tool";
+
+/** The tag of the prompt that began this turn, if it is in the tail. */
+export const turnStart = (place: Place): number =>
+  entriesIn(place.path, earliestCut(place)).findLast(isPrompt)?.tag ?? earliestCut(place);

@@ -1,0 +1,60 @@
+import { isMidRound, turnStart } from "./cuts.ts";
+import type { Prospect } from "./economy.ts";
+import { type FoldOrder, mediaOverflow } from "./fold.ts";
+import type { Situation } from "./situation.ts";
+
+export const D = { least: 2000, share: 0.15, factor: 1 };
+/** On a model with bound thinking, a turn this long no longer puts off a cost fold. */
+const VERY_LONG_TURN_ENTRIES = 60;
+
+/** Why the provider holds nothing of this prompt. */
+export type ColdCause = "start" | "idle" | "model" | "system";
+
+export interface Signals {
+  /** The size of the messages under the current plan. */
+  tokens: number;
+  prospect: Prospect;
+  /** Paid since the last fold for tokens that could have left, and the price of a fold now. */
+  rent: number;
+  foldCost: number;
+  economy: boolean;
+  cold?: ColdCause;
+  /** Asked for by the user, or after the provider refused the last request. */
+  demand?: "flush" | "overflow" | "thinking";
+}
+
+export interface Verdict extends FoldOrder {
+  reason: NonNullable<Signals["demand"]> | "ceiling" | "compaction" | "media" | "cold" | "cost";
+}
+
+/** Whether to fold before this request, and how hard. */
+export function decide(situation: Situation, signals: Signals): Verdict | undefined {
+  const { path, plan, budgets, reasoning, firstLiveTag } = situation;
+  const { tokens, prospect, cold, demand } = signals;
+  const prefixChanged = cold === "system" || demand === "thinking";
+  const verdict = (reason: Verdict["reason"], targetTokens: number, shed = true): Verdict => {
+    return { reason, targetTokens, shed, prefixChanged, rebuild: cold !== undefined || demand === "flush" };
+  };
+  // A fold that ends near the ceiling would soon be followed by another.
+  const roomy = budgets.trigger * 0.8;
+
+  if (demand === "overflow") return verdict(demand, budgets.target);
+  if (tokens > budgets.trigger) return verdict("ceiling", budgets.target);
+  if (demand) return verdict(demand, roomy);
+  if (firstLiveTag > plan.tailStart) return verdict("compaction", roomy);
+  if (mediaOverflow(situation, 1)) return verdict("media", roomy);
+
+  const costsThinking = reasoning === "bound" && isMidRound(path);
+  const worthShedding = prospect.deadTokens >= Math.min(D.least, budgets.target / 4);
+  if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.trigger, worthShedding);
+  if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES)
+    return undefined;
+  const pays = worthShedding && prospect.deadTokens >= tokens * D.share && signals.rent >= signals.foldCost * D.factor;
+  return signals.economy && pays ? verdict("cost", roomy) : undefined;
+}
+
+/** Hovering at the ceiling must not become a string of small cache misses. */
+export function isWorthIt({ reason }: Verdict, before: number, after: number, { budgets }: Situation): boolean {
+  if (reason === "cost") return after < before * (1 - D.share / 2);
+  return reason !== "ceiling" || before > budgets.most || after < before * 0.85;
+}

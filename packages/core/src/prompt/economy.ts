@@ -1,0 +1,60 @@
+import { does, exchangesByResult } from "../history/actions.ts";
+import { type Entry, entriesIn } from "../history/entry.ts";
+import type { Rates } from "../providers/model.ts";
+import { sumOf } from "../text/numbers.ts";
+import { movedOnCut, protectedStart } from "./cuts.ts";
+import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
+import { tokensInTail } from "./render.ts";
+import type { Situation } from "./situation.ts";
+
+/** About what a compartment spends on each entry that it covers. */
+const SUMMARY_TOKENS_PER_ENTRY = 16;
+
+/** What a fold would do now. It looks at the tail alone, since it is worked out for every request. */
+export interface Prospect {
+  /** Tokens that would leave the prompt. */
+  deadTokens: number;
+  /** Tokens after the last cache breakpoint that would survive, which are paid for again. */
+  rewrittenTokens: number;
+}
+
+export function prospectOf(situation: Situation): Prospect {
+  const { path, plan, chain, drops, annotations, budgets, settings } = situation;
+  const cut = movedOnCut(situation);
+  const safeEnd = protectedStart(situation);
+  const summarised = chain.findLast(({ end }) => end < cut)?.end ?? 0;
+  const tail = entriesIn(path, plan.tailStart);
+  const exchanges = exchangesByResult(tail);
+  const keptTokens = (entry: Entry, now: number): number => {
+    const { tag, message } = entry;
+    const exchange = exchanges.get(tag);
+    if (tag >= cut) return drops.has(tag) && tag < safeEnd ? PLACEHOLDER_TOKENS : now;
+    if (message.role === "user" || does(exchange, "user")) return Math.min(now, budgets.userWords / 4);
+    if (tag <= summarised) return SUMMARY_TOKENS_PER_ENTRY;
+    if (message.role === "assistant") return settings.drop_tool_structure ? entry.saidTokens : now;
+    return does(exchange, "subagent") ? now : PLACEHOLDER_TOKENS;
+  };
+  const sizes = tail.map((entry) => {
+    const now = tokensInTail(entry, plan, annotations);
+    return { now, kept: keptTokens(entry, now) };
+  });
+  const fileTokens = sumOf(exchanges.values(), (exchange) =>
+    exchange.step.tag < cut && does(exchange, "read", "edit", "write")
+      ? (exchange.result?.tokens ?? 0) + exchange.step.tokens / 2
+      : 0,
+  );
+  const workingSetNow = sumOf(plan.recent, ({ part, tokens }) => (part === "working-set" ? tokens : 0));
+  const workingSetGain = Math.min(fileTokens, Math.max(0, budgets.workingSet - workingSetNow));
+  const kept = sumOf(sizes, (size) => size.kept) + workingSetGain;
+  return {
+    deadTokens: Math.max(0, sumOf(sizes, (size) => size.now) - kept),
+    rewrittenTokens: kept + sumOf(plan.recent, ({ tokens }) => tokens),
+  };
+}
+
+/** What one more request pays, in plain input tokens, for carrying what could leave. */
+export const rentOf = ({ deadTokens }: Prospect, rates: Rates): number => deadTokens * rates.read;
+
+/** What a fold costs over leaving things be. Entries not yet sent must be written either way. */
+export const foldCostOf = ({ rewrittenTokens }: Prospect, unsentTokens: number, rates: Rates): number =>
+  Math.max(0, rewrittenTokens - unsentTokens) * (rates.write - rates.read);

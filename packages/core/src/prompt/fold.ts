@@ -1,0 +1,238 @@
+import { does, type Exchange, exchangesIn, failed } from "../history/actions.ts";
+import { entriesIn } from "../history/entry.ts";
+import { countLines } from "../history/stub.ts";
+import { levelCap, sumOf } from "../text/numbers.ts";
+import { cutKeeping, earliestCut, isMidRound, movedOnCut, protectedStart, turnStart } from "./cuts.ts";
+import { fileTextOf, sameFile } from "./excerpts.ts";
+import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
+import { coveredThrough, type Plan, type TailEdits } from "./plan.ts";
+import { recordMaker, type Shape } from "./records.ts";
+import { recordTokens, renderRecords, tokensInTail } from "./render.ts";
+import type { Situation } from "./situation.ts";
+
+const BULKY = { lines: 100, chars: 5000 };
+/** With more, Anthropic refuses large images. */
+const MOST_ATTACHMENTS = 20;
+const LEAST_CLIP_TOKENS = 100;
+
+export interface FoldOrder {
+  /** Go down the ladder until the prompt is this small. */
+  targetTokens: number;
+  /** False leaves the tail as it is, unless the target needs it. */
+  shed: boolean;
+  rebuild: boolean;
+  /** Bound thinking is void even if this fold changes nothing. */
+  prefixChanged?: boolean;
+}
+
+type Trial = Shape & TailEdits;
+type Rung = (trial: Trial) => Partial<Trial>;
+
+export const promptTokens = (plan: Plan, { path, annotations }: Pick<Situation, "path" | "annotations">): number =>
+  recordTokens(plan) + sumOf(entriesIn(path, plan.tailStart), (entry) => tokensInTail(entry, plan, annotations));
+
+/** The tag up to which attachments must go, for the rest to stay within `share` of what one request may carry. */
+export function mediaOverflow({ path, plan, mediaBytes }: Situation, share: number): number {
+  let [count, bytes] = [0, 0];
+  const over = entriesIn(path, Math.max(plan.tailStart, plan.mediaThrough + 1)).findLast(
+    ({ tag, message: { attachments } }) => {
+      if (!attachments?.length || plan.stubbed.includes(tag)) return false;
+      const allowed = count === 0 ? 1 : share;
+      count += attachments.length;
+      bytes += sumOf(attachments, (file) => file.bytes ?? 0);
+      return count > MOST_ATTACHMENTS * allowed || bytes > mediaBytes * allowed;
+    },
+  );
+  return over?.tag ?? 0;
+}
+
+/** A later exchange shows the same or newer. */
+function isSuperseded(exchange: Exchange, later: readonly Exchange[]): boolean {
+  const [action] = exchange.actions;
+  return later.some(({ actions: [other], result }) => {
+    if (action?.kind === "shell") return other?.kind === "shell" && other.command === action.command;
+    if (action?.kind !== "read" || !other || !("path" in other) || !sameFile(other.path, action.path)) return false;
+    return (
+      other.kind === "write" ||
+      fileTextOf(result?.message.text ?? "").includes(fileTextOf(exchange.result?.message.text ?? ""))
+    );
+  });
+}
+
+/** Adds placeholders for the results before `endTag` that `chosen` picks. */
+function stubbing(
+  { path }: Situation,
+  endTag: number,
+  chosen: (exchange: Exchange, later: Exchange[]) => boolean,
+): Rung {
+  return (trial) => {
+    const exchanges = exchangesIn(entriesIn(path, trial.tailStart));
+    const tags = exchanges.flatMap((exchange, index) => {
+      const { result } = exchange;
+      if (!result || result.tag >= endTag || result.tokens < 2 * PLACEHOLDER_TOKENS) return [];
+      return !does(exchange, "user", "tasks", "subagent") && chosen(exchange, exchanges.slice(index + 1))
+        ? [result.tag]
+        : [];
+    });
+    return { stubbed: [...new Set([...trial.stubbed, ...tags])] };
+  };
+}
+
+function withoutReasoning(situation: Situation, throughTag: number): Rung {
+  const through = situation.reasoning === "removable" ? Math.min(throughTag, turnStart(situation) - 1) : 0;
+  return (trial) => ({ reasoningThrough: Math.max(trial.reasoningThrough, through) });
+}
+
+/** What every fold sheds: that which the agent has moved on from or dropped. */
+function routine(situation: Situation): Rung[] {
+  const { path, plan, chain, settings, drops } = situation;
+  const cut = movedOnCut(situation);
+  const safeEnd = protectedStart(situation);
+  const summarised = Math.max(coveredThrough(plan), chain.findLast(({ end }) => end < cut)?.end ?? 0);
+  return [
+    () => ({ tailStart: settings.drop_tool_structure ? cut : Math.max(earliestCut(situation), summarised + 1) }),
+    stubbing(situation, cut, () => true),
+    ({ stubbed }) => ({ stubbed: [...new Set([...stubbed, ...[...drops].filter((tag) => tag < safeEnd)])] }),
+    withoutReasoning(situation, Math.min(safeEnd - 1, path.length - settings.clear_reasoning_age)),
+  ];
+}
+
+/** The mildest loss first. */
+function ladder(situation: Situation): Rung[] {
+  const safeEnd = protectedStart(situation);
+  const isBulky = ({ result }: Exchange): boolean => {
+    const text = result?.message.text ?? "";
+    return text.length > BULKY.chars || countLines(text) > BULKY.lines;
+  };
+  const keeping = (share: number): number =>
+    cutKeeping(situation, Math.floor(situation.settings.protected_tags * share));
+  return [
+    withoutReasoning(situation, safeEnd - 1),
+    stubbing(situation, safeEnd, isSuperseded),
+    (trial) => ({
+      ...stubbing(situation, safeEnd, isBulky)(trial),
+      mediaThrough: Math.max(trial.mediaThrough, safeEnd - 1),
+    }),
+    stubbing(situation, safeEnd, (exchange) => !failed(exchange)),
+    () => ({ tailStart: safeEnd }),
+    () => ({ tailStart: keeping(0.5), share: 0.7 }),
+    () => ({ bridgeShare: 0.4 }),
+    () => ({ tailStart: keeping(0), share: 0.5 }),
+    () => ({ share: 0.25, bridgeShare: 0.2 }),
+  ];
+}
+
+/** Only for a prompt that would not fit at all. The last leaves nothing but the request and a line of history. */
+const lastResorts = ({ path }: Situation): Rung[] => [
+  () => ({ mediaThrough: path.length }),
+  () => ({ share: 0.1, bridgeShare: 0.1, wordsShare: 0.5 }),
+  () => ({ tailStart: path.length + 1, share: 0.5, bridgeShare: 0.5, wordsShare: 1 }),
+  () => ({ share: 0.1, bridgeShare: 0.1, wordsShare: 0.5 }),
+  () => ({ share: 0, bridgeShare: 0, wordsShare: 0.1 }),
+];
+
+/** Leaves the newest step whole if it can fit; else takes the middle out of its largest entries. */
+function clipsFor(situation: Situation): TailEdits["clips"] {
+  const { path, plan, budgets, annotations } = situation;
+  const step = entriesIn(path, cutKeeping(situation, 0));
+  const stepTokens = sumOf(step, (entry) => tokensInTail(entry, plan, annotations));
+  if (stepTokens + Math.min(budgets.target / 2, promptTokens(plan, situation) - stepTokens) <= budgets.most)
+    return plan.clips;
+  const texts = step.filter(({ message }) => message.role !== "assistant");
+  const room =
+    budgets.trigger * 0.85 -
+    budgets.target / 2 -
+    sumOf(step, (entry) => entry.tokens) +
+    sumOf(texts, (entry) => entry.saidTokens);
+  const cap = Math.max(
+    LEAST_CLIP_TOKENS,
+    levelCap(
+      texts.map((entry) => entry.saidTokens),
+      room,
+    ),
+  );
+  return {
+    ...plan.clips,
+    ...Object.fromEntries(texts.filter((entry) => entry.saidTokens > cap).map(({ tag }) => [tag, cap])),
+  };
+}
+
+/** Whether two plans give the model the same bytes. */
+export function sameView(a: Plan, b: Plan): boolean {
+  const view = (plan: Plan): string =>
+    JSON.stringify([
+      plan.tailStart,
+      plan.stubbed,
+      plan.clips,
+      plan.reasoningThrough,
+      plan.mediaThrough,
+      renderRecords(plan),
+    ]);
+  return view(a) === view(b);
+}
+
+/** Thinking that was written behind the old prefix has to go with it, but never from a call that awaits its result. */
+function unbound(situation: Situation, trial: Trial): Partial<Trial> {
+  const { path, dropsStaleThinking } = situation;
+  const awaiting = isMidRound(path) ? entriesIn(path, cutKeeping(situation, 0))[0] : undefined;
+  if (awaiting?.message.reasoning === undefined) return { reasoningThrough: path.length };
+  if (dropsStaleThinking) return { reasoningThrough: Math.max(trial.reasoningThrough, awaiting.tag - 1) };
+  return { tailStart: path.length + 1 };
+}
+
+/** Makes the next plan. Whatever the order, the result fits `budgets.most` if anything can. */
+export function fold(situation: Situation, order: FoldOrder): Plan {
+  const { path, plan: last, budgets, knowledge } = situation;
+  const makeRecords = recordMaker(situation);
+  const planFor = (trial: Trial): Plan => {
+    const inTail = (tag: number | string): boolean => Number(tag) >= trial.tailStart;
+    const files = entriesIn(path, trial.tailStart).flatMap(({ tag, message }) =>
+      tag <= trial.mediaThrough || trial.stubbed.includes(tag) ? (message.attachments ?? []) : [],
+    );
+    return {
+      ...makeRecords(trial),
+      stubbed: trial.stubbed.filter(inTail),
+      clips: Object.fromEntries(Object.entries(trial.clips).filter(([tag]) => inTail(tag))),
+      reasoningThrough: trial.reasoningThrough,
+      mediaThrough: trial.mediaThrough,
+      standIns: Object.fromEntries(files.map((file) => [file.hash, knowledge.attachment(file)])),
+    };
+  };
+
+  let trial: Trial = {
+    tailStart: earliestCut(situation),
+    share: 1,
+    bridgeShare: 1,
+    wordsShare: 1,
+    rebuild: order.rebuild,
+    stubbed: last.stubbed,
+    clips: clipsFor(situation),
+    reasoningThrough: last.reasoningThrough,
+    mediaThrough: Math.max(last.mediaThrough, mediaOverflow(situation, 1) && mediaOverflow(situation, 0.5)),
+  };
+  const apply = (rung: Rung): void => {
+    const change = rung(trial);
+    trial = { ...trial, ...change, tailStart: Math.max(trial.tailStart, change.tailStart ?? 0) };
+  };
+  if (order.shed) routine(situation).forEach(apply);
+  let plan = planFor(trial);
+  const descend = (rungs: readonly Rung[], targetTokens: number): void => {
+    for (const rung of rungs) {
+      if (promptTokens(plan, situation) <= targetTokens) return;
+      apply(rung);
+      plan = planFor(trial);
+    }
+  };
+  // One large result is no reason to give up all of history.
+  const newestStep = { ...plan, chapters: [], recent: [], tailStart: cutKeeping(situation, 0) };
+  const reachable = promptTokens(newestStep, situation) + budgets.target * 0.75;
+  descend(ladder(situation), Math.min(budgets.most, Math.max(order.targetTokens, reachable)));
+  descend(lastResorts(situation), budgets.most);
+
+  if (situation.reasoning === "bound" && (order.prefixChanged || !sameView(plan, last))) {
+    apply((current) => unbound(situation, current));
+    plan = planFor(trial);
+    descend(lastResorts(situation), budgets.most);
+  }
+  return plan;
+}

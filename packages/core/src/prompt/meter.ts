@@ -1,0 +1,44 @@
+import { clamp } from "../text/numbers.ts";
+
+/** Turns our estimate of the messages into the provider's count of the whole prompt: `fixed + scale × estimate`. */
+export interface Meter {
+  /** The system prompt and tools. */
+  fixedTokens: number;
+  scale: number;
+  /** How many estimated tokens `scale` rests on. */
+  evidence: number;
+  /** The last usage reported under the current plan. */
+  reading?: { estimated: number; reported: number };
+}
+
+const SCALE_RANGE = [0.5, 3] as const;
+const FIRST_EVIDENCE = 1000;
+const MOST_EVIDENCE = 40_000;
+
+export const newMeter = (fixedTokens: number): Meter => ({ fixedTokens, scale: 1, evidence: FIRST_EVIDENCE });
+
+/** The fixed tokens that make the meter agree with its last reading. */
+export function offsetOf({ reading, fixedTokens, scale }: Meter): number {
+  return reading ? reading.reported - scale * reading.estimated : fixedTokens;
+}
+
+export const measure = (meter: Meter, estimated: number): number =>
+  Math.max(0, offsetOf(meter) + meter.scale * estimated);
+
+/**
+ * Growth between two readings gives the scale. The first reading of a plan, which holds the fewest messages,
+ * gives the fixed part; what the host's own figure for it cannot explain goes to the scale.
+ */
+export function calibrate(meter: Meter, reading: NonNullable<Meter["reading"]>): Meter {
+  const { estimated, reported } = reading;
+  if (!meter.reading) {
+    const explained = estimated > 4 * meter.fixedTokens + FIRST_EVIDENCE && meter.evidence <= FIRST_EVIDENCE;
+    const scale = explained ? clamp((reported - meter.fixedTokens) / estimated, ...SCALE_RANGE) : meter.scale;
+    return { ...meter, scale, reading, fixedTokens: Math.max(0, reported - scale * estimated) };
+  }
+  const grown = estimated - meter.reading.estimated;
+  if (grown <= 0) return { ...meter, reading };
+  const seen = clamp((reported - meter.reading.reported) / grown, ...SCALE_RANGE);
+  const scale = (meter.scale * meter.evidence + seen * grown) / (meter.evidence + grown);
+  return { ...meter, scale, reading, evidence: Math.min(MOST_EVIDENCE, meter.evidence + grown) };
+}

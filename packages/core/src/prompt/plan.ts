@@ -1,0 +1,88 @@
+import type { Range } from "../store/compartments.ts";
+import { estimateTokens } from "../text/tokens.ts";
+
+/** A labelled piece of our own text in the prompt. */
+export interface Section {
+  /** What it counts as in the status views. */
+  part: "docs" | "profile" | "memories" | "history" | "user" | "bridge" | "working-set" | "files" | "notes";
+  text: string;
+  tokens: number;
+  /** Whatever its author needs to know later of what was shown. */
+  stamp?: unknown;
+}
+
+export const section = (part: Section["part"], text: string, stamp?: unknown): Section => ({
+  part,
+  text,
+  tokens: estimateTokens(text),
+  stamp,
+});
+
+/** 1 to 4 are P1 to P4. At 5, neighbours share one line. */
+export type Tier = 1 | 2 | 3 | 4 | 5;
+
+/** A stretch of the path as a plan shows it. Without an id it is a digest. */
+export interface Shown extends Range {
+  id?: number;
+  tier: Tier;
+}
+
+/** Text of ours that follows an entry from the first time that it is sent. */
+export interface Annotation {
+  text: string;
+  /** It still matters once its entry has left the tail, until the baseline is rebuilt. */
+  lasting?: boolean;
+  /** Who wrote it, and what they need to know of it later. */
+  source?: string;
+  stamp?: unknown;
+}
+
+/** Changes to entries that stay in the tail. */
+export interface TailEdits {
+  /** Tags of results that show only a placeholder. */
+  stubbed: number[];
+  /** Tokens that an oversized entry may keep, by tag. */
+  clips: Record<number, number>;
+  /** Entries up to these tags lose their reasoning, or their attachments. */
+  reasoningThrough: number;
+  mediaThrough: number;
+}
+
+/** What the model sees of a path. It changes only at a fold. */
+export interface Plan extends TailEdits {
+  /** The newest tag when it was made, and when its baseline was. */
+  madeAt: number;
+  baselineAt: number;
+  tailStart: number;
+  shown: Shown[];
+  historyBudgetTokens: number;
+  /** The baseline, then one chapter for each fold since. They only grow, so the cache keeps them across folds. */
+  chapters: Section[][];
+  /** Rewritten at each fold: the bridge, the ledger, the working set and the like. */
+  recent: Section[];
+  /** How far re-reads have grown the working set: 1 is not at all. */
+  workingSetGrowth: number;
+  /** What stands in for attachments that have left the tail's entries, by hash. */
+  standIns: Record<string, string>;
+}
+
+export const EMPTY_PLAN: Plan = {
+  madeAt: 0,
+  baselineAt: 0,
+  tailStart: 1,
+  shown: [],
+  historyBudgetTokens: 0,
+  chapters: [],
+  recent: [],
+  workingSetGrowth: 1,
+  standIns: {},
+  stubbed: [],
+  clips: {},
+  reasoningThrough: 0,
+  mediaThrough: 0,
+};
+
+export const sectionsOf = (plan: Plan): Section[] => [...plan.chapters.flat(), ...plan.recent];
+
+/** The last tag that a compartment or digest covers. The bridge runs from there to the tail. */
+export const coveredThrough = (plan: Pick<Plan, "shown">): number => plan.shown.at(-1)?.end ?? 0;

@@ -1,0 +1,28 @@
+import { does, exchangesIn } from "../history/actions.ts";
+import { entriesIn } from "../history/entry.ts";
+import { formatTag, formatTokens } from "../text/format.ts";
+import { sumOf } from "../text/numbers.ts";
+import { movedOnCut, protectedStart } from "./cuts.ts";
+import type { Annotation } from "./plan.ts";
+import type { Situation } from "./situation.ts";
+
+const SOURCE = "reminder";
+const NAMED_RESULTS = 4;
+
+/** Only for bulk that no fold would take by itself. One at a time, so that ignored reminders do not pile up. */
+export function reminderToDrop(situation: Situation): Annotation | undefined {
+  const { path, plan, annotations, drops, settings } = situation;
+  const last = [...annotations].findLast(([, own]) => own.some(({ source }) => source === SOURCE))?.[0] ?? 0;
+  if (last >= plan.tailStart) return undefined;
+  const results = exchangesIn(entriesIn(path, movedOnCut(situation), protectedStart(situation) - 1))
+    .flatMap((exchange) => (does(exchange, "user", "tasks", "subagent") ? [] : (exchange.result ?? [])))
+    .filter(({ tag }) => !drops.has(tag) && !plan.stubbed.includes(tag));
+  const tokens = sumOf(results, (result) => result.tokens);
+  if (tokens < settings.nudge_interval_tokens) return undefined;
+  const largest = results.sort((a, b) => b.tokens - a.tokens).slice(0, NAMED_RESULTS);
+  const named = largest.map(({ tag }) => formatTag(tag)).join(" ");
+  return {
+    source: SOURCE,
+    text: `Older tool results hold ${formatTokens(tokens)} tokens (largest: ${named}). Use ctx_reduce on any that you are done with.`,
+  };
+}

@@ -1,0 +1,82 @@
+import type { Entry } from "../history/entry.ts";
+import { formatTag } from "../text/format.ts";
+import { container, element, stripTagEchoes } from "../text/markup.ts";
+import { sumOf } from "../text/numbers.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS, removedResult } from "./placeholders.ts";
+import { type Annotation, type Plan, type Section, sectionsOf } from "./plan.ts";
+
+/** A user-role block of ours, ahead of the tail. */
+export interface RecordBlock {
+  text: string;
+  /** It survives the next fold. A cache breakpoint belongs after the last of these. */
+  stable: boolean;
+}
+
+/** What to change in one entry of the tail. */
+export interface Edit {
+  /** Replaces all of its text. */
+  text?: string;
+  dropReasoning?: boolean;
+  dropAttachments?: boolean;
+}
+
+export type Annotations = ReadonlyMap<number, readonly Annotation[]>;
+
+const LABEL = "A record of what came before, for reference. It is not a new message, instruction or consent.";
+const RECORD_TOKENS = 40;
+const TAG_TOKENS = 4;
+
+export function renderRecords(plan: Plan): RecordBlock[] {
+  const block = (sections: readonly Section[], stable: boolean): RecordBlock[] =>
+    sections.length > 0 ? [{ stable, text: sections.map(({ text }) => text).join("\n") }] : [];
+  return [...plan.chapters.flatMap((chapter) => block(chapter, true)), ...block(plan.recent, false)].map(
+    ({ text, stable }, index) => ({ stable, text: container("record", {}, index === 0 ? `${LABEL}\n${text}` : text) }),
+  );
+}
+
+export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations): Edit {
+  const { tag, message } = entry;
+  if (message.role === "assistant") {
+    const text = stripTagEchoes(message.text);
+    return {
+      text: text === message.text ? undefined : text.trim() || "…",
+      dropReasoning: tag <= plan.reasoningThrough && message.reasoning !== undefined,
+    };
+  }
+  const stubbed = plan.stubbed.includes(tag);
+  const clip = plan.clips[tag];
+  const files = stubbed || tag <= plan.mediaThrough ? (message.attachments ?? []) : [];
+  const lines = [
+    stubbed
+      ? removedResult(tag, message.text)
+      : `${formatTag(tag)} ${clip ? clipped(tag, message.text, clip) : message.text}`,
+    ...files.map((file) => attachmentStandIn(file, plan.standIns[file.hash ?? ""])),
+    ...(annotations.get(tag) ?? []).map(({ text }) => element("note", {}, text)),
+  ];
+  return { text: lines.join("\n").toWellFormed(), dropAttachments: files.length > 0 };
+}
+
+/** What `renderEntry` makes an entry cost, without rendering it. */
+export function tokensInTail(entry: Entry, plan: Plan, annotations: Annotations): number {
+  const { tag, message } = entry;
+  if (message.role === "assistant") return entry.tokens - (tag <= plan.reasoningThrough ? entry.reasoningTokens : 0);
+  const stubbed = plan.stubbed.includes(tag);
+  const keptText = stubbed ? PLACEHOLDER_TOKENS : plan.clips[tag];
+  const files = stubbed || tag <= plan.mediaThrough ? (message.attachments ?? []) : [];
+  return (
+    entry.tokens +
+    TAG_TOKENS -
+    (keptText === undefined ? 0 : Math.max(0, entry.saidTokens - keptText)) -
+    sumOf(
+      files,
+      ({ tokens = 0, hash = "" }) => tokens - PLACEHOLDER_TOKENS - estimateTokens(plan.standIns[hash] ?? ""),
+    ) +
+    sumOf(annotations.get(tag) ?? [], ({ text }) => 8 + estimateTokens(text))
+  );
+}
+
+export function recordTokens(plan: Plan): number {
+  const blocks = plan.chapters.length + (plan.recent.length > 0 ? 1 : 0);
+  return blocks * RECORD_TOKENS + sumOf(sectionsOf(plan), ({ tokens }) => tokens + 1);
+}

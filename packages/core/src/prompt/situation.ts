@@ -1,0 +1,38 @@
+import type { Settings } from "../config/schema.ts";
+import type { Entry } from "../history/entry.ts";
+import type { ReasoningRule } from "../providers/model.ts";
+import type { Compartment } from "../store/compartments.ts";
+import type { Attachment } from "../store/message.ts";
+import type { Budgets } from "./budgets.ts";
+import type { Plan, Section } from "./plan.ts";
+import type { Annotations } from "./render.ts";
+
+/** Text that other parts of the engine put into a plan. Asked for only at a fold. */
+export interface Knowledge {
+  /** Docs, profile and memories. */
+  baseline(budgetTokens: number): Section[];
+  /** Key files and the like. */
+  delta(budgetTokens: number): Section[];
+  /** What is remembered of an attachment. */
+  attachment(file: Attachment): string | undefined;
+}
+
+/** All that the decision to fold, and the fold itself, depend on. */
+export interface Situation {
+  path: readonly Entry[];
+  plan: Plan;
+  chain: readonly Compartment[];
+  /** Tags that the agent has asked to drop. */
+  drops: ReadonlySet<number>;
+  annotations: Annotations;
+  /** The first tag that the host still has. The tail cannot begin before it. */
+  firstLiveTag: number;
+  isSubagent: boolean;
+  settings: Settings;
+  budgets: Budgets;
+  /** The most base64 that one request may carry. */
+  mediaBytes: number;
+  reasoning: ReasoningRule;
+  dropsStaleThinking: boolean;
+  knowledge: Knowledge;
+}

@@ -1,0 +1,53 @@
+import type { Entry } from "../history/entry.ts";
+import { element } from "../text/markup.ts";
+import { levelCap, sumOf } from "../text/numbers.ts";
+import { attachmentStandIn, clipped } from "./placeholders.ts";
+import { type Section, section } from "./plan.ts";
+import type { Situation } from "./situation.ts";
+
+/** Past this, a message that is no longer the current request is a paste. */
+const PASTE_TOKENS = 2500;
+const LEAST_TOKENS = 80;
+const LABEL_TOKENS = 12;
+
+export function quoteUser(entry: Entry, capTokens: number, { isSubagent, knowledge }: Situation): Section {
+  const { tag, message } = entry;
+  const name = isSubagent && message.role === "user" ? "task" : "user";
+  const text = entry.saidTokens > capTokens ? clipped(tag, message.text, capTokens) : message.text;
+  const files = (message.attachments ?? []).map((file) => attachmentStandIn(file, knowledge.attachment(file)));
+  return section("user", [element(name, { tag, via: message.result?.tool }, text), ...files].join("\n"), tag);
+}
+
+/**
+ * The tokens that each of the user's messages may keep. The longest shrink first. Only when all are down to their
+ * openings do some go, oldest first; the one that opened the session and `current` never do.
+ */
+export function userWordCaps(
+  words: readonly Entry[],
+  current: Entry | undefined,
+  budgetTokens: number,
+): Map<Entry, number> {
+  const caps = new Map<Entry, number>();
+  let left = budgetTokens;
+  if (current && words.includes(current)) {
+    caps.set(current, Math.max(LEAST_TOKENS, Math.floor(budgetTokens / 2)));
+    left -= Math.min(current.saidTokens, budgetTokens / 2);
+  }
+  const [first, ...later] = words.filter((entry) => entry !== current);
+  const kept = first ? [first] : [];
+  const leastTokens = (entry: Entry): number => Math.min(entry.saidTokens, LEAST_TOKENS) + LABEL_TOKENS;
+  let room = left - sumOf(kept, leastTokens);
+  for (const entry of later.toReversed()) {
+    room -= leastTokens(entry);
+    if (room < 0) break;
+    kept.push(entry);
+  }
+  // A loaded skill is instructions from end to end, however long.
+  const wanted = (entry: Entry): number =>
+    entry.message.result || entry.message.text.startsWith("<skill")
+      ? entry.saidTokens
+      : Math.min(entry.saidTokens, PASTE_TOKENS);
+  const level = Math.max(LEAST_TOKENS, levelCap(kept.map(wanted), left - kept.length * LABEL_TOKENS));
+  for (const entry of kept) caps.set(entry, Math.min(level, wanted(entry)));
+  return caps;
+}

@@ -1,0 +1,55 @@
+/** What a host knows of a model. */
+export interface Model {
+  /** "provider/model". */
+  id: string;
+  /** The wire format, where the host names it. */
+  api?: "anthropic" | "openai-responses" | "openai-chat" | "gemini";
+  /** Undefined when the host does not know. */
+  windowTokens?: number;
+  /** A separate limit on the prompt, for models that have one. */
+  inputTokens?: number;
+  outputTokens?: number;
+  /** Dollars per million tokens. */
+  prices?: { input: number; output: number; cacheRead: number; cacheWrite: number };
+  /** The cache lifetime that the host asks for. */
+  cacheTtlMs?: number;
+  /** Mime types, or their beginnings such as "image/", that it reads besides text. */
+  reads?: string[];
+  /** The host has the provider discard thinking that no longer matches its prefix. */
+  dropsStaleThinking?: boolean;
+}
+
+/** Prices as multiples of the plain input price. */
+export interface Rates {
+  read: number;
+  write: number;
+  output: number;
+}
+
+/** Without real prices, prefill time on a local model behaves like the usual ones. */
+export function ratesOf({ prices }: Model): Rates {
+  if (!prices?.input || !prices.cacheRead) return { read: 0.1, write: 1.25, output: 5 };
+  const { input, cacheRead, cacheWrite, output } = prices;
+  return { read: cacheRead / input, write: Math.max(cacheWrite, input) / input, output: output / input };
+}
+
+const isClaude = (model: Model): boolean => /claude|fable/i.test(model.id);
+
+/** Undefined where the provider promises nothing, so that idle time proves nothing. */
+export const cacheTtlOf = (model: Model): number | undefined =>
+  model.cacheTtlMs ?? (isClaude(model) ? 5 * 60_000 : undefined);
+
+/**
+ * - `removable`: old reasoning may be taken out of a step.
+ * - `bound`: reasoning is valid only behind the exact prefix that it was written for.
+ * - `inseparable`: a step goes back with its reasoning, or not at all.
+ */
+export type ReasoningRule = "removable" | "bound" | "inseparable";
+
+export function reasoningRuleOf(model: Model): ReasoningRule {
+  if (!isClaude(model)) return "inseparable";
+  const [, family, major, minor = "0"] =
+    /(fable|opus|sonnet|haiku)-(\d{1,2})(?:[.-](\d{1,2}))?(?!\d)/i.exec(model.id) ?? [];
+  const firstBound = family?.toLowerCase() === "fable" ? 501 : 505;
+  return Number(major) * 100 + Number(minor) >= firstBound ? "bound" : "removable";
+}

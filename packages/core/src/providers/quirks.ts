@@ -1,0 +1,16 @@
+const THINKING_SWITCHES: readonly [family: RegExp, line: string][] = [
+  [/qwen-?3|smollm-?3|hunyuan/i, "/no_think"],
+  [/glm-?4\.[5-9]/i, "/nothink"],
+  [/gpt-oss/i, "Reasoning: low"],
+  [/nemotron/i, "detailed thinking off"],
+];
+
+/** The line in a prompt that turns thinking off, for a family that has one. */
+export const thinkingSwitchFor = (modelId: string): string | undefined =>
+  THINKING_SWITCHES.find(([family]) => family.test(modelId))?.[1];
+
+/** How chat templates without a system role refuse one. */
+export const refusesSystemRole = (errorText: string): boolean =>
+  /system (role|message|prompt)s? (is |are )?not supported|only user and assistant roles|roles must alternate|developer instruction is not enabled/i.test(
+    errorText,
+  );

@@ -1,0 +1,87 @@
+export type SqlValue = string | number | Uint8Array | null;
+type Params = readonly (SqlValue | undefined)[];
+
+/** The part of `bun:sqlite` and `node:sqlite` that we use, with their differences levelled. */
+export interface Database {
+  all<Row>(sql: string, ...params: Params): Row[];
+  get<Row>(sql: string, ...params: Params): Row | undefined;
+  run(sql: string, ...params: Params): { changes: number; lastInsertRowid: number };
+  exec(sql: string): void;
+  close(): void;
+}
+
+interface NativeStatement {
+  all(...params: SqlValue[]): unknown[];
+  get(...params: SqlValue[]): unknown;
+  run(...params: SqlValue[]): { changes: number; lastInsertRowid: number };
+}
+interface NativeDatabase {
+  prepare(sql: string): NativeStatement;
+  exec(sql: string): void;
+  close(): void;
+}
+type NativeModule = Record<string, new (path: string, options?: object) => NativeDatabase>;
+
+function connect(path: string, readOnly: boolean): NativeDatabase {
+  const [module, name, options] = process.versions.bun
+    ? ["bun:sqlite", "Database", readOnly ? { readonly: true } : { create: true }]
+    : ["node:sqlite", "DatabaseSync", { readOnly }];
+  const Native = (process.getBuiltinModule?.(module) as NativeModule | undefined)?.[name];
+  if (!Native)
+    throw new Error(`Magic Context needs Node 22.19 or later, or Bun; this is Node ${process.versions.node}.`);
+  return new Native(path, options);
+}
+
+export function openDatabase(path: string, { readOnly = false } = {}): Database {
+  const native = connect(path, readOnly);
+  const statements = new Map<string, NativeStatement>();
+  const prepared = (sql: string): NativeStatement => {
+    const statement = statements.get(sql) ?? native.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  };
+  const bound = (params: Params): SqlValue[] => params.map((value) => value ?? null);
+  return {
+    all: <Row>(sql: string, ...params: Params) => prepared(sql).all(...bound(params)) as Row[],
+    get: <Row>(sql: string, ...params: Params) => (prepared(sql).get(...bound(params)) ?? undefined) as Row | undefined,
+    run: (sql, ...params) => prepared(sql).run(...bound(params)),
+    exec: (sql) => native.exec(sql),
+    close: () => native.close(),
+  };
+}
+
+/** Takes the write lock first, so that `work` never fails halfway on a lock. */
+export function transaction<T>(db: Database, work: () => T): T {
+  db.exec("BEGIN IMMEDIATE");
+  try {
+    const result = work();
+    db.exec("COMMIT");
+    return result;
+  } catch (error) {
+    try {
+      db.exec("ROLLBACK");
+    } catch {
+      // SQLite has already rolled back after a full disk or an I/O error.
+    }
+    throw error;
+  }
+}
+
+const FAULTS: Record<number, SqliteFault> = {
+  5: "busy",
+  6: "busy",
+  8: "disk",
+  10: "disk",
+  11: "corrupt",
+  13: "disk",
+  14: "disk",
+  15: "busy",
+  26: "corrupt",
+};
+export type SqliteFault = "busy" | "disk" | "corrupt";
+
+/** Undefined for errors that are ours, such as a broken constraint. */
+export function faultOf(error: unknown): SqliteFault | undefined {
+  const { errcode, errno, name } = Object(error) as { errcode?: number; errno?: number; name?: string };
+  return FAULTS[(errcode ?? (name === "SQLiteError" ? errno : 0) ?? 0) & 0xff];
+}

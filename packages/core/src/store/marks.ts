@@ -1,0 +1,47 @@
+import type { Anchor } from "./compartments.ts";
+import type { Database } from "./driver.ts";
+import { pack, unpack } from "./packing.ts";
+
+/** A plan, drop, annotation or the like, hung on the entry that was newest when a session made it. */
+export interface Mark<Value = unknown> extends Anchor {
+  kind: string;
+  sessionId: string;
+  createdAt: number;
+  value: Value;
+}
+
+export function insertMark(db: Database, rootId: string, mark: Mark): void {
+  db.run(
+    "INSERT INTO marks (root_id, entry_id, entry_tag, session_id, kind, value, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+    rootId,
+    mark.entryId,
+    mark.entryTag,
+    mark.sessionId,
+    mark.kind,
+    pack(mark.value),
+    mark.createdAt,
+  );
+}
+
+/** A session's own marks, and those that its tree had when it forked. Oldest first. */
+export function readMarks(db: Database, rootId: string, session: { id: string; createdAt: number }): Mark[] {
+  return db
+    .all<Mark<Uint8Array>>(
+      `SELECT entry_id AS entryId, entry_tag AS entryTag, session_id AS sessionId, kind, value, created_at AS createdAt
+       FROM marks WHERE root_id = ? AND (session_id = ? OR created_at <= ?) ORDER BY rowid`,
+      rootId,
+      session.id,
+      session.createdAt,
+    )
+    .map((row) => ({ ...row, value: unpack(row.value) }));
+}
+
+export function pruneMarks(db: Database, rootId: string, mark: Mark, keep: number): void {
+  db.run(
+    `DELETE FROM marks WHERE rowid IN (SELECT rowid FROM marks WHERE root_id = ? AND session_id = ? AND kind = ?
+       ORDER BY rowid DESC LIMIT -1 OFFSET ${keep})`,
+    rootId,
+    mark.sessionId,
+    mark.kind,
+  );
+}

@@ -1,0 +1,61 @@
+/** Token counts as the provider bills them. The prompt's size is `input + cacheRead + cacheWrite`. */
+export interface Usage {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: unknown;
+}
+
+/** An image or document. Its bytes stay with the host. */
+export interface Attachment {
+  mime: string;
+  name?: string;
+  /** Base64. Only on a message fresh from the host: neither stored nor kept in memory. */
+  data?: string;
+  /** Set by the engine, from `data`. */
+  hash?: string;
+  tokens?: number;
+  bytes?: number;
+}
+
+/** One user message, assistant step or tool result, in a host-neutral form. */
+export interface Message {
+  /** Survives restart and fork: role, creation time and call id, never a host's message id. It may repeat. */
+  key: string;
+  role: "user" | "assistant" | "tool";
+  /** Creation time in milliseconds. */
+  time: number;
+  text: string;
+  attachments?: Attachment[];
+  /** On a user-role message that the user did not write: another extension's, a shell command, a host's notice. */
+  foreign?: boolean;
+  /** Assistant only. */
+  reasoning?: string;
+  calls?: ToolCall[];
+  usage?: Usage;
+  /** Tool only. */
+  result?: { callId: string; tool: string; isError: boolean };
+}
+
+export const promptTokensOf = (usage: Usage): number => usage.input + usage.cacheRead + usage.cacheWrite;
+
+/** A call's arguments as readable lines, with strings unescaped. */
+export function argumentsText(input: unknown, name = ""): string {
+  if (input === null || typeof input !== "object") return name ? `${name}: ${input}` : String(input ?? "");
+  return Object.entries(input)
+    .map(([key, value]) => argumentsText(value, name ? `${name}.${key}` : key))
+    .join("\n");
+}
+
+/** All that was said, called or printed in a message. Reasoning is left out. */
+export function fullText(message: Message): string {
+  const calls = (message.calls ?? []).map((call) => `[call ${call.name}]\n${argumentsText(call.input)}`);
+  const attachments = (message.attachments ?? []).map(({ mime, name }) => `[attachment ${name ?? mime}]`);
+  return [message.text, ...calls, ...attachments].filter(Boolean).join("\n");
+}

@@ -1,0 +1,68 @@
+import type { Database } from "./driver.ts";
+import { reconcileTree } from "./entries.ts";
+
+export interface SessionRow {
+  /** The host's own id. */
+  id: string;
+  host: string;
+  projectId: string;
+  directory: string;
+  /** Set on a subagent's session. */
+  parentId: string | null;
+  title: string;
+  rootId: string | null;
+  headId: string | null;
+  /** The engine's running state, as JSON. */
+  state: string;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id AS parentId, title,
+  root_id AS rootId, head_id AS headId, state, created_at AS createdAt, updated_at AS updatedAt`;
+
+export const readSession = (db: Database, id: string): SessionRow | undefined =>
+  db.get(`SELECT ${SESSION_COLUMNS} FROM sessions WHERE id = ?`, id);
+
+export function saveSession(db: Database, row: SessionRow): void {
+  db.run(
+    `INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, state, created_at, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT (id) DO UPDATE SET directory = excluded.directory, title = excluded.title, root_id = excluded.root_id,
+       head_id = excluded.head_id, state = excluded.state, updated_at = excluded.updated_at`,
+    row.id,
+    row.host,
+    row.projectId,
+    row.directory,
+    row.parentId,
+    row.title,
+    row.rootId,
+    row.headId,
+    row.state,
+    row.createdAt,
+    row.updatedAt,
+  );
+}
+
+/** Deletes what only this session held. Its background calls stay, unnamed, since they count toward the daily cap. */
+export function deleteSession(db: Database, id: string): void {
+  const roots = db.all<{ id: string | null }>(
+    "SELECT root_id AS id FROM sessions WHERE id = ?1 UNION SELECT root_id FROM entries WHERE session_id = ?1",
+    id,
+  );
+  db.run("DELETE FROM sessions WHERE id = ?", id);
+  db.run("DELETE FROM requests WHERE session_id = ?", id);
+  db.run("UPDATE background_calls SET session_id = NULL WHERE session_id = ?", id);
+  for (const root of roots) if (root.id) reconcileTree(db, root.id);
+}
+
+/** What a search hit shows of a session's id. Hosts begin their ids with the time, so the end is what differs. */
+export const sessionHandle = (id: string): string => id.slice(-8);
+
+/** By its id or handle. Another project's is never found. */
+export const findSession = (db: Database, projectId: string, handle: string): SessionRow | undefined =>
+  db.get(
+    `SELECT ${SESSION_COLUMNS} FROM sessions WHERE project_id = ?1 AND (id = ?2 OR substr(id, -8) = ?2) ORDER BY id = ?2 DESC`,
+    projectId,
+    handle,
+  );

@@ -1,0 +1,162 @@
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Settings } from "../config/schema.ts";
+import { messageOf } from "../text/errors.ts";
+import { type Database, faultOf, openDatabase, transaction } from "./driver.ts";
+import { migrate, NewerStoreError } from "./migrations.ts";
+
+export const IN_MEMORY = ":memory:";
+const OPEN_WAIT_MS = 3000;
+const CLOSE_WAIT_MS = 1000;
+const SLICE_MS = 10;
+const LONGEST_RETRY_MS = 2000;
+const WAL_LIMIT_BYTES = 4 << 20;
+
+export interface StoreOptions {
+  sqlite?: Settings["sqlite"];
+  /** With it, a store that cannot be used is reported here and replaced by one in memory. Without it, we throw. */
+  onProblem?: (message: string) => void;
+}
+
+interface Write {
+  work: (db: Database) => unknown;
+  resolve: (result: unknown) => void;
+  reject: (error: unknown) => void;
+}
+
+function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
+  // Closing any descriptor of an open database would drop this process's locks on it.
+  if (path !== IN_MEMORY && !existsSync(path)) {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    closeSync(openSync(path, "a", 0o600));
+  }
+  const db = openDatabase(path);
+  for (const deadline = Date.now() + OPEN_WAIT_MS; ; ) {
+    try {
+      db.exec(`PRAGMA busy_timeout = ${OPEN_WAIT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+        PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
+        PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024};
+        PRAGMA mmap_size = ${(sqlite?.mmap_size_mb ?? 0) * 2 ** 20}`);
+      migrate(db);
+      db.exec("PRAGMA busy_timeout = 0");
+      return db;
+    } catch (error) {
+      // The switch to WAL ignores the busy timeout when several processes create the file together.
+      if (faultOf(error) === "busy" && Date.now() < deadline) continue;
+      db.close();
+      throw error;
+    }
+  }
+}
+
+function explain(path: string, error: unknown): string {
+  const remedy =
+    error instanceof NewerStoreError
+      ? "Update Magic Context in this host."
+      : faultOf(error) === "corrupt"
+        ? "Run `magic-context doctor --force`, which keeps the damaged file."
+        : "Run `magic-context doctor`.";
+  return `The store at ${path} cannot be used: ${messageOf(error)}. ${remedy}`;
+}
+
+/** Reads are direct and never wait. Writes queue, and retry in order while the file is locked or the disk is full. */
+export class Store {
+  db: Database;
+  readonly path: string;
+  /** The file could not be used, and `db` is a store in memory. */
+  replaced = false;
+  #options: StoreOptions;
+  #queue: Write[] = [];
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #retryMs = 0;
+  #closed = false;
+
+  constructor(path: string, options: StoreOptions = {}) {
+    this.path = path;
+    this.#options = options;
+    try {
+      this.db = connect(path, options.sqlite);
+    } catch (error) {
+      this.db = this.#replacement(error);
+    }
+  }
+
+  /** For reads on the request path: a file found corrupt is left for a store in memory. */
+  read<T>(work: (db: Database) => T): T {
+    try {
+      return work(this.db);
+    } catch (error) {
+      if (faultOf(error) !== "corrupt") throw error;
+      this.db = this.#replacement(error);
+      return work(this.db);
+    }
+  }
+
+  /** Resolves once `work` is committed. It runs in a transaction, perhaps more than once. */
+  write<T>(work: (db: Database) => T): Promise<T> {
+    if (this.#closed) return Promise.reject(new Error("The store is closed."));
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ work, resolve: resolve as Write["resolve"], reject });
+      this.#timer ??= setTimeout(() => this.#drain(), 0);
+    });
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    clearTimeout(this.#timer);
+    this.db.exec(`PRAGMA busy_timeout = ${CLOSE_WAIT_MS}`);
+    while (this.#queue.length > 0 && this.#commitSlice());
+    for (const write of this.#queue.splice(0)) write.reject(new Error("The store closed before it could be written."));
+    this.db.close();
+  }
+
+  #drain(): void {
+    const moved = this.#commitSlice();
+    this.#retryMs = moved ? 0 : Math.min(LONGEST_RETRY_MS, this.#retryMs * 1.5 + 1 + Math.random() * 4);
+    this.#timer = this.#queue.length > 0 ? setTimeout(() => this.#drain(), this.#retryMs) : undefined;
+    // A host must be able to exit while the disk stays full.
+    if (this.#options.onProblem && !moved) this.#timer?.unref();
+  }
+
+  /** Returns false when the same writes must be tried again later. */
+  #commitSlice(): boolean {
+    const results: unknown[] = [];
+    try {
+      transaction(this.db, () => {
+        const deadline = performance.now() + SLICE_MS;
+        for (const { work } of this.#queue) {
+          results.push(work(this.db));
+          if (performance.now() > deadline) break;
+        }
+      });
+    } catch (error) {
+      return this.#recover(error, Math.min(results.length, this.#queue.length - 1));
+    }
+    for (const [index, write] of this.#queue.splice(0, results.length).entries()) write.resolve(results[index]);
+    return true;
+  }
+
+  #recover(error: unknown, failedIndex: number): boolean {
+    const fault = faultOf(error);
+    const { onProblem } = this.#options;
+    if (fault === "busy") return false;
+    if (fault === "disk" && onProblem) {
+      onProblem(
+        `The store at ${this.path} cannot be written: ${messageOf(error)}. Free some space; saving resumes by itself.`,
+      );
+      return false;
+    }
+    if (fault === "corrupt" && onProblem) this.db = this.#replacement(error);
+    else this.#queue.splice(failedIndex, 1)[0]?.reject(error);
+    return true;
+  }
+
+  #replacement(error: unknown): Database {
+    const { onProblem } = this.#options;
+    if (!onProblem) throw new Error(explain(this.path, error), { cause: error });
+    onProblem(`${explain(this.path, error)} Until then sessions are managed in memory, and nothing is saved.`);
+    this.replaced = true;
+    return connect(IN_MEMORY, undefined);
+  }
+}

@@ -1,0 +1,4 @@
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Bad input or a limit passed. Its message is for whoever asked, and says what to do. */
+export class Refusal extends Error {}

@@ -1,0 +1,52 @@
+// Bundles each shipped package into its own dist folder. `bun scripts/build.ts pi cli` builds only those.
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { BunPlugin } from "bun";
+
+interface Bundle {
+  entries: string[];
+  /** Supplied by the host, or installed on demand. */
+  external?: string[];
+}
+
+const BUNDLES: Record<string, Bundle> = {
+  plugin: { entries: ["index.ts"] },
+  pi: { entries: ["index.ts"], external: ["@earendil-works/*"] },
+  cli: { entries: ["index.ts"] },
+};
+
+/** Its UMD entry keeps `require` calls that fail at run time. */
+const jsoncAsModule: BunPlugin = {
+  name: "jsonc-parser as a module",
+  setup(build) {
+    build.onResolve({ filter: /^jsonc-parser$/ }, ({ importer }) => ({
+      path: Bun.resolveSync("jsonc-parser/lib/esm/main.js", dirname(importer)),
+    }));
+  },
+};
+
+async function bundle(name: string, { entries, external }: Bundle): Promise<void> {
+  const folder = join(import.meta.dirname, "../packages", name);
+  const entrypoints = entries.map((entry) => join(folder, "src", entry));
+  if (!entrypoints.every(existsSync)) return;
+  const { outputs } = await Bun.build({
+    entrypoints,
+    external,
+    target: "node",
+    splitting: true,
+    minify: { syntax: true, whitespace: true },
+    plugins: [jsoncAsModule],
+  });
+  for (const output of outputs) {
+    const path = join(folder, "dist", output.path);
+    mkdirSync(dirname(path), { recursive: true });
+    // A host may be loading the plugin from this folder right now.
+    writeFileSync(`${path}.${process.pid}`, await output.bytes(), { mode: 0o755 });
+    renameSync(`${path}.${process.pid}`, path);
+  }
+}
+
+const wanted = process.argv.slice(2);
+for (const [name, options] of Object.entries(BUNDLES)) {
+  if (wanted.length === 0 || wanted.includes(name)) await bundle(name, options);
+}
