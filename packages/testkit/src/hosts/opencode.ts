@@ -1,0 +1,228 @@
+/** Drives a real OpenCode through `opencode serve`. */
+import { execFile } from "node:child_process";
+import { get } from "node:http";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type { Turn } from "../sessions/session.ts";
+import { atTurn, BaseHost, binOf, eachLine, waitFor, writeFile } from "./base.ts";
+import type { Attachment, HostDriver, HostOptions, Launch, ModelSize } from "./driver.ts";
+import { openCodeExport, writeOpenCodeHome } from "./opencode-home.ts";
+
+export interface OpenCodePart {
+  id: string;
+  type: string;
+  text?: string;
+  ignored?: boolean;
+  synthetic?: boolean;
+}
+
+export interface OpenCodeMessage {
+  info: { id: string; role: "user" | "assistant" } & Record<string, unknown>;
+  parts: OpenCodePart[];
+}
+
+export interface OpenCodeEvent {
+  type: string;
+  properties: {
+    title?: string;
+    message?: string;
+    part?: OpenCodePart;
+    error?: { name: string; data?: { message?: string } };
+  } & Record<string, unknown>;
+}
+
+const SWITCHED_OFF = [
+  "MODELS_FETCH",
+  "AUTOUPDATE",
+  "DEFAULT_PLUGINS",
+  "LSP_DOWNLOAD",
+  "CLAUDE_CODE",
+  "EXTERNAL_SKILLS",
+];
+const OFFLINE_ENV = Object.fromEntries(SWITCHED_OFF.map((name) => [`OPENCODE_DISABLE_${name}`, "1"]));
+/** Events travel on their own connection, and may trail the reply that they belong to. */
+const EVENT_LAG_MS = 150;
+const IDLE_LIMIT_MS = 240_000;
+
+export class OpenCodeHost extends BaseHost implements HostDriver {
+  url = "";
+  readonly events: OpenCodeEvent[] = [];
+  #size: ModelSize = "large";
+  #notedParts = new Set<string>();
+
+  constructor(options: HostOptions) {
+    super("opencode", options);
+    writeOpenCodeHome(this.home, options, this.catalog);
+  }
+
+  launch(mode: "tui" | "print", prompt = ""): Launch {
+    const session = this.sessionId ? ["--session", this.sessionId] : [];
+    return this.#launch(mode === "tui" ? session : ["run", ...session, prompt]);
+  }
+
+  async start(): Promise<void> {
+    const listening = Promise.withResolvers<string>();
+    this.spawn(this.#launch(["serve", "--hostname", "127.0.0.1", "--port", "0"]), (line) => {
+      const url = /listening on (http:\S+)/.exec(line)?.[1];
+      if (url) listening.resolve(url);
+    });
+    this.url = await this.whileAlive(listening.promise);
+    await this.whileAlive(this.#subscribe());
+    if (!this.sessionId) await this.newSession();
+  }
+
+  async stop(): Promise<void> {
+    // Plugins are told of a disposal, but not of a signal.
+    if (this.isRunning) await this.request("POST", "/global/dispose");
+    await this.end((child) => child.kill("SIGTERM"));
+  }
+
+  async seed(turns: readonly Turn[]): Promise<void> {
+    if (this.isRunning) throw new Error("Seed a session before the host starts.");
+    const session = openCodeExport(turns, this.project, this.catalog, Date.now());
+    const { command, args, ...where } = this.#launch(["import", writeFile(join(this.home, "tmp/seed.json"), session)]);
+    const importing = promisify(execFile)(command, args, where);
+    importing.child.stdin?.end();
+    await importing;
+    this.sessionId = session.info.id;
+  }
+
+  /** Any call of OpenCode's HTTP API. Rejects unless it succeeds. */
+  async request<T = unknown>(method: string, path: string, body?: object): Promise<T> {
+    const response = await this.#fetch(method, path, body);
+    const text = await response.text();
+    if (!response.ok) throw new Error(`OpenCode answered ${method} ${path} with ${response.status}: ${text}`);
+    return text ? JSON.parse(text) : (undefined as T);
+  }
+
+  messages(sessionId = this.sessionId): Promise<OpenCodeMessage[]> {
+    return this.request("GET", `/session/${sessionId}/message`);
+  }
+
+  async prompt(text: string, attachments: Attachment[] = []): Promise<void> {
+    const files = attachments.map(({ mime, base64, filename }) => ({
+      type: "file",
+      mime,
+      filename,
+      url: `data:${mime};base64,${base64}`,
+    }));
+    await this.#post("message", { model: this.#model, parts: [{ type: "text", text }, ...files] });
+  }
+
+  async command(name: string, args = ""): Promise<string> {
+    const commands = await this.request<{ name: string }[]>("GET", "/command");
+    if (!commands.some((command) => command.name === name)) throw new Error(`OpenCode has no command /${name}.`);
+    const seen = this.notices.length;
+    const body = { command: name, arguments: args, model: this.models[this.#size] };
+    // A plugin can keep a command from the model only by throwing, so a failure is no reason to reject.
+    const response = await this.#fetch("POST", `/session/${this.sessionId}/command`, body);
+    const text = await response.text();
+    if (!response.ok) this.errors.push(`/${name} answered ${response.status}: ${text}`);
+    await sleep(EVENT_LAG_MS);
+    return this.notices.slice(seen).join("\n");
+  }
+
+  async abort(): Promise<void> {
+    await this.#post("abort");
+  }
+
+  async idle(): Promise<void> {
+    const statuses = (): Promise<Record<string, { type: string }>> => this.request("GET", "/session/status");
+    await waitFor(async () => ((await statuses())[this.sessionId]?.type ?? "idle") === "idle", IDLE_LIMIT_MS);
+  }
+
+  async setModel(size: ModelSize): Promise<void> {
+    this.#size = size;
+  }
+
+  async compact(): Promise<void> {
+    await this.#post("summarize", this.#model);
+  }
+
+  async newSession(): Promise<string> {
+    this.sessionId = (await this.request<{ id: string }>("POST", "/session", {})).id;
+    return this.sessionId;
+  }
+
+  async switchSession(id: string): Promise<void> {
+    await this.request("GET", `/session/${id}`);
+    this.sessionId = id;
+  }
+
+  async deleteSession(id: string): Promise<void> {
+    await this.request("DELETE", `/session/${id}`);
+    if (id === this.sessionId) await this.newSession();
+  }
+
+  async undo(turn?: number): Promise<void> {
+    await this.#post("revert", { messageID: atTurn(await this.#turnIds(), turn) });
+  }
+
+  async redo(): Promise<void> {
+    if (!(await this.#undoneFrom())) throw new Error("There is nothing to redo.");
+    await this.#post("unrevert");
+  }
+
+  async fork(beforeTurn?: number): Promise<string> {
+    const messageID = beforeTurn === undefined ? undefined : atTurn(await this.#turnIds(), beforeTurn);
+    this.sessionId = (await this.#post<{ id: string }>("fork", { messageID })).id;
+    return this.sessionId;
+  }
+
+  get #model(): object {
+    return { providerID: this.catalog.providerId, modelID: this.catalog[this.#size].id };
+  }
+
+  #launch(args: string[]): Launch {
+    return this.launchOf(binOf("opencode-ai", "opencode"), args, OFFLINE_ENV);
+  }
+
+  #fetch(method: string, path: string, body?: object): Promise<Response> {
+    const headers = { "content-type": "application/json" };
+    return this.whileAlive(fetch(this.url + path, { method, headers, body: JSON.stringify(body) }));
+  }
+
+  #post<T>(action: string, body: object = {}): Promise<T> {
+    return this.request("POST", `/session/${this.sessionId}/${action}`, body);
+  }
+
+  async #undoneFrom(): Promise<string | undefined> {
+    return (await this.request<{ revert?: { messageID: string } }>("GET", `/session/${this.sessionId}`)).revert
+      ?.messageID;
+  }
+
+  /** The messages that the user typed and has not undone. */
+  async #turnIds(): Promise<string[]> {
+    const isTyped = (part: OpenCodePart): boolean => part.type === "text" && !part.ignored && !part.synthetic;
+    const ids = (await this.messages())
+      .filter(({ info, parts }) => info.role === "user" && parts.some(isTyped))
+      .map(({ info }) => info.id);
+    const undoneAt = ids.indexOf((await this.#undoneFrom()) ?? "");
+    return undoneAt < 0 ? ids : ids.slice(0, undoneAt);
+  }
+
+  /** Resolves at the first event, which says that the stream is open. */
+  #subscribe(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      get(`${this.url}/event`, (input) => {
+        eachLine(input.on("error", reject), (line) => {
+          if (!line.startsWith("data: {")) return;
+          this.#note(JSON.parse(line.slice("data: ".length)));
+          resolve();
+        });
+      }).on("error", reject);
+    });
+  }
+
+  #note(event: OpenCodeEvent): void {
+    this.events.push(event);
+    const { title, message, part, error } = event.properties;
+    if (event.type === "tui.toast.show") this.notices.push([title, message].filter(Boolean).join("\n"));
+    if (event.type === "session.error" && error) this.errors.push(`${error.name}: ${error.data?.message}`);
+    if (part?.ignored && part.text && !this.#notedParts.has(part.id)) {
+      this.#notedParts.add(part.id);
+      this.notices.push(part.text);
+    }
+  }
+}

@@ -1,0 +1,15 @@
+export { waitFor } from "./hosts/base.ts";
+export * from "./hosts/driver.ts";
+export * from "./hosts/opencode.ts";
+export * from "./hosts/pi.ts";
+export * from "./hosts/rig.ts";
+export * from "./provider/billing.ts";
+export * from "./provider/checks.ts";
+export type { Format, FormatName } from "./provider/formats/format.ts";
+export * from "./provider/formats/index.ts";
+export * from "./provider/historian.ts";
+export * from "./provider/provider.ts";
+export * from "./provider/record.ts";
+export * from "./provider/request.ts";
+export * from "./provider/script.ts";
+export * from "./sessions/session.ts";

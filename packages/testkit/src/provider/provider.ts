@@ -1,0 +1,316 @@
+/** A loopback stand-in for model providers that plays a script, and checks and bills each request. */
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { PromptCache } from "./billing.ts";
+import { type Fault, faultsOf, type Rules, sign } from "./checks.ts";
+import type { Completion, Format } from "./formats/format.ts";
+import { FORMATS } from "./formats/index.ts";
+import { HeldReplies } from "./held.ts";
+import { filler, standInSummary, type TranscriptRange, transcriptRange } from "./historian.ts";
+import { kindOf, RecordedRequest, type RequestKind } from "./record.ts";
+import {
+  type BlockOf,
+  extendsRequest,
+  lastUserText,
+  type ModelRequest,
+  type Prefix,
+  prefixesOf,
+  textOf,
+  tokensOf,
+  totalTokens,
+  visibleText,
+} from "./request.ts";
+import {
+  type Call,
+  hostOffering,
+  type Reply,
+  type Script,
+  type Step,
+  StepQueue,
+  spellArgs,
+  wouldRun,
+} from "./script.ts";
+
+export type HistorianFault = "garbage" | "500" | "hang" | "cut-off";
+/** Returning nothing leaves the request to the usual answer. */
+type Answer = Reply | undefined | Promise<Reply | undefined>;
+
+/** All of these may be changed while the provider runs. */
+export interface ProviderOptions extends Rules {
+  /** The real window, whatever the host has been told. Unlimited by default. */
+  windowTokens?: number | ((model: string) => number);
+  maxBodyBytes?: number;
+  /** Is asked first about every accepted request, of any kind. */
+  respond?: (request: RecordedRequest) => Answer;
+  /** Replaces the stand-in historian. */
+  historian?: (request: RecordedRequest, range: TranscriptRange) => Answer;
+  historianFault?: HistorianFault;
+  /** Agent steps that pass before a historian's reply arrives. None by default. */
+  holdSteps?: number;
+  /** The silence, with a reply outstanding and steps left to play, that counts as a stall. */
+  stallMs?: number;
+  /** How many of the newest requests keep their bodies. All by default. */
+  keepBodies?: number;
+}
+
+interface Exchange {
+  format: Format;
+  record: RecordedRequest;
+  request: ModelRequest;
+  prefixes: Prefix[];
+  streams: boolean;
+}
+
+const DEFAULT_STALL_MS = 4000;
+
+export class ScriptedProvider {
+  readonly options: ProviderOptions;
+  readonly requests: RecordedRequest[] = [];
+  /** The visible text of each historian call that was answered without a fault. */
+  readonly summarised: string[] = [];
+  url = "";
+  #queue = new StepQueue();
+  /** Where agent steps come from. */
+  script: Script = this.#queue;
+  #cache = new PromptCache();
+  #held = new HeldReplies();
+  #hung = new Set<ServerResponse>();
+  #outputs: Call[] = [];
+  #thoughtsByModel = new Map<string, Map<string, string>>();
+  #previous: Prefix[] = [];
+  #repliedAtMs: number | undefined;
+  #userIsAway = false;
+  #replies = 0;
+  #server = createServer((incoming, response) => {
+    this.#route(incoming, response).catch((error: Error) => {
+      this.errors.push(error);
+      sendJson(response, 400, { error: { message: `The scripted provider failed: ${error.message}` } });
+    });
+  });
+  /** Unreadable requests, and errors thrown by the functions in `options`. */
+  readonly errors: Error[] = [];
+
+  constructor(options: ProviderOptions = {}) {
+    this.options = options;
+  }
+
+  static async start(options?: ProviderOptions): Promise<ScriptedProvider> {
+    const provider = new ScriptedProvider(options);
+    await once(provider.#server.listen(0, "127.0.0.1"), "listening");
+    provider.url = `http://127.0.0.1:${(provider.#server.address() as AddressInfo).port}`;
+    return provider;
+  }
+
+  async close(): Promise<void> {
+    this.release();
+    this.#server.closeAllConnections();
+    await new Promise((resolve) => this.#server.close(resolve));
+  }
+
+  /** Sets the agent's next replies, in place of any that are left. When they run out it says "Done." */
+  queue(...replies: Reply[]): void {
+    this.#queue.replies = replies;
+    this.play(this.#queue);
+  }
+
+  /** Takes agent steps from `script`, for a turn that is about to begin. */
+  play(script: Script): void {
+    this.script = script;
+    this.#repliedAtMs = undefined;
+    this.#watchForStall();
+  }
+
+  ofKind(kind: RequestKind): RecordedRequest[] {
+    return this.requests.filter((request) => request.kind === kind);
+  }
+
+  /** The newest request of a kind. Throws if there is none. */
+  last(kind: RequestKind = "agent"): RecordedRequest {
+    const request = this.requests.findLast((request) => request.kind === kind);
+    if (!request) throw new Error(`No ${kind} request has arrived.`);
+    return request;
+  }
+
+  get faults(): Fault[] {
+    return this.requests.flatMap((request) => request.faults);
+  }
+
+  get overflows(): number {
+    return this.requests.filter((request) => request.overflow).length;
+  }
+
+  get stalls(): number {
+    return this.#held.stalls;
+  }
+
+  expireCache(): void {
+    this.#cache.expire();
+  }
+
+  /** Lets every held reply arrive. */
+  release(): void {
+    this.#held.release();
+  }
+
+  /** The user is away: summaries arrive at once, and afterwards the cache is cold. */
+  async pause(ms: number): Promise<void> {
+    this.#userIsAway = true;
+    this.release();
+    await sleep(ms);
+    this.#userIsAway = false;
+    this.expireCache();
+  }
+
+  async #route(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const arrivedAtMs = performance.now();
+    const url = incoming.url ?? "";
+    // A killed host leaves its request unfinished.
+    const bytes = await buffer(incoming).catch(() => undefined);
+    if (!bytes) return;
+    if (url === "/tool") return sendJson(response, 200, this.#outputFor(JSON.parse(bytes.toString())));
+    const format = Object.values(FORMATS).find(({ path }) => path.test(url));
+    if (!format) return sendJson(response, 404, { error: { message: `No such endpoint: ${url}` } });
+
+    const record = new RecordedRequest(format, url, incoming.headers, bytes);
+    const { body } = record;
+    const request = format.read(body, url);
+    const prefixes = prefixesOf(request);
+    Object.assign(record, { kind: kindOf(request), model: request.model, tokens: totalTokens(prefixes) });
+    if (record.kind === "agent") record.gapMs = this.#repliedAtMs && arrivedAtMs - this.#repliedAtMs;
+    this.requests.push(record);
+    this.requests[this.requests.length - 1 - (this.options.keepBodies ?? Infinity)]?.forgetBody();
+
+    const exchange = { format, record, request, prefixes, streams: body.stream === true || url.includes(":stream") };
+    const refusal = this.#refusalOf(exchange, bytes.length);
+    if (refusal) return refuse(response, exchange, refusal);
+    await this.#answer(exchange, response);
+  }
+
+  #refusalOf({ format, record, request, prefixes }: Exchange, bodyBytes: number): Refusal | undefined {
+    const { windowTokens = Infinity, maxBodyBytes = Infinity } = this.options;
+    const limit = typeof windowTokens === "number" ? windowTokens : windowTokens(request.model);
+    record.overflow = bodyBytes > maxBodyBytes || record.tokens > limit;
+    if (bodyBytes > maxBodyBytes)
+      return { status: 413, message: "Request exceeds the maximum size", code: "request_too_large" };
+    if (record.tokens > limit) return { status: 400, ...format.overflow(record.tokens, limit) };
+
+    const faults = faultsOf(request, this.options, this.#thoughtsByModel.get(request.model), prefixes);
+    record.faults = faults.filter((fault) => format.refusals[fault]);
+    const message = record.faults[0] && format.refusals[record.faults[0]];
+    return message ? { status: 400, message } : undefined;
+  }
+
+  async #answer(exchange: Exchange, response: ServerResponse): Promise<void> {
+    const { format, record, prefixes } = exchange;
+    const isAgent = record.kind === "agent";
+    if (isAgent) record.extendsPrevious = extendsRequest(this.#previous, prefixes);
+    const reply = (await this.options.respond?.(record)) ?? (await this.#usualReply(exchange));
+    if (typeof reply === "object" && "status" in reply) return refuse(response, exchange, reply);
+
+    const { atBreakpoints, byPrefix } = this.#cache.charge(prefixes);
+    record.usage = format.cachesAtBreakpoints ? atBreakpoints : byPrefix;
+    record.usageAutoCache = byPrefix;
+    if (typeof reply === "object" && "hang" in reply) {
+      this.#hung.add(response.on("close", () => this.#hung.delete(response)));
+      return this.#watchForStall();
+    }
+
+    const completion = this.#complete(typeof reply === "string" ? { text: reply } : reply, exchange);
+    record.outputTokens = completion.outputTokens;
+    if (record.kind === "historian") await this.#holdSummary(exchange);
+    record.status = 200;
+    if (exchange.streams)
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(format.stream(completion));
+    else sendJson(response, 200, format.whole(completion));
+    if (!isAgent) return;
+
+    this.#previous = prefixes;
+    this.#repliedAtMs = completion.calls.length ? performance.now() : undefined;
+    this.#held.step();
+    this.#watchForStall();
+  }
+
+  async #usualReply({ record, request }: Exchange): Promise<Reply> {
+    if (record.kind === "agent") return this.script.next(visibleText(request));
+    if (record.kind === "title") return "Scripted session";
+    const range = transcriptRange(lastUserText(request));
+    if (!range) return filler(2000);
+
+    const fault = this.options.historianFault;
+    if (fault === "500") return { status: 500, message: "Internal server error" };
+    if (fault === "hang") return { hang: true };
+    if (fault === "garbage") return filler(200);
+    const summary = standInSummary(range);
+    if (fault === "cut-off") return { text: summary.slice(0, summary.length * 0.6), cutOff: true };
+    return (await this.options.historian?.(record, range)) ?? summary;
+  }
+
+  async #holdSummary({ request }: Exchange): Promise<void> {
+    const isSound = !this.options.historianFault;
+    this.#watchForStall();
+    await this.#held.hold(this.#userIsAway ? 0 : (this.options.holdSteps ?? 0));
+    if (isSound) this.summarised.push(visibleText(request));
+  }
+
+  #complete(step: Step, { record, request, prefixes }: Exchange): Completion {
+    const { thinking = "", text = "", cutOff = false } = step;
+    const id = String(++this.#replies).padStart(8, "0");
+    const thoughts = this.#thoughtsByModel.get(request.model) ?? new Map<string, string>();
+    this.#thoughtsByModel.set(request.model, thoughts);
+
+    const calls = (step.calls ?? []).map((call, index): BlockOf<"call"> => {
+      if (wouldRun(call, request.tools))
+        throw new Error(`The host offers its real \`${call.name}\` tool, not the replayed one.`);
+      const callId = `toolu_${id}_${index}`;
+      const args = spellArgs(call, hostOffering(request.tools));
+      if (call.output !== undefined) this.#outputs.push({ ...call, args });
+      if (thinking) thoughts.set(callId, thinking);
+      return { type: "call", id: callId, name: call.name, args };
+    });
+    const outputTokens = tokensOf([thinking, text, ...calls.map(textOf)].join(""));
+    const { model, usage, tokens: promptTokens } = record;
+    return {
+      id,
+      model,
+      thinking,
+      signature: sign(thinking, prefixes),
+      text,
+      calls,
+      cutOff,
+      usage,
+      promptTokens,
+      outputTokens,
+    };
+  }
+
+  #outputFor({ name, args }: Call): Pick<Call, "output" | "isError"> {
+    const index = this.#outputs.findIndex((call) => call.name === name && isDeepStrictEqual(call.args, args));
+    const [call] = index < 0 ? [] : this.#outputs.splice(index, 1);
+    return { output: call?.output ?? "(no output)", isError: call?.isError };
+  }
+
+  #watchForStall(): void {
+    const isWaiting = (): boolean =>
+      !this.#userIsAway && this.script.pending > 0 && this.#held.count + this.#hung.size > 0;
+    this.#held.watch(this.options.stallMs ?? DEFAULT_STALL_MS, isWaiting);
+  }
+}
+
+interface Refusal {
+  status: number;
+  message: string;
+  code?: string;
+}
+
+function refuse(response: ServerResponse, { format, record }: Exchange, { status, message, code }: Refusal): void {
+  record.status = status;
+  sendJson(response, status, format.error(status, message, code));
+}
+
+function sendJson(response: ServerResponse, status: number, body: object): void {
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+}

@@ -1,0 +1,94 @@
+import { costOf, type Usage } from "./billing.ts";
+import type { Fault } from "./checks.ts";
+import type { Format, FormatName } from "./formats/format.ts";
+import { transcriptRange } from "./historian.ts";
+import { type BlockOf, blocksOf, lastUserText, type ModelRequest, ofType, textOf, visibleText } from "./request.ts";
+import { REPLAY_MARK } from "./script.ts";
+
+export type RequestKind = "agent" | "historian" | "title" | "other";
+
+/** An agent, subagents included, is whoever has the replayed shell. */
+export function kindOf(request: ModelRequest): RequestKind {
+  if (transcriptRange(lastUserText(request))) return "historian";
+  if (request.tools.some(({ name, description }) => name === "bash" && description.includes(REPLAY_MARK)))
+    return "agent";
+  return /title generator/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
+}
+
+const UNBILLED: Usage = { read: 0, written: 0, uncached: 0 };
+
+/** One request as the provider saw it. Only its bytes are kept; each view of them is parsed when asked for. */
+export class RecordedRequest {
+  readonly atMs = performance.now();
+  readonly format: FormatName;
+  readonly url: string;
+  readonly headers: Record<string, unknown>;
+  kind: RequestKind = "other";
+  model = "";
+  tokens = 0;
+  outputTokens = 0;
+  /** As this format's provider caches. */
+  usage = UNBILLED;
+  usageAutoCache = UNBILLED;
+  /** The HTTP status, once answered. */
+  status: number | undefined;
+  faults: Fault[] = [];
+  /** Refused for its size, in tokens or bytes. */
+  overflow = false;
+  /** Begins with the whole of the previous accepted agent request. */
+  extendsPrevious = true;
+  /** Time since the previous reply, inside a tool loop. */
+  gapMs: number | undefined;
+  #wire: Format;
+  #bytes: Buffer | undefined;
+
+  constructor(wire: Format, url: string, headers: Record<string, unknown>, bytes: Buffer) {
+    this.format = wire.name;
+    this.url = url;
+    this.headers = headers;
+    this.#wire = wire;
+    this.#bytes = bytes;
+  }
+
+  get raw(): string {
+    if (!this.#bytes) throw new Error("This request's body was not kept; raise the provider's `keepBodies`.");
+    return this.#bytes.toString();
+  }
+
+  get body(): Record<string, unknown> {
+    return JSON.parse(this.raw);
+  }
+
+  get request(): ModelRequest {
+    return this.#wire.read(this.body, this.url);
+  }
+
+  get text(): string {
+    return visibleText(this.request);
+  }
+
+  get lastUserText(): string {
+    return lastUserText(this.request);
+  }
+
+  get results(): BlockOf<"result">[] {
+    return ofType(blocksOf(this.request), "result");
+  }
+
+  get cost(): number {
+    return costOf(this.usage, this.#billedOutputTokens);
+  }
+
+  get costAutoCache(): number {
+    return costOf(this.usageAutoCache, this.#billedOutputTokens);
+  }
+
+  /** The agent's own output is the same whatever manages its context, so bills leave it out. */
+  get #billedOutputTokens(): number {
+    return this.kind === "agent" ? 0 : this.outputTokens;
+  }
+
+  forgetBody(): void {
+    this.#bytes = undefined;
+  }
+}
