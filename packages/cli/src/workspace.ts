@@ -1,0 +1,35 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { loadSettings } from "@magic-context/core/config/load";
+import { logPath, storePath } from "@magic-context/core/config/paths";
+import type { Settings } from "@magic-context/core/config/schema";
+import { createLog, type Log } from "@magic-context/core/log";
+import { identifyProject, type Project } from "@magic-context/core/store/projects";
+import { Store } from "@magic-context/core/store/store";
+import { Refusal } from "@magic-context/core/text/errors";
+
+export interface Workspace {
+  settings: Settings;
+  store: Store;
+  log: Log;
+  /** The project that a folder belongs to; by default the current one's. */
+  project(folder?: string): Promise<Project>;
+}
+
+/** Opens the user's settings and store for one command, and closes them after it. */
+export async function withWorkspace<T>(work: (workspace: Workspace) => Promise<T>): Promise<T> {
+  const { settings, warnings } = loadSettings();
+  for (const warning of warnings) console.error(warning);
+  const store = new Store(storePath(), { sqlite: settings.sqlite });
+  const log = createLog(logPath());
+  const project = (folder = "."): Promise<Project> => {
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new Refusal(`${folder} is not a folder.`);
+    return identifyProject(store, resolve(folder), settings.projects.join);
+  };
+  try {
+    return await work({ settings, store, log, project });
+  } finally {
+    store.close();
+    await log.flush();
+  }
+}
