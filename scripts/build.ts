@@ -41,7 +41,7 @@ async function bundle(name: string, { entries, external }: Bundle): Promise<void
     const path = join(folder, "dist", output.path);
     mkdirSync(dirname(path), { recursive: true });
     // A host may be loading the plugin from this folder right now.
-    writeFileSync(`${path}.${process.pid}`, await output.bytes(), { mode: 0o755 });
+    writeFileSync(`${path}.${process.pid}`, new Uint8Array(await output.arrayBuffer()), { mode: 0o755 });
     renameSync(`${path}.${process.pid}`, path);
   }
 }
