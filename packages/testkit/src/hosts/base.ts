@@ -86,7 +86,19 @@ function killGroup(child: ChildProcess): void {
   }
 }
 
-process.on("exit", () => running.forEach(killGroup));
+/** A host has a process group of its own, so it would outlive us and never see a Ctrl-C. */
+function killAllOnExit(): void {
+  if (process.listeners("exit").includes(killAll)) return;
+  process.on("exit", killAll);
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    process.once(signal, () => {
+      killAll();
+      if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+    });
+  }
+}
+
+const killAll = (): void => running.forEach(killGroup);
 
 export abstract class BaseHost {
   readonly name: HostName;
@@ -163,6 +175,7 @@ export abstract class BaseHost {
     const log = openSync(this.#logPath, "a");
     const child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", log] });
     closeSync(log);
+    killAllOnExit();
     this.child = child;
     running.add(child.on("exit", () => running.delete(child)));
     // Writing to a host that has died is reported by `whileAlive`.

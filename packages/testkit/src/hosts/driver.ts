@@ -78,6 +78,7 @@ export interface HostDriver {
   abort(): Promise<void>;
   /** Resolves once the current session is not working. */
   idle(): Promise<void>;
+  /** Holds for this session; hosts differ in which model a new one starts on. */
   setModel(size: ModelSize): Promise<void>;
   /** The host's own compaction. */
   compact(): Promise<void>;
