@@ -5,10 +5,11 @@ import { identifyProject, type Project } from "../store/projects.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
 import { Store } from "../store/store.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
+import { estimateTokens } from "../text/tokens.ts";
 import type { Command, CommandResult, Feature, Tool } from "./feature.ts";
 import type { Host, Notice, SessionInfo } from "./host.ts";
 import { Session } from "./session.ts";
-import { parseArguments } from "./tool-arguments.ts";
+import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
 const SESSIONS_IN_MEMORY = 12;
 
@@ -37,6 +38,7 @@ export class Engine {
   readonly guidance: string;
   #sessions = new Map<string, Session>();
   #said = new Set<string>();
+  #ownTokens: number | undefined;
 
   constructor(options: EngineOptions) {
     this.host = options.host;
@@ -54,6 +56,14 @@ export class Engine {
     this.tools = this.features.flatMap((feature) => feature.tools ?? []);
     this.commands = this.features.flatMap((feature) => feature.commands ?? []);
     this.guidance = this.features.flatMap((feature) => feature.guidance ?? []).join(" ");
+  }
+
+  /** What our guidance and tool definitions add to every request. */
+  get ownTokens(): number {
+    this.#ownTokens ??= estimateTokens(
+      this.guidance + JSON.stringify(this.tools.map((tool) => [tool.name, tool.description, jsonSchemaOf(tool)])),
+    );
+    return this.#ownTokens;
   }
 
   async session(info: SessionInfo): Promise<Session> {

@@ -156,11 +156,11 @@ export class Planner {
 
   /** Notes what is about to be sent. */
   record(model: Model, fixed: LastRequest["fixed"], outcome: ReturnType<Planner["advance"]>): void {
-    const { history, state, id } = this.#session;
+    const { history, state, engine, id } = this.#session;
     const newest = history.newest;
     if (!newest || !state.meter) return;
     const estimated = promptTokens(this.plan, { path: history.path, annotations: this.annotations });
-    state.last = { ...newest.anchor, at: Date.now(), model, estimated, fixed };
+    state.last = { ...newest.anchor, at: Date.now(), model, limits: this.limits(model), estimated, fixed };
     const row = {
       sessionId: id,
       number: ++state.requests,
@@ -168,10 +168,11 @@ export class Planner {
       tag: newest.tag,
       model: model.id,
       tokens: measure(state.meter, estimated),
-      unmanagedTokens: measure(state.meter, history.tokens),
-      fold: outcome.reason ?? null,
+      unmanagedTokens: measure(state.meter, history.tokens - engine.ownTokens),
+      fold: outcome.reason ?? (state.flushed ? "flush" : null),
       cold: outcome.cold ?? null,
     };
+    state.flushed = undefined;
     history.write((db) => insertRequest(db, row));
   }
 

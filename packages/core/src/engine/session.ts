@@ -100,6 +100,11 @@ export class Session {
     return synced !== undefined;
   }
 
+  /** Lets the status views tell the system prompt from the tool definitions. At any time before or after `prepare`. */
+  noteSystemPrompt(text: string): void {
+    this.state.systemTokens = estimateTokens(text);
+  }
+
   /** The host has kept the provider's cache warm by itself. */
   cacheRefreshed(): void {
     if (this.state.last) this.state.last.at = Date.now();
@@ -128,13 +133,11 @@ export class Session {
   flush(): void {
     const model = this.state.last?.model;
     if (!model) this.state.demand = "flush";
-    else
-      this.planner.fold(model, {
-        reason: "flush",
-        targetTokens: this.planner.situation(model).budgets.target,
-        shed: true,
-        rebuild: true,
-      });
+    else {
+      const targetTokens = this.planner.situation(model).budgets.target;
+      if (this.planner.fold(model, { reason: "flush", targetTokens, shed: true, rebuild: true }))
+        this.state.flushed = true;
+    }
     this.save();
   }
 

@@ -1,3 +1,4 @@
+import type { Limits } from "../prompt/budgets.ts";
 import type { Signals } from "../prompt/decide.ts";
 import type { Meter } from "../prompt/meter.ts";
 import type { Model } from "../providers/model.ts";
@@ -7,6 +8,7 @@ export interface LastRequest extends Anchor {
   /** When the provider last touched its cache for this prompt. */
   at: number;
   model: Model;
+  limits: Limits;
   /** Our estimate of its messages. */
   estimated: number;
   fixed?: { hash: string; tokens: number };
@@ -27,6 +29,10 @@ export interface SessionState {
   /** Compartments that the user has asked to have written, or written again. */
   rebuild?: { generation: number; ranges: Range[] };
   upgradeOffered?: boolean;
+  /** The user has had the prompt folded since the last request. */
+  flushed?: boolean;
+  /** Our estimate of the system prompt alone, where the host has shown it. */
+  systemTokens?: number;
 }
 
 export const parseState = (json: string): SessionState => ({ requests: 0, rent: 0, refusals: 0, ...JSON.parse(json) });
