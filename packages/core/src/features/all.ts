@@ -1,5 +1,6 @@
 import type { EngineOptions } from "../engine/engine.ts";
 import { contextFeature } from "./context.ts";
+import { statusFeature } from "./status.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
-export const FEATURES: EngineOptions["features"] = [contextFeature];
+export const FEATURES: EngineOptions["features"] = [contextFeature, statusFeature];

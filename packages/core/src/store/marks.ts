@@ -24,14 +24,22 @@ export function insertMark(db: Database, rootId: string, mark: Mark): void {
 }
 
 /** A session's own marks, and those that its tree had when it forked. Oldest first. */
-export function readMarks(db: Database, rootId: string, session: { id: string; createdAt: number }): Mark[] {
+export function readMarks(
+  db: Database,
+  rootId: string,
+  session: { id: string; createdAt: number },
+  { kind, fromTag = 0 }: { kind?: string; fromTag?: number } = {},
+): Mark[] {
   return db
     .all<Mark<Uint8Array>>(
       `SELECT entry_id AS entryId, entry_tag AS entryTag, session_id AS sessionId, kind, value, created_at AS createdAt
-       FROM marks WHERE root_id = ? AND (session_id = ? OR created_at <= ?) ORDER BY rowid`,
+       FROM marks WHERE root_id = ? AND (session_id = ? OR created_at <= ?)
+         AND kind = coalesce(?, kind) AND entry_tag >= ? ORDER BY rowid`,
       rootId,
       session.id,
       session.createdAt,
+      kind,
+      fromTag,
     )
     .map((row) => ({ ...row, value: unpack(row.value) }));
 }

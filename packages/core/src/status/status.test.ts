@@ -1,0 +1,146 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
+import { openDatabase } from "../store/driver.ts";
+import { estimateBareHost } from "./bare-host.ts";
+import { barOf, headerOf, legendOf, PARTS, savingOf } from "./layout.ts";
+import { readStatus } from "./status.ts";
+import { stepsOf } from "./steps.ts";
+
+const rates = { read: 0.1, write: 1.25, output: 5 };
+const bareHost = { windowTokens: 200_000, fixedTokens: 5000, rates };
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const read = (name) => ({ name: "read", args: { path: name }, output: `const ${name} = compute(1);\n`.repeat(300) });
+const partsWith = (sizes) => ({
+  parts: Object.fromEntries(PARTS.map((part, index) => [part, sizes[index] ?? 0])),
+  promptTokens: sum(sizes),
+});
+
+async function statusOf(chat, now) {
+  await chat.settle();
+  const db = openDatabase(chat.host.storePath, { readOnly: true });
+  const status = readStatus(db, chat.info.id, chat.host.engine.settings, now);
+  db.close();
+  return status;
+}
+
+async function work(chat, turns) {
+  for (let turn = 0; turn < turns; turn++) await chat.turn(`Task ${turn}`, [read(`a${turn}`), read(`b${turn}`)]);
+}
+
+describe("a session's status", () => {
+  it("is anchored on the usage that the provider reported", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    (await chat.session()).noteSystemPrompt("You are a careful agent. ".repeat(200));
+    await chat.user("Hello").request();
+    chat.step("Hi.", [], { usage: { input: 345, cacheRead: 0, cacheWrite: 12_000, output: 2 } });
+    (await chat.session()).observe(chat.messages);
+
+    const status = await statusOf(chat);
+    expect(status).toMatchObject({ measured: true, totalTokens: 12_345, requests: 1 });
+    expect(status.promptTokens - 12_345).toBeGreaterThan(0);
+    expect(status.promptTokens - 12_345).toBeLessThan(15);
+    expect(status.parts.system).toBeGreaterThan(800);
+    expect(status.parts.tools).toBeGreaterThan(10_000);
+    expect(headerOf(status)).toEqual({ left: "6% / 65%", right: "12.4k / 200k" });
+    expect(status.cost.bare).toBeLessThan(status.cost.ours);
+  });
+
+  it("follows queued drops, a flush and an undo", async () => {
+    await using host = new FakeHost({ settings: { fold: "threshold", protected_tags: 4 } });
+    const chat = host.chat();
+    await work(chat, 8);
+    await chat.tool("ctx_reduce", { drop: "3,5" });
+    const before = await statusOf(chat);
+    expect(before.queuedDrops.count).toBe(2);
+
+    await chat.command("ctx-flush");
+    const flushed = await statusOf(chat);
+    expect(flushed.queuedDrops.count).toBe(0);
+    expect(flushed.parts.history).toBeGreaterThan(0);
+    expect(flushed.promptTokens).toBeLessThan(before.promptTokens * 0.75);
+    await chat.turn("Next");
+    expect(await statusOf(chat)).toMatchObject({ folds: 1, cache: { lastMiss: { cause: "flush" } } });
+
+    chat.messages.length = 6;
+    await chat.turn("Another way");
+    expect(await statusOf(chat)).toMatchObject({ compartments: 0, parts: { history: 0 } });
+  });
+
+  it("counts background calls against the saving, and shows the historian's error", async () => {
+    await using host = new FakeHost({ model: { windowTokens: 40_000 } });
+    const chat = host.chat();
+    await work(chat, 12);
+    const working = await statusOf(chat);
+    expect(working.compartments).toBeGreaterThan(0);
+    expect(working.cost.background).toBeGreaterThan(working.background.tokens);
+
+    host.answer = () => Promise.reject(new Error("quota exhausted"));
+    await work(chat, 12);
+    expect((await chat.command("ctx-status")).text).toMatch(/Historian: failing \(.*quota exhausted/);
+  });
+
+  it("names the window's source, the cache's life, and the dreamer's need of a model", async () => {
+    await using host = new FakeHost({ settings: { context_limit: 100_000 } });
+    const chat = host.chat();
+    expect((await chat.command("ctx-status")).text).toMatch(/no request yet/);
+    await chat.turn("Hello");
+    const { text } = await chat.command("ctx-status");
+    expect(text).toContain("Window: 100k tokens for test/claude-test, from context_limit");
+    expect(text).toContain("Threshold: 65k tokens, 65% of the window");
+    expect(text).toMatch(/Cache: warm for [45] min/);
+    expect(text).toContain("dreamer.model");
+  });
+});
+
+describe("a bare host", () => {
+  const growing = (count) => Array.from({ length: count }, (_, n) => ({ tokens: 10_000 * (n + 1), outputTokens: 0 }));
+
+  it("pays the read price for what it sent before", () => {
+    expect(estimateBareHost(growing(2), bareHost).map(({ cost }) => cost)).toEqual([12_500, 13_500]);
+  });
+
+  it("compacts near its window, and never exceeds it", () => {
+    const steps = estimateBareHost(growing(60), bareHost);
+    expect(steps.filter(({ compacted }) => compacted)).toHaveLength(3);
+    expect(Math.max(...steps.map(({ promptTokens }) => promptTokens))).toBe(180_000);
+  });
+
+  it("costs what we cost when we change nothing, whatever the provider's cache does", () => {
+    const hits = fc.array(fc.boolean(), { minLength: 1, maxLength: 15 });
+    const property = fc.property(hits, fc.boolean(), (hit, billsWrites) => {
+      const rows = growing(hit.length).map(({ tokens }, n) => {
+        const cacheRead = hit[n] ? tokens - 10_000 : 0;
+        const fresh = { input: 0, cacheWrite: 0, [billsWrites ? "cacheWrite" : "input"]: tokens - cacheRead };
+        return { number: n + 1, tag: n + 1, tokens, unmanagedTokens: tokens, cacheRead, output: 50, ...fresh };
+      });
+      for (const { cost, bare } of stepsOf(rows, bareHost)) expect(bare.cost).toBeCloseTo(cost);
+    });
+    fc.assert(property, { seed: 1 });
+  });
+});
+
+describe("the layout", () => {
+  it("fills the bar exactly, and gives an empty part no width", () => {
+    const sizes = fc.array(fc.oneof(fc.constant(0), fc.nat(50), fc.nat(200_000)), { minLength: 8, maxLength: 8 });
+    const property = fc.property(sizes, fc.integer({ min: 1, max: 120 }), (tokens, width) => {
+      const bar = barOf(partsWith(tokens), width);
+      expect(sum(bar.map(({ cells }) => cells))).toBe(sum(tokens) > 0 ? width : 0);
+      if (width >= 8) expect(bar.map(({ part }) => part)).toEqual(PARTS.filter((_, index) => tokens[index] > 0));
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
+  it("lists Conversation even when it is empty", () => {
+    expect(legendOf(partsWith([10, 5])).map(({ label }) => label)).toEqual([
+      "System",
+      "Tool definitions",
+      "Conversation",
+    ]);
+  });
+
+  it("shows a loss as a loss", () => {
+    expect(savingOf({ cost: { ours: 1.2e6, bare: 1e6, dollarsPerToken: 3e-6 } })).toBe("-$0.60 (-20%)");
+  });
+});

@@ -1,0 +1,54 @@
+import type { Limits } from "../prompt/budgets.ts";
+import { opening } from "../text/clip.ts";
+import { formatTokens, plural } from "../text/format.ts";
+import { formatCost, formatPercent, legendOf, savingOf } from "./layout.ts";
+import type { Status } from "./status.ts";
+import { MISS_CAUSES } from "./steps.ts";
+
+export const NO_STATUS = "This session has made no request yet, so there is nothing to measure.";
+const ERROR_CHARS = 200;
+
+export const WINDOW_SOURCES: Record<Limits["source"], string> = {
+  setting: "from context_limit",
+  host: "from the host",
+  learnt: "learnt from the provider's error",
+  assumed: "assumed",
+};
+
+function cacheLine({ cache: { expiresAt, hitShare } }: Status, now: number): string {
+  const seconds = Math.ceil(((expiresAt ?? 0) - now) / 1000);
+  const left = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
+  const life = expiresAt === undefined ? "lifetime unknown" : seconds > 0 ? `warm for ${left}` : "expired";
+  return `${life}; ${hitShare === undefined ? "no hits reported" : `${formatPercent(hitShare)} of prompt tokens hit`}`;
+}
+
+/** Plain lines that read the same in a dialog, a notice or a web page, whatever the font. */
+export function statusText(status: Status, now: number): string {
+  const { promptTokens, limits, historian, cache, cost, queuedDrops, background, roughStretches } = status;
+  const ofWindow = (tokens: number): string =>
+    `${formatTokens(tokens)} tokens, ${formatPercent(tokens / limits.windowTokens)} of the window`;
+  const price = (amount: number): string => formatCost(amount, cost.dollarsPerToken);
+  const because = (error: string | undefined): string => (error ? ` (${opening(error, ERROR_CHARS)})` : "");
+  const jobs = status.jobs.map(({ name, error }) => `${name} ${error ? "failed" : "running"}${because(error)}`);
+  return [
+    `Context: ${ofWindow(promptTokens)}${status.measured ? "" : " (estimated)"}`,
+    `Threshold: ${ofWindow(limits.ceilingTokens)}`,
+    `Window: ${formatTokens(limits.windowTokens)} tokens for ${status.model}, ${WINDOW_SOURCES[limits.source]}`,
+    "",
+    ...legendOf(status).map(({ label, tokens, percent }) => `- ${label}: ${formatTokens(tokens)} (${percent})`),
+    "",
+    `Queued drops: ${queuedDrops.count}${queuedDrops.count ? ` (${formatTokens(queuedDrops.tokens)} tokens)` : ""}`,
+    `Compartments: ${status.compartments}${roughStretches ? `; /ctx-session-upgrade would redo ${plural(roughStretches, "rough stretch", "rough stretches")}` : ""}`,
+    `Memories: ${status.memories}. Notes: ${status.notes}. Preserved attachments: ${status.preservedAttachments}`,
+    `Cache: ${cacheLine(status, now)}`,
+    ...(cache.lastMiss ? [`Last miss: request ${cache.lastMiss.number}. ${MISS_CAUSES[cache.lastMiss.cause]}`] : []),
+    `Historian: ${historian.state}${because(historian.error)}`,
+    `Other jobs: ${jobs.join("; ") || "none running"}`,
+    "",
+    `Total tokens: ${formatTokens(status.totalTokens)} in ${plural(status.requests, "request")}, with ${plural(status.folds, "fold")}`,
+    `Background spend: ${formatTokens(background.tokens)} tokens in ${plural(background.calls, "call")}`,
+    `Cost: ${price(cost.ours)} with background work; about ${price(cost.bare)} without Magic Context`,
+    `Estimated saving: ${savingOf(status)}`,
+    ...status.hints.flatMap((hint) => ["", hint]),
+  ].join("\n");
+}
