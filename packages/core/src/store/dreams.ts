@@ -1,0 +1,65 @@
+import type { Database } from "./driver.ts";
+
+export interface TaskReport {
+  task: string;
+  calls: number;
+  tokens: number;
+  /** What it did besides changing memories, which `changesOfRun` lists. */
+  remarks: string[];
+  error?: string;
+}
+
+export interface DreamRun {
+  id: number;
+  projectId: string;
+  cause: "schedule" | "user";
+  startedAt: number;
+  /** Null while it runs, or if its process died. */
+  endedAt: number | null;
+  tasks: TaskReport[];
+}
+
+export const DREAM_TABLES = `
+CREATE TABLE dream_runs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, cause TEXT NOT NULL,
+  started_at INTEGER NOT NULL, ended_at INTEGER, tasks TEXT NOT NULL
+);
+CREATE INDEX dream_runs_by_project ON dream_runs (project_id);
+
+-- What a task last saw of a memory, a note or the project. While the stamp holds there is nothing to ask a model.
+CREATE TABLE dream_checks (
+  project_id TEXT NOT NULL, task TEXT NOT NULL, subject INTEGER NOT NULL, stamp TEXT NOT NULL,
+  PRIMARY KEY (project_id, task, subject)
+) WITHOUT ROWID;
+`;
+
+/** Newest first. */
+export const listDreamRuns = (db: Database, projectId: string, limit = -1): DreamRun[] =>
+  db
+    .all<Omit<DreamRun, "tasks"> & { tasks: string }>(
+      `SELECT id, project_id AS projectId, cause, started_at AS startedAt, ended_at AS endedAt, tasks
+       FROM dream_runs WHERE project_id = ? ORDER BY id DESC LIMIT ?`,
+      projectId,
+      limit,
+    )
+    .map((row) => ({ ...row, tasks: JSON.parse(row.tasks) }));
+
+export const insertDreamRun = (db: Database, projectId: string, cause: DreamRun["cause"], now: number): number =>
+  db.run("INSERT INTO dream_runs (project_id, cause, started_at, tasks) VALUES (?, ?, ?, '[]')", projectId, cause, now)
+    .lastInsertRowid;
+
+export function saveDreamRun(db: Database, { id, endedAt, tasks }: DreamRun): void {
+  db.run("UPDATE dream_runs SET ended_at = ?, tasks = ? WHERE id = ?", endedAt, JSON.stringify(tasks), id);
+}
+
+/** Stamps by subject. */
+export function readChecks(db: Database, projectId: string, task: string): Map<number, string> {
+  const sql = "SELECT subject, stamp FROM dream_checks WHERE project_id = ? AND task = ?";
+  return new Map(
+    db.all<{ subject: number; stamp: string }>(sql, projectId, task).map((row) => [row.subject, row.stamp]),
+  );
+}
+
+export function saveCheck(db: Database, projectId: string, task: string, subject: number, stamp: string): void {
+  db.run("INSERT OR REPLACE INTO dream_checks VALUES (?, ?, ?, ?)", projectId, task, subject, stamp);
+}

@@ -1,0 +1,200 @@
+import type { Database } from "./driver.ts";
+
+export const CATEGORIES = ["PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING"] as const;
+/** The profile is the memory of a project with this id, all of it in the category HABITS. */
+export const PROFILE = "";
+export type Category = (typeof CATEGORIES)[number] | "HABITS";
+
+/** Only an active memory is shown or found. A withdrawn one came from a turn, or a change, that was undone. */
+export const STATUSES = ["active", "archived", "merged", "deleted", "withdrawn"] as const;
+export type Status = (typeof STATUSES)[number];
+/** "history" is an undo or redo in a session. */
+export type Actor = "user" | "agent" | "historian" | "dreamer" | "import" | "history";
+
+export interface MemoryState {
+  content: string;
+  category: Category;
+  status: Status;
+  /** How often it has been said. */
+  strength: number;
+  /** The entry that it came from, which may since have gone with its session. */
+  entryId: string | null;
+  /** This state holds while that entry is not abandoned. */
+  anchorId: string | null;
+}
+
+export interface Memory extends MemoryState {
+  id: number;
+  projectId: string;
+  /** Who first wrote it. */
+  source: Actor;
+  createdAt: number;
+  updatedAt: number;
+}
+
+/** A memory as one change left it. */
+export interface Change extends MemoryState {
+  id: number;
+  projectId: string;
+  memoryId: number;
+  /** Shared by the changes of one operation, which are undone together. */
+  batch: number;
+  action: "write" | "repeat" | "update" | "merge" | "archive" | "delete" | "restore" | "undo" | "withdraw" | "return";
+  actor: Actor;
+  /** The dreamer's run and task. */
+  runId: number | null;
+  task: string | null;
+  reason: string | null;
+  at: number;
+}
+
+const QUARTER_MS = 91 * 86_400_000;
+const STATE = "content, category, status, strength, entry_id, anchor_id";
+
+// A memory's row always repeats its newest change. When a turn is undone or redone, the newest change that still
+// holds is logged again, in the same transaction, so every process learns of it as of any other change.
+export const MEMORY_TABLES = `
+CREATE TABLE memories (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, source TEXT NOT NULL,
+  content TEXT NOT NULL, category TEXT NOT NULL, status TEXT NOT NULL, strength INTEGER NOT NULL,
+  entry_id TEXT, anchor_id TEXT, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL,
+  -- Newer is better, and a rule, a repeat or the user's own hand each count as so many quarters newer.
+  usefulness INTEGER AS (created_at + ${QUARTER_MS} * (min(strength, 8) + 2 * (source = 'user') +
+    CASE category WHEN 'PROJECT_RULES' THEN 8 WHEN 'CONSTRAINTS' THEN 4 ELSE 0 END))
+);
+CREATE INDEX memories_by_usefulness ON memories (project_id, status, usefulness DESC);
+
+CREATE TABLE memory_changes (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, memory_id INTEGER NOT NULL, batch INTEGER NOT NULL,
+  action TEXT NOT NULL, actor TEXT NOT NULL, run_id INTEGER, task TEXT, reason TEXT, at INTEGER NOT NULL,
+  content TEXT NOT NULL, category TEXT NOT NULL, status TEXT NOT NULL, strength INTEGER NOT NULL,
+  entry_id TEXT, anchor_id TEXT, fingerprint TEXT, withdrawn INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX memory_changes_by_project ON memory_changes (project_id);
+CREATE INDEX memory_changes_by_memory ON memory_changes (memory_id);
+CREATE INDEX memory_changes_by_anchor ON memory_changes (anchor_id) WHERE anchor_id IS NOT NULL;
+CREATE INDEX memory_changes_by_fingerprint ON memory_changes (project_id, fingerprint);
+
+CREATE TRIGGER memory_changed AFTER INSERT ON memory_changes BEGIN
+  UPDATE memories SET (${STATE}, updated_at) = (SELECT ${STATE}, at FROM memory_changes WHERE id = new.id)
+  WHERE id = new.memory_id;
+END;
+CREATE TRIGGER memory_anchor_moved AFTER UPDATE OF abandoned ON entries BEGIN
+  UPDATE memory_changes SET withdrawn = new.abandoned WHERE anchor_id = new.id AND actor != 'history';
+END;
+CREATE TRIGGER memory_anchor_revised AFTER INSERT ON entries BEGIN
+  UPDATE memory_changes SET withdrawn = new.abandoned WHERE anchor_id = new.id AND actor != 'history';
+END;
+CREATE TRIGGER memory_withdrawn AFTER UPDATE OF withdrawn ON memory_changes WHEN old.withdrawn != new.withdrawn BEGIN
+  INSERT INTO memory_changes (project_id, memory_id, batch, action, actor, at, ${STATE})
+  SELECT project_id, memory_id, (SELECT max(id) + 1 FROM memory_changes), iif(new.withdrawn, 'withdraw', 'return'),
+    'history', strftime('%s') * 1000, content, category, iif(withdrawn, 'withdrawn', status), strength, entry_id, anchor_id
+  FROM memory_changes WHERE memory_id = new.memory_id AND actor != 'history' ORDER BY withdrawn, id DESC LIMIT 1;
+END;
+`;
+
+const STATE_COLUMNS = "content, category, status, strength, entry_id AS entryId, anchor_id AS anchorId";
+const MEMORIES = `SELECT id, project_id AS projectId, source, ${STATE_COLUMNS}, created_at AS createdAt,
+  updated_at AS updatedAt FROM memories`;
+const CHANGES = `SELECT id, project_id AS projectId, memory_id AS memoryId, batch, action, actor, run_id AS runId, task,
+  reason, at, ${STATE_COLUMNS} FROM memory_changes`;
+
+/** Another project's is never found. */
+export const readMemory = (db: Database, projectId: string, id: number): Memory | undefined =>
+  db.get(`${MEMORIES} WHERE id = ? AND project_id = ?`, id, projectId);
+
+export interface MemoryFilter {
+  status?: Status;
+  category?: Category;
+  limit?: number;
+}
+
+/** The most useful first. Without a status, the active ones. */
+export function listMemories(db: Database, projectId: string, filter: MemoryFilter = {}): Memory[] {
+  const { status = "active", category, limit = -1 } = filter;
+  return db.all(
+    `${MEMORIES} WHERE project_id = ?1 AND status = ?2 AND (?3 IS NULL OR category = ?3)
+     ORDER BY usefulness DESC, id LIMIT ?4`,
+    projectId,
+    status,
+    category,
+    limit,
+  );
+}
+
+/** The memory that has, or once had, this wording. An active one comes first. */
+export const findByFingerprint = (db: Database, projectId: string, fingerprint: string): Memory[] =>
+  db.all(
+    `${MEMORIES} WHERE id IN (SELECT memory_id FROM memory_changes WHERE project_id = ? AND fingerprint = ?)
+     ORDER BY status = 'active' DESC, id`,
+    projectId,
+    fingerprint,
+  );
+
+/** The id of the newest change to a project's memory or to the profile. */
+export const logPosition = (db: Database, projectId: string): number =>
+  db.get<{ id: number | null }>(
+    `SELECT max(ifnull((SELECT max(id) FROM memory_changes WHERE project_id = ?), 0),
+       ifnull((SELECT max(id) FROM memory_changes WHERE project_id = ?), 0)) AS id`,
+    projectId,
+    PROFILE,
+  )?.id ?? 0;
+
+/** The most useful first, whatever their status. */
+export const memoriesChangedSince = (db: Database, projectId: string, position: number): Memory[] =>
+  db.all(
+    `${MEMORIES} WHERE id IN (SELECT memory_id FROM memory_changes WHERE project_id = ? AND id > ?)
+     ORDER BY usefulness DESC, id`,
+    projectId,
+    position,
+  );
+
+/** Newest first. */
+export const changesOfProject = (db: Database, projectId: string, limit = -1): Change[] =>
+  db.all(`${CHANGES} WHERE project_id = ? ORDER BY id DESC LIMIT ?`, projectId, limit);
+
+/** Oldest first, as are the next two. */
+export const changesOfMemory = (db: Database, memoryId: number): Change[] =>
+  db.all(`${CHANGES} WHERE memory_id = ? ORDER BY id`, memoryId);
+
+export const changesOfBatch = (db: Database, projectId: string, batch: number): Change[] =>
+  db.all(`${CHANGES} WHERE project_id = ?1 AND id >= ?2 AND batch = ?2 ORDER BY id`, projectId, batch);
+
+export const changesOfRun = (db: Database, runId: number): Change[] =>
+  db.all(`${CHANGES} WHERE run_id = ? ORDER BY id`, runId);
+
+export const changeBefore = (db: Database, { memoryId, id }: Change): Change | undefined =>
+  db.get(`${CHANGES} WHERE memory_id = ? AND id < ? ORDER BY id DESC`, memoryId, id);
+
+export const nextBatch = (db: Database): number =>
+  db.get<{ id: number }>("SELECT ifnull(max(id), 0) + 1 AS id FROM memory_changes")?.id ?? 1;
+
+/** Where to find the entry that a memory came from, unless its session is deleted. */
+export const sourceOf = (db: Database, { entryId }: MemoryState): { sessionId: string; tag: number } | undefined =>
+  db.get("SELECT session_id AS sessionId, tag FROM entries WHERE id = ?", entryId);
+
+/** A blank row, for its first change to fill. */
+export const insertMemory = (db: Database, projectId: string, source: Actor, at: number): number =>
+  db.run(
+    `INSERT INTO memories (project_id, source, content, category, status, strength, created_at, updated_at)
+     VALUES (?1, ?2, '', '', 'withdrawn', 0, ?3, ?3)`,
+    projectId,
+    source,
+    at,
+  ).lastInsertRowid;
+
+export function insertChange(db: Database, change: Omit<Change, "id">, fingerprint: string): void {
+  const { projectId, memoryId, batch, action, actor, runId, task, reason, at } = change;
+  const { content, category, status, strength, entryId, anchorId } = change;
+  const { lastInsertRowid } = db.run(
+    `INSERT INTO memory_changes (project_id, memory_id, batch, action, actor, run_id, task, reason, at, ${STATE}, fingerprint)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    ...[projectId, memoryId, batch, action, actor, runId, task, reason, at],
+    ...[content, category, status, strength, entryId, anchorId, fingerprint],
+  );
+  // The turn may have been undone while a model was reading it.
+  db.run(
+    "UPDATE memory_changes SET withdrawn = 1 WHERE id = ? AND (SELECT abandoned FROM entries WHERE id = anchor_id)",
+    lastInsertRowid,
+  );
+}

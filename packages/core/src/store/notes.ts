@@ -1,0 +1,62 @@
+import type { Database } from "./driver.ts";
+
+/** A smart note waits for its condition, and is then ready, or retired if that could not be decided. */
+export type NoteStatus = "open" | "waiting" | "ready" | "retired" | "dismissed";
+
+export interface Note {
+  id: number;
+  projectId: string;
+  /** Null for a note of the whole project, as every smart note is. */
+  sessionId: string | null;
+  /** The entry that was newest when it was written. */
+  entryId: string | null;
+  content: string;
+  condition: string | null;
+  status: NoteStatus;
+  /** What the dreamer last found, and how many checks in a row were undecided. */
+  finding: string | null;
+  undecided: number;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export const NOTE_TABLES = `
+CREATE TABLE notes (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, session_id TEXT, entry_id TEXT,
+  content TEXT NOT NULL, condition TEXT, status TEXT NOT NULL, finding TEXT, undecided INTEGER NOT NULL DEFAULT 0,
+  created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL
+);
+CREATE INDEX notes_by_project ON notes (project_id, status);
+CREATE TRIGGER notes_of_deleted_session AFTER DELETE ON sessions BEGIN
+  DELETE FROM notes WHERE project_id = old.project_id AND session_id = old.id;
+END;
+`;
+
+/** Oldest first, and none from an undone turn. Without a status, all of them. */
+export const listNotes = (db: Database, projectId: string, status?: NoteStatus): Note[] =>
+  db.all(
+    `SELECT id, project_id AS projectId, session_id AS sessionId, entry_id AS entryId, content, condition, status,
+       finding, undecided, created_at AS createdAt, updated_at AS updatedAt
+     FROM notes WHERE project_id = ?1 AND (?2 IS NULL OR status = ?2)
+       AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id AND abandoned) ORDER BY id`,
+    projectId,
+    status,
+  );
+
+export type NewNote = Pick<Note, "projectId" | "sessionId" | "entryId" | "content" | "condition" | "status">;
+
+/** Its texts must have been through `cleanText`. */
+export const insertNote = (db: Database, note: NewNote, now: number): number =>
+  db.run(
+    `INSERT INTO notes (project_id, session_id, entry_id, content, condition, status, created_at, updated_at)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)`,
+    ...[note.projectId, note.sessionId, note.entryId, note.content, note.condition, note.status, now],
+  ).lastInsertRowid;
+
+export function saveNote(db: Database, note: Note, now: number): void {
+  db.run(
+    `UPDATE notes SET session_id = ?, content = ?, condition = ?, status = ?, finding = ?, undecided = ?, updated_at = ?
+     WHERE id = ?`,
+    ...[note.sessionId, note.content, note.condition, note.status, note.finding, note.undecided, now, note.id],
+  );
+}

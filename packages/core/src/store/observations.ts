@@ -1,0 +1,34 @@
+import type { Database } from "./driver.ts";
+
+/** One sighting of a habit of the user's. Enough of them put it in the profile. */
+export interface Observation {
+  id: number;
+  entryId: string;
+  content: string;
+}
+
+export const OBSERVATION_TABLES = `
+CREATE TABLE observations (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, entry_id TEXT NOT NULL, content TEXT NOT NULL,
+  used INTEGER NOT NULL DEFAULT 0, UNIQUE (entry_id, content)
+);
+CREATE TRIGGER observations_of_deleted_session AFTER DELETE ON sessions BEGIN
+  DELETE FROM observations WHERE (SELECT session_id FROM entries WHERE entries.id = entry_id) = old.id;
+END;
+`;
+
+export function insertObservation(db: Database, entryId: string, content: string): void {
+  db.run("INSERT INTO observations (entry_id, content) VALUES (?, ?) ON CONFLICT DO NOTHING", entryId, content);
+}
+
+/** The newest that are not in the profile yet, and not from an undone turn. */
+export const listObservations = (db: Database, limit = 200): Observation[] =>
+  db.all(
+    `SELECT o.id, entry_id AS entryId, content FROM observations o JOIN entries e ON e.id = entry_id
+     WHERE NOT used AND NOT abandoned ORDER BY o.id DESC LIMIT ?`,
+    limit,
+  );
+
+export function useObservation(db: Database, id: number): void {
+  db.run("UPDATE observations SET used = 1 WHERE id = ?", id);
+}
