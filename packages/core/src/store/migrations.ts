@@ -4,6 +4,7 @@ import { KEY_FILE_TABLES } from "./key-files.ts";
 import { MEMORY_TABLES } from "./memories.ts";
 import { NOTE_TABLES } from "./notes.ts";
 import { OBSERVATION_TABLES } from "./observations.ts";
+import { SEARCH_TABLES } from "./passages.ts";
 
 const HISTORY_TABLES = `
 CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, root_commit TEXT, origin TEXT) WITHOUT ROWID;
@@ -64,7 +65,9 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 /** Migration N takes a store from version N to N + 1. */
 const MIGRATIONS: readonly string[] = [
-  [HISTORY_TABLES, MEMORY_TABLES, OBSERVATION_TABLES, NOTE_TABLES, KEY_FILE_TABLES, DREAM_TABLES].join(""),
+  [HISTORY_TABLES, MEMORY_TABLES, OBSERVATION_TABLES, NOTE_TABLES, KEY_FILE_TABLES, DREAM_TABLES, SEARCH_TABLES].join(
+    "",
+  ),
 ];
 
 export class NewerStoreError extends Error {

@@ -101,6 +101,11 @@ export class Store {
     });
   }
 
+  /** Resolves once all that is queued now has been written. With nothing queued it needs no lock. */
+  async settled(): Promise<void> {
+    if (this.#queue.length > 0) await this.write(() => {});
+  }
+
   close(): void {
     if (this.#closed) return;
     this.#closed = true;

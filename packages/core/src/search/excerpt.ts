@@ -1,0 +1,57 @@
+import { sumOf } from "../text/numbers.ts";
+import type { WordClue } from "./matches.ts";
+import { termsOf } from "./terms.ts";
+
+const EXCERPT_CHARS = 600;
+const LINE_CHARS = 400;
+const MOST_LINES = 4;
+
+export interface Excerpt {
+  text: string;
+  /** The lines that made it a hit. */
+  matching: string[];
+  /** From 0 to 1: how much of the query its best line holds, and how much of it letter for letter. */
+  together: number;
+  literal: number;
+}
+
+/** A long line is cut between sentences or words. */
+const piecesOf = (line: string): string[] =>
+  line.length <= LINE_CHARS ? [line] : (line.match(/.{1,400}$|.{150,400}[.!?。]\s|.{150,400}\s|.{1,400}/gsu) ?? []);
+
+/** The lines of a passage that match best, in their order; a short passage whole. */
+export function excerptOf(passage: string, words: readonly WordClue[], literals: readonly string[]): Excerpt {
+  const total = sumOf(words, ({ weight, count }) => (count > 0 ? weight : 0)) || 1;
+  const lines = passage
+    .split(/\r?\n/)
+    .flatMap(piecesOf)
+    .filter((line) => line.trim())
+    .map((line, position) => {
+      const [terms, lower] = [termsOf(line), line.toLowerCase()];
+      const together = sumOf(words, ({ term, weight }) => (terms.has(term) ? weight : 0)) / total;
+      const literal = literals.filter((each) => lower.includes(each)).length / literals.length;
+      return { text: line.trim(), position, together, literal };
+    });
+  const ranked = lines.toSorted((a, b) => b.together + b.literal - a.together - a.literal);
+  const { together = 0, literal = 0, position: bestAt = 0 } = ranked[0] ?? {};
+  const matching = ranked.filter((line) => line.together >= together / 2).slice(0, MOST_LINES);
+  const summary = {
+    together,
+    literal,
+    matching: matching.filter((line) => line.together >= together).map(({ text }) => text),
+  };
+  if (passage.length <= EXCERPT_CHARS) return { ...summary, text: passage.trim() };
+
+  const shown = new Set<number>();
+  let room = EXCERPT_CHARS;
+  for (const line of [...matching, lines[bestAt + 1], lines[bestAt - 1]]) {
+    if (!line || shown.has(line.position) || (shown.size > 0 && line.text.length > room)) continue;
+    shown.add(line.position);
+    room -= line.text.length;
+  }
+  const text = lines
+    .filter(({ position }) => shown.has(position))
+    .map(({ text, position }, index) => (index === 0 || shown.has(position - 1) ? text : `… ${text}`))
+    .join("\n");
+  return { ...summary, text };
+}

@@ -1,0 +1,114 @@
+import type { Database } from "../store/driver.ts";
+import { type Kind, kindOf } from "../store/passages.ts";
+import { sessionHandle } from "../store/sessions.ts";
+import { headWithin } from "../text/clip.ts";
+import { formatDate, formatRange, plural } from "../text/format.ts";
+import { defuse } from "../text/markup.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { excerptOf } from "./excerpt.ts";
+import type { WordClue } from "./matches.ts";
+import { passageReader } from "./passages.ts";
+import type { Query } from "./query.ts";
+import { byScore, type Scored } from "./rank.ts";
+
+/** Read beyond the limit, since a passage's text can still raise it. */
+const SPARE_HITS = 15;
+const TOGETHER_BONUS = 0.1;
+const LITERAL_BONUS = 0.5;
+
+export interface Hit {
+  source: Kind;
+  /** "user", "bash result", "summary", "memory 12", "commit 1a2b3c". */
+  label: string;
+  /** The whole id of the session, and the tags to expand in it. */
+  session?: string;
+  tag?: number;
+  endTag?: number;
+  /** Roughly where the passage begins in a long entry. */
+  offset?: number;
+  /** Of a memory or a note. */
+  id?: number;
+  timestamp: number;
+  /** The matching lines, with secrets redacted. */
+  text: string;
+  score: number;
+}
+
+/** What whoever asks can see already, which is then no hit. */
+export interface Visible {
+  entry(entryId: string, tag: number): boolean;
+  line(line: string): boolean;
+}
+
+export interface HitOptions {
+  query: Query;
+  words: readonly WordClue[];
+  limit: number;
+  visible?: Visible;
+}
+
+/** Reads the best passages. A document is one hit, and so is a text that was printed many times. */
+export async function readHits(db: Database, ranked: readonly Scored[], options: HitOptions): Promise<Hit[]> {
+  const { query, words, limit, visible } = options;
+  const read = passageReader(db);
+  const found: (Scored & { key: string; hit: Hit })[] = [];
+  const [texts, keys] = [new Set<string>(), new Set<string>()];
+  for (const { id, score: rough } of ranked) {
+    if (keys.size >= limit + SPARE_HITS) break;
+    const passage = await read(id);
+    if (!passage?.document.current || texts.has(passage.text)) continue;
+    const { label, session, entryId, tag, endTag, timestamp } = passage.document;
+    if (entryId && tag && visible?.entry(entryId, tag)) continue;
+    const { text, matching, together, literal } = excerptOf(passage.text, words, query.literals);
+    if (texts.has(text) || (visible && matching.every(visible.line))) continue;
+    texts.add(text).add(passage.text);
+    keys.add(passage.key);
+    const score = rough * (1 + TOGETHER_BONUS * together + LITERAL_BONUS * literal);
+    const offset = (entryId && passage.start) || undefined;
+    const hit = {
+      source: kindOf(id),
+      session,
+      tag,
+      endTag,
+      offset,
+      id: passage.document.id,
+      timestamp,
+      label,
+      text,
+      score,
+    };
+    found.push({ id, score, key: passage.key, hit });
+  }
+  const byDocument = Map.groupBy(found.sort(byScore), ({ key }) => key);
+  return [...byDocument.values()].slice(0, limit).map((same) => {
+    const [best, second] = same.map(({ hit }) => hit) as [Hit, Hit?];
+    return second && second.score > best.score * 0.8 ? { ...best, text: `${best.text}\n… ${second.text}` } : best;
+  });
+}
+
+/** A hit this far into an entry is not on the first page that `ctx_expand` returns. */
+const DEEP_OFFSET = 10_000;
+
+function heading({ label, session, tag, endTag, offset = 0, timestamp }: Hit, ownSessionId?: string): string {
+  const facts = [
+    `${tag ? `${formatRange(tag, endTag ?? tag)} ` : ""}${label}`,
+    formatDate(timestamp),
+    session && session !== ownSessionId && `session=${sessionHandle(session)}`,
+    offset > DEEP_OFFSET && `offset=${offset}`,
+  ];
+  return `[${facts.filter(Boolean).join(", ")}]`;
+}
+
+/** Hits as a model or a person reads them, each under the handle that `ctx_expand` takes. */
+export function formatHits(hits: readonly Hit[], { sessionId = "", budgetTokens = Infinity } = {}): string {
+  const blocks: string[] = [];
+  let room = budgetTokens;
+  for (const hit of hits) {
+    const block = `${heading(hit, sessionId)}\n${defuse(hit.text)}`;
+    room -= estimateTokens(block) + 1;
+    if (room < 0 && blocks.length > 0) break;
+    blocks.push(room < 0 ? headWithin(block, budgetTokens) : block);
+  }
+  if (blocks.length < hits.length) blocks.push(`[No room for ${plural(hits.length - blocks.length, "more hit")}.]`);
+  return blocks.join("\n\n");
+}

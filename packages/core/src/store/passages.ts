@@ -1,0 +1,174 @@
+import type { Database } from "./driver.ts";
+
+/** The search index. It holds no text, and all of it but the commits can be rebuilt from the other tables. */
+export const SEARCH_TABLES = `
+CREATE TABLE search_projects (
+  number INTEGER PRIMARY KEY, project_id TEXT NOT NULL UNIQUE,
+  last_serial INTEGER NOT NULL DEFAULT 0, last_thread TEXT, passages INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE passages (
+  id INTEGER PRIMARY KEY, origin TEXT NOT NULL, ref INTEGER NOT NULL,
+  start INTEGER NOT NULL, stop INTEGER NOT NULL, redacted INTEGER NOT NULL
+);
+CREATE INDEX passages_by_origin ON passages (origin, ref);
+CREATE VIRTUAL TABLE passage_terms USING fts5(
+  terms, content = '', contentless_delete = 1, detail = none, tokenize = "ascii tokenchars '@^'"
+);
+
+CREATE TABLE vector_spaces (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, model TEXT NOT NULL, dimensions INTEGER NOT NULL,
+  through_id INTEGER NOT NULL, used_at INTEGER NOT NULL, UNIQUE (project_id, model)
+);
+CREATE TABLE vectors (
+  space_id INTEGER NOT NULL REFERENCES vector_spaces ON DELETE CASCADE, passage_id INTEGER NOT NULL,
+  signs BLOB NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (space_id, passage_id)
+) WITHOUT ROWID;
+
+CREATE TABLE commits (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, hash TEXT NOT NULL, time INTEGER NOT NULL,
+  text TEXT NOT NULL, UNIQUE (project_id, hash)
+);
+
+CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
+  DELETE FROM passage_terms WHERE rowid = old.id;
+  DELETE FROM vectors WHERE space_id IN (SELECT id FROM vector_spaces) AND passage_id = old.id;
+  UPDATE search_projects SET passages = passages - 1 WHERE number = old.id >> 36;
+END;
+CREATE TRIGGER entry_unindexed AFTER DELETE ON entries BEGIN
+  DELETE FROM passages WHERE origin = 'entries' AND ref = old.seq;
+END;
+CREATE TRIGGER compartment_unindexed AFTER DELETE ON compartments BEGIN
+  DELETE FROM passages WHERE origin = 'compartments' AND ref = old.id;
+END;
+CREATE TRIGGER commit_unindexed AFTER DELETE ON commits BEGIN
+  DELETE FROM passages WHERE origin = 'commits' AND ref = old.id;
+END;
+CREATE TRIGGER memory_unindexed AFTER INSERT ON memory_changes BEGIN
+  DELETE FROM passages WHERE origin = 'memory_changes'
+    AND ref IN (SELECT id FROM memory_changes WHERE memory_id = new.memory_id);
+END;
+
+-- Notes change in place, so each wording gets a number here for the index to follow.
+CREATE TABLE note_versions (id INTEGER PRIMARY KEY AUTOINCREMENT, note_id INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE);
+CREATE TRIGGER note_written AFTER INSERT ON notes BEGIN
+  INSERT INTO note_versions (note_id) VALUES (new.id);
+END;
+CREATE TRIGGER note_reworded AFTER UPDATE ON notes WHEN old.content != new.content OR old.condition IS NOT new.condition BEGIN
+  DELETE FROM note_versions WHERE note_id = new.id;
+  INSERT INTO note_versions (note_id) VALUES (new.id);
+END;
+CREATE TRIGGER note_unindexed AFTER DELETE ON note_versions BEGIN
+  DELETE FROM passages WHERE origin = 'note_versions' AND ref = old.id;
+END;
+`;
+
+export const KINDS = ["memory", "note", "compartment", "message", "tool", "commit"] as const;
+export type Kind = (typeof KINDS)[number];
+
+/*
+ * A passage's id is made of its project, serial number, kind and size, in that order. So a project is a range of
+ * ids, and a term's list of ids is all that ranking needs: it reads no row for the thousands that it passes over.
+ */
+const SIZES = 16;
+const PER_SERIAL = 8 * SIZES;
+const PER_PROJECT = 2 ** 36;
+const SIZE_STEP = 1.5;
+/** Left between threads, so that passages with close serial numbers are neighbours in one conversation. */
+export const THREAD_GAP = 8;
+
+export const serialOf = (id: number): number => Math.floor((id % PER_PROJECT) / PER_SERIAL);
+export const kindOf = (id: number): Kind => KINDS[Math.floor((id % PER_SERIAL) / SIZES)] as Kind;
+/** The same for all passages of one kind and size. */
+export const classOf = (id: number): number => id % PER_SERIAL;
+/** Roughly how many different terms it has. */
+export const sizeOf = (id: number): number => SIZE_STEP ** ((id % SIZES) + 1);
+
+export interface ProjectIndex {
+  firstId: number;
+  lastId: number;
+  lastSerial: number;
+  lastThread: string | null;
+  passages: number;
+}
+
+/** A stretch of a document's redacted text. */
+export interface Passage {
+  id: number;
+  /** The table and the row that the document is read from. */
+  origin: string;
+  ref: number;
+  start: number;
+  stop: number;
+  /** Whether redaction changed the document. */
+  redacted: number;
+}
+
+export interface NewPassage extends Omit<Passage, "id"> {
+  kind: Kind;
+  terms: string[];
+  size: number;
+}
+
+export const readProjectIndex = (db: Database, projectId: string): ProjectIndex | undefined =>
+  db.get(
+    `SELECT number << 36 AS firstId, ((number + 1) << 36) - 1 AS lastId, last_serial AS lastSerial,
+       last_thread AS lastThread, passages FROM search_projects WHERE project_id = ?`,
+    projectId,
+  );
+
+export function appendPassages(db: Database, projectId: string, thread: string, passages: readonly NewPassage[]): void {
+  db.run("INSERT INTO search_projects (project_id) VALUES (?) ON CONFLICT DO NOTHING", projectId);
+  const { firstId, lastSerial, lastThread } = readProjectIndex(db, projectId) as ProjectIndex;
+  let serial = lastSerial + (thread === lastThread ? 0 : THREAD_GAP);
+  for (const { origin, ref, start, stop, redacted, kind, terms, size } of passages) {
+    const sizeClass = Math.max(0, Math.min(SIZES, Math.round(Math.log(size) / Math.log(SIZE_STEP))) - 1);
+    const id = firstId + ++serial * PER_SERIAL + KINDS.indexOf(kind) * SIZES + sizeClass;
+    db.run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", id, origin, ref, start, stop, redacted);
+    db.run("INSERT INTO passage_terms (rowid, terms) VALUES (CAST(? AS INTEGER), ?)", id, terms.join(" "));
+  }
+  db.run(
+    "UPDATE search_projects SET last_serial = ?, last_thread = ?, passages = passages + ? WHERE project_id = ?",
+    serial,
+    thread,
+    passages.length,
+    projectId,
+  );
+}
+
+/** SQLite hands a long list over as JSON several times faster than as rows. */
+function idsOf(db: Database, select: string, ...params: (string | number)[]): number[] {
+  return JSON.parse(
+    db.get<{ ids: string }>(`SELECT json_group_array(id) AS ids FROM (${select})`, ...params)?.ids ?? "[]",
+  );
+}
+
+/** Newest first. FTS5 ignores a bound that is not an integer, and Node binds every number as a real. */
+export const matchingIds = (
+  db: Database,
+  expression: string,
+  firstId: number,
+  lastId: number,
+  limit: number,
+): number[] =>
+  idsOf(
+    db,
+    `SELECT rowid AS id FROM passage_terms WHERE passage_terms MATCH ?
+       AND rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT ?`,
+    expression,
+    firstId,
+    lastId,
+    limit,
+  );
+
+/** The passages that are at most `reach` places from one of `ids`. */
+export const idsAround = (db: Database, ids: readonly number[], reach: number): number[] =>
+  idsOf(
+    db,
+    "SELECT DISTINCT p.id FROM json_each(?) CROSS JOIN passages p ON p.id BETWEEN value - ?2 AND value + ?2 + ?3",
+    JSON.stringify(ids.map((id) => id - classOf(id))),
+    reach * PER_SERIAL,
+    PER_SERIAL - 1,
+  );
+
+export const readPassage = (db: Database, id: number): Passage | undefined =>
+  db.get("SELECT * FROM passages WHERE id = ?", id);

@@ -1,0 +1,30 @@
+import * as z from "zod/mini";
+import { defineTool } from "../engine/feature.ts";
+import { formatHits, MOST_HITS, searchOf } from "../search/search.ts";
+import { visibleTo } from "../search/visible.ts";
+import { KINDS } from "../store/passages.ts";
+
+const DEFAULT_HITS = 8;
+const TOKENS_PER_HIT = 250;
+const MOST_TOKENS = 6000;
+
+export const searchTool = defineTool({
+  name: "ctx_search",
+  description:
+    "Search all of this project's sessions, tool output, memories and commits for what is not in view. Takes words, identifiers, errors or a question, with a date if known.",
+  arguments: z.object({
+    query: z.string(),
+    limit: z.optional(z.coerce.number()),
+    sources: z.optional(z.array(z.enum(KINDS))),
+  }),
+  async run({ query, limit: asked, sources }, session) {
+    const limit = Math.min(MOST_HITS, asked || DEFAULT_HITS);
+    const request = { query, limit, sources, visible: visibleTo(session) };
+    const { hits, partial } = await searchOf(session.engine).find(session.projectId, request);
+    const model = session.state.last?.model;
+    const room = model ? session.planner.situation(model).budgets.target / 4 : MOST_TOKENS;
+    const budgetTokens = Math.max(TOKENS_PER_HIT, Math.min(MOST_TOKENS, room, limit * TOKENS_PER_HIT));
+    const found = formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.";
+    return partial ? `${found}\n[History is still being indexed. Search again shortly for the rest.]` : found;
+  },
+});
