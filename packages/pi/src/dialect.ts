@@ -7,6 +7,10 @@ export type PiMessage = ContextEvent["messages"][number];
 type Block = TextContent | ImageContent | ThinkingContent | ToolCall;
 type Content = string | readonly Block[] | null | undefined;
 
+/** The hidden message that makes Pi send a refused request again. No model sees it. */
+export const RETRY_TYPE = "magic-context-retry";
+export const isRetry = (message: PiMessage): boolean => message.role === "custom" && message.customType === RETRY_TYPE;
+
 /** Session files that were edited by hand, or written by an early Pi, may have no content. */
 const blocksOf = (content: Content): readonly Block[] =>
   typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
@@ -56,6 +60,7 @@ function read(message: PiMessage): Message[] {
       return [{ key: `${key} ${result.callId}`, role: "tool", time, result, ...said(message.content) }];
     }
     case "custom": {
+      if (isRetry(message)) return [];
       // Its timestamp changes when Pi saves it.
       const content = said(message.content);
       return [{ ...foreign, ...content, key: `custom ${shortHash(message.customType, content.text)}` }];

@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionCommandContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type Command, jsonSchemaOf } from "@magic-context/core";
+import type { Conversation } from "./conversation.ts";
+import { show } from "./runtime.ts";
+
+const ALIASES: Record<string, string> = { "ctx-flush": "ultracompact" };
+/** Pi may refuse a prompt, for want of a key say, and tells us nothing of it. */
+const RUN_START_WAIT_MS = 5000;
+
+export function registerTools(conversation: Conversation): void {
+  const { pi, engine } = conversation;
+  for (const tool of engine.tools) {
+    pi.registerTool({
+      name: tool.name,
+      label: tool.name,
+      description: tool.description,
+      parameters: jsonSchemaOf(tool) as ToolDefinition["parameters"],
+      // Pi validates first, and would refuse the null or "" that models send for what they leave out.
+      prepareArguments: (input) =>
+        Object.fromEntries(Object.entries(Object(input)).filter(([, value]) => value !== null && value !== "")),
+      execute: async (_callId, input) => ({
+        content: [{ type: "text", text: await engine.runTool(tool, input, conversation.info) }],
+        details: undefined,
+      }),
+    });
+  }
+}
+
+export function registerCommands(conversation: Conversation): void {
+  const { pi, engine } = conversation;
+  let started = Promise.withResolvers<void>();
+  pi.on("agent_start", () => started.resolve());
+
+  async function run(command: Command, input: string, ctx: ExtensionCommandContext): Promise<void> {
+    if (ctx.isIdle()) await conversation.catchUp();
+    const { text, prompt } = await engine.runCommand(command, input, conversation.info);
+    if (text) show(ctx, { text, level: "info" });
+    conversation.showStatus(await conversation.session());
+    if (!prompt) return;
+    started = Promise.withResolvers();
+    const wasIdle = ctx.isIdle();
+    pi.sendUserMessage(prompt, { deliverAs: "followUp" });
+    if (wasIdle) await Promise.race([started.promise, sleep(RUN_START_WAIT_MS, 0, { ref: false })]);
+    // In print mode Pi exits when the command returns.
+    if (!ctx.hasUI) await ctx.waitForIdle();
+  }
+
+  for (const command of engine.commands) {
+    for (const name of [command.name, ALIASES[command.name] ?? []].flat()) {
+      pi.registerCommand(name, {
+        description: command.description,
+        handler: (input, ctx) => run(command, input, ctx).catch((error) => engine.log.error(`/${name} failed`, error)),
+      });
+    }
+  }
+}

@@ -1,0 +1,46 @@
+/** Our summary as Pi's own compaction entry, which Pi then reads in place of the messages before it. */
+import type { CompactionResult, ExtensionContext, SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { Model, Session } from "@magic-context/core";
+import { entriesIn } from "@magic-context/core/history/entry";
+import { sumOf } from "@magic-context/core/text/numbers";
+import { cutBefore, placedKeyOf } from "./branch.ts";
+
+/** Each entry repeats the whole summary in the session's file, so it must take this share of a window off Pi's hands. */
+const LEAST_MARKED_SHARE = 0.25;
+
+interface Details {
+  firstKeptTag: number;
+}
+
+/** `keptFromId` is the entry at which Pi would cut by itself: the summary covers at least what comes before it. */
+export function compactionOf(
+  session: Session,
+  model: Model,
+  branch: readonly SessionEntry[],
+  keptFromId?: string,
+): CompactionResult<Details> | undefined {
+  const { path, tokens } = session.history;
+  const keptFrom = branch.findIndex(({ id }) => id === keptFromId);
+  const keptKey = keptFrom < 0 ? undefined : branch.slice(keptFrom).map(placedKeyOf).find(Boolean);
+  const keptTag = path.findLast(({ row }) => row.key === keptKey)?.tag ?? 1;
+  const { summary, firstKept } = session.summaryForHost(model, keptTag);
+  const cut = cutBefore(branch, firstKept?.row.key);
+  const details = { firstKeptTag: firstKept?.tag ?? path.length };
+  return cut && { summary, firstKeptEntryId: cut.id, tokensBefore: Math.round(tokens), details };
+}
+
+/** Once the history has outgrown the window, lets Pi stop copying what a fold has removed, and open it without us. */
+export function recordFold(ctx: ExtensionContext, session: Session, model: Model): void {
+  const { history, planner } = session;
+  const { windowTokens } = planner.limits(model);
+  if (history.tokens <= windowTokens) return;
+  const branch = ctx.sessionManager.getBranch();
+  const marked = branch.findLast((entry) => entry.type === "compaction")?.details as Partial<Details> | undefined;
+  const leaving = entriesIn(history.path, marked?.firstKeptTag ?? planner.firstLiveTag, planner.plan.tailStart - 1);
+  if (sumOf(leaving, ({ tokens }) => tokens) < windowTokens * LEAST_MARKED_SHARE) return;
+  const compaction = compactionOf(session, model, branch);
+  if (!compaction) return;
+  const { summary, firstKeptEntryId, tokensBefore, details } = compaction;
+  // `ctx.compact()` would end the run, and Pi 0.74 has no other way to add the entry.
+  (ctx.sessionManager as SessionManager).appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true);
+}

@@ -1,0 +1,82 @@
+import { existsSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Model as AiModel, Api, AssistantMessage, ThinkingLevel } from "@earendil-works/pi-ai";
+import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
+import type { CompletionRequest, Model } from "@magic-context/core";
+import { ensureOutputRoom, type Payload } from "./payload.ts";
+
+export type PiModel = AiModel<Api>;
+type Stream = ModelRegistry["streamSimple"];
+
+const APIS: Record<string, Model["api"]> = {
+  "anthropic-messages": "anthropic",
+  "openai-responses": "openai-responses",
+  "azure-openai-responses": "openai-responses",
+  "openai-codex-responses": "openai-responses",
+  "openai-completions": "openai-chat",
+  "google-generative-ai": "gemini",
+  "google-vertex": "gemini",
+};
+const LONG_CLAUDE_CACHE_SECONDS = 3600;
+
+export function describeModel(model: PiModel): Model {
+  const isLong = process.env.PI_CACHE_RETENTION === "long";
+  // Pi 0.74 asks for the long lifetime too, but its catalogue does not list it.
+  const cacheSeconds =
+    model.promptCache?.[isLong ? "long" : "short"] ??
+    (isLong && /claude/i.test(model.id) ? LONG_CLAUDE_CACHE_SECONDS : undefined);
+  return {
+    id: `${model.provider}/${model.id}`,
+    api: APIS[model.api],
+    windowTokens: model.contextWindow || undefined,
+    outputTokens: model.maxTokens || undefined,
+    prices: model.cost,
+    cacheTtlMs: cacheSeconds && cacheSeconds * 1000,
+    reads: model.input.includes("image") ? ["image/"] : [],
+  };
+}
+
+export function findModel(registry: ModelRegistry, id: string): PiModel | undefined {
+  const [provider = "", ...name] = id.split("/");
+  return registry.find(provider, name.join("/"));
+}
+
+/** Pi 0.74 keeps its providers in its own copy of pi-ai, which a plain import from our folder would not find. */
+async function streamOfOldPi(registry: ModelRegistry, model: PiModel): Promise<Stream> {
+  const library = "@earendil-works/pi-ai";
+  const folders = createRequire(realpathSync(process.argv[1] ?? "")).resolve.paths(library) ?? [];
+  const file = folders.map((folder) => join(folder, library, "dist/index.js")).find(existsSync);
+  if (!file) throw new Error("This build of Pi lets no extension call a model. Update Pi.");
+  const { streamSimple }: { streamSimple: Stream } = await import(pathToFileURL(realpathSync(file)).href);
+  const auth = await registry.getApiKeyAndHeaders(model);
+  if (!auth.ok) throw new Error(auth.error);
+  return (model, context, options) =>
+    streamSimple(model, context, { ...options, apiKey: auth.apiKey, headers: auth.headers });
+}
+
+/** One call in this process, with the user's own auth. Pi reports a failure in the reply. */
+export async function ask(registry: ModelRegistry, request: CompletionRequest): Promise<AssistantMessage> {
+  const model = findModel(registry, request.model);
+  if (!model) throw new Error(`Pi has no model ${request.model}. \`pi --list-models\` shows those that it has.`);
+  const stream = registry.streamSimple?.bind(registry) ?? (await streamOfOldPi(registry, model));
+  const images = (request.attachments ?? []).map(({ mime, data = "" }) => ({
+    type: "image" as const,
+    mimeType: mime,
+    data,
+  }));
+  const content = [...images, { type: "text" as const, text: request.prompt }];
+  const maxTokens = Math.min(request.maxOutputTokens, model.maxTokens || request.maxOutputTokens);
+  return stream(
+    model,
+    { systemPrompt: request.system || undefined, messages: [{ role: "user", content, timestamp: Date.now() }] },
+    {
+      maxTokens,
+      reasoning: request.thinkingLevel === "off" ? undefined : (request.thinkingLevel as ThinkingLevel | undefined),
+      cacheRetention: "none",
+      signal: request.signal,
+      onPayload: (payload) => ensureOutputRoom(payload as Payload, maxTokens),
+    },
+  ).result();
+}

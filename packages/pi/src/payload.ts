@@ -1,0 +1,69 @@
+/** Reads and edits a request as Pi has built it for the provider. */
+import { sumOf } from "@magic-context/core/text/numbers";
+
+const MOST_BREAKPOINTS = 4;
+const OUTPUT_LIMITS = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+
+interface Block {
+  text?: string;
+  cache_control?: object;
+  /** Bedrock's breakpoint, which is a block of its own. */
+  cachePoint?: object;
+}
+
+interface Thinking {
+  thinking?: { block_binding?: { prefix_mismatch_behavior?: string } };
+}
+
+export interface Payload extends Thinking, Block {
+  tools?: Block[];
+  system?: string | Block[];
+  messages?: { role: string; content?: string | Block[] | null }[];
+  additionalModelRequestFields?: Thinking;
+  config?: object;
+  inferenceConfig?: object;
+}
+
+const blocksOf = (content: unknown): Block[] => (Array.isArray(content) ? content : []);
+const marked = (blocks: unknown): Block[] =>
+  blocksOf(blocks).filter((block) => block.cache_control ?? block.cachePoint);
+
+/** Puts a cache breakpoint like Pi's own after the record with this text. Where Pi sets none, neither do we. */
+export function addBreakpoint(payload: Payload, recordText: string): void {
+  const contents = (payload.messages ?? []).map(({ content }) => blocksOf(content));
+  const records = contents.find((blocks) => blocks.some(({ text }) => text === recordText)) ?? [];
+  const index = records.findIndex(({ text }) => text === recordText);
+  const [tools, system, messages] = [marked(payload.tools), marked(payload.system), marked(contents.flat())];
+  const [record, model] = [records[index], messages.at(-1)];
+  if (!record || !model || record.cache_control || records[index + 1]?.cachePoint) return;
+
+  const count = sumOf([tools, system, messages, marked([payload])], ({ length }) => length);
+  if (count >= MOST_BREAKPOINTS) {
+    // The last system mark covers all that these do.
+    const spare = system.length > 1 ? system[0] : tools[0];
+    if (count > MOST_BREAKPOINTS || !spare?.cache_control) return;
+    delete spare.cache_control;
+  }
+  if (model.cachePoint) records.splice(index + 1, 0, { ...model });
+  else record.cache_control = { ...model.cache_control };
+}
+
+export const dropsStaleThinking = (payload: Payload): boolean =>
+  (payload.additionalModelRequestFields ?? payload).thinking?.block_binding?.prefix_mismatch_behavior === "drop_block";
+
+function findOutputLimit(payload: Payload): { holder: Record<string, number>; name: string } | undefined {
+  const holder = (payload.inferenceConfig ?? payload.config ?? payload) as Record<string, number>;
+  const name = OUTPUT_LIMITS.find((name) => typeof holder[name] === "number");
+  return name ? { holder, name } : undefined;
+}
+
+export function outputLimitOf(payload: Payload): number {
+  const found = findOutputLimit(payload);
+  return found?.holder[found.name] ?? Number.POSITIVE_INFINITY;
+}
+
+/** Pi keeps 4,096 tokens of any window unused, which in a small one can leave the reply a single token. */
+export function ensureOutputRoom(payload: Payload, tokens: number): void {
+  const found = findOutputLimit(payload);
+  if (found) found.holder[found.name] = Math.max(outputLimitOf(payload), Math.floor(tokens));
+}
