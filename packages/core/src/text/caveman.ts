@@ -38,9 +38,9 @@ const LEVELS: readonly (readonly [RegExp, string])[][] = [
   ],
   [
     [phrases("(?:Now )?(?:I will|I['’]ll|I am going to|I['’]m going to|[Ll]et me(?! know))(?: now)?"), "Will "],
-    [phrases("I have|I['’]ve", "(?![a-z]+ed )"), ""],
-    [phrases("(?:that|which) (?:is|are)", "(?![a-z]+(?:ed|ing) )"), ""],
-    [phrases("is|are", "(?![a-z]+ing )"), ""],
+    [phrases("I have|I['’]ve", "(?![a-z]+ed\\b)"), ""],
+    [phrases("(?:that|which) (?:is|are)", "(?![a-z]+(?:ed|ing)\\b)"), ""],
+    [phrases("is|are", "(?![a-z]+ing\\b)"), ""],
     [phrases("very|quite|currently", "not"), ""],
     [phrases("[Ff]or example,?"), "e.g. "],
   ],

@@ -29,7 +29,8 @@ const VALUE =
 const ASSIGNMENT = new RegExp(`(${SECRET_NAME.source})(${SEPARATOR.source})(${VALUE.source})`, "gi");
 
 const PLACEHOLDER =
-  /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_\d]+$|[{<[(]|%[\w(]+[%)]?s?$|[*x.…-]+$|your[_ -]|(?:true|false|null|nil|none|undefined|str|string|number|bool|boolean|any|unknown|bytes|text|required|optional|include|omit|same-origin|await|new|yes|no)$)/i;
+  /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_\d]+$|[{<[(]|%[\w(]+[%)]?s?$|[*x.…-]+$|your[_ -]|[\d.]{1,4},[A-Z_]+=|(?:true|false|null|nil|none|undefined|str|string|number|bool|boolean|any|unknown|bytes|text|required|optional|include|omit|same-origin|await|header|token|new|yes|no)$)/i;
+const VARIABLE_NAME = /^[A-Z]+(?:_[A-Z]+)*_(?:KEY|TOKEN|SECRET|PASSWORD)$/;
 const PATH_OR_URL = /^(?:[~.]{1,2}\/|\/(?:[\w.-]+\/)*[a-z_.-]+$|[A-Z]:\\|https?:\/\/)/;
 const EXPRESSION = /^[!&*@]?[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*)*(?:[([]|(?<=[.>:][\w$]{1,30})!?$)/;
 
@@ -82,6 +83,7 @@ function isSecret(name: string, value: string, isLiteral: boolean, isAlone: bool
   if (value.length < 4 || PLACEHOLDER.test(value) || PATH_OR_URL.test(value) || value.includes("${")) return false;
   const looksRandom =
     value.length >= 16 && /^[\w.+/=~:|-]+$/.test(value) && /\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]|\d{8}/.test(value);
+  if (VARIABLE_NAME.test(value) || (!isLiteral && name.endsWith(value))) return false;
   if (EXPRESSION.test(value) && !looksRandom && (!isLiteral || /[([]|\benv\b/.test(value))) return false;
   // `password: "Password is required"` and `API_KEY = "api_key"` name a secret without being one.
   const namesASecret = /^[A-Za-z_ .:-]+$/.test(value) && /pass(?:word|wd)|secret|token|key/i.test(value);

@@ -64,6 +64,8 @@ function openingTokens(charClass: number, previousClass: number): number {
   if (charClass === LOWER && previousClass === OTHER) return 0.5;
   if (charClass === LOWER && previousClass === SYMBOL) return 0.8;
   if (charClass === NEWLINE && previousClass === SYMBOL) return 0.5;
+  // Letters straight after a digit mean random text.
+  if (charClass <= UPPER && previousClass === DIGIT) return 1.2;
   if (charClass === DIGIT && previousClass === SPACE) return 1.7;
   return 1;
 }
@@ -79,7 +81,7 @@ function continuingTokens(charClass: number, runLength: number, code: number, pr
         (VOWEL_BITS & ((1 << (code & 31)) | (1 << (previousCode & 31))) ? 0 : 0.1)
       );
     case UPPER:
-      return 0.35;
+      return 0.55;
     case DIGIT:
       return 0.3;
     case SPACE:
