@@ -66,7 +66,7 @@ export const settingsSchema = z.strictObject({
     "The ceiling in tokens, in place of the percentage.",
   ),
   context_limit: optionalSetting(perModel(WINDOW_TOKENS), "The model's window in tokens. Unset: the host's figure."),
-  protected_tags: setting(ENTRIES, 12, "The newest entries, which stay unless nothing else fits. Drops of them wait."),
+  protected_tags: setting(ENTRIES, 8, "The newest entries, which stay unless nothing else fits. Drops of them wait."),
   auto_drop_tool_age: setting(
     ENTRIES,
     100,
@@ -74,7 +74,7 @@ export const settingsSchema = z.strictObject({
   ),
   clear_reasoning_age: setting(ENTRIES, 50, "Entries after which reasoning leaves at a fold."),
   drop_tool_structure: setting(BOOLEAN, true, "False keeps an old tool call whole and stubs only its result."),
-  working_set_tokens: setting(BUDGET_TOKENS, 10_000, "Room for copies of the files that the agent is working on."),
+  working_set_tokens: setting(BUDGET_TOKENS, 9000, "Room for copies of the files that the agent is working on."),
   history_budget_percentage: setting(
     number(0.01, 0.9),
     0.15,

@@ -52,6 +52,8 @@ export class Engine {
     });
     this.calls = new BackgroundCalls(this.host.models, this.store, this.settings, this.log);
     this.project = identifyProject(this.store, this.directory, projects.join);
+    // It fails only if the store has closed meanwhile, when perhaps nothing waits for it.
+    this.project.catch(() => {});
     this.features = options.features.flatMap((create) => create(this) ?? []);
     this.tools = this.features.flatMap((feature) => feature.tools ?? []);
     this.commands = this.features.flatMap((feature) => feature.commands ?? []);

@@ -11,6 +11,7 @@ import { insertCompartment, type Range } from "../store/compartments.ts";
 import { readMessage } from "../store/entries.ts";
 import { readFact, writeFact } from "../store/facts.ts";
 import { type ConfirmLease, withLease } from "../store/leases.ts";
+import { Refusal } from "../text/errors.ts";
 import type { Session } from "./session.ts";
 
 interface Work {
@@ -57,7 +58,8 @@ export class HistorianJob {
       this.#work(confirm, abort.signal),
     )
       .catch((error) => {
-        if (!abort.signal.aborted) engine.log.error(`session ${id}: the historian failed`, error);
+        if (error instanceof Refusal) engine.log.info(`session ${id}: ${error.message}`);
+        else if (!abort.signal.aborted) engine.log.error(`session ${id}: the historian failed`, error);
       })
       .finally(() => {
         this.#run = undefined;

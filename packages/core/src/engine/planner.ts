@@ -142,7 +142,7 @@ export class Planner {
     const plan = fold(situation, verdict);
     const [before, after] = [situation.plan, plan].map((own) => promptTokens(own, situation)) as [number, number];
     const changes = !sameView(plan, situation.plan);
-    const taken = changes && isWorthIt(verdict, before, after, situation);
+    const taken = changes && isWorthIt(verdict, before, after);
     const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
     if (changes)
       engine.log.info(

@@ -2,7 +2,8 @@ import { changesFiles } from "../history/actions.ts";
 import { type Entry, entriesIn, isPrompt, stepStart } from "../history/entry.ts";
 import type { Situation } from "./situation.ts";
 
-export const C = { steps: 3 };
+/** The steps up to an edit, itself included, that the edit does not show to be finished with. */
+const STEPS_IN_USE = 3;
 
 type Place = Pick<Situation, "path" | "plan" | "settings" | "firstLiveTag">;
 
@@ -25,7 +26,7 @@ export function movedOnCut(place: Place): number {
   const { path, settings } = place;
   const tail = entriesIn(path, earliestCut(place));
   const steps = tail.filter(({ message }) => message.role === "assistant");
-  const beforeEdit = steps[steps.findLastIndex(changesFiles) - C.steps + 1]?.tag ?? 0;
+  const beforeEdit = steps[steps.findLastIndex(changesFiles) - STEPS_IN_USE + 1]?.tag ?? 0;
   const turns = tail.filter((entry, index) => isPrompt(entry) && tail[index - 1]?.message.role !== "user");
   const cut = Math.max(beforeEdit, turns.at(-2)?.tag ?? 0, path.length - settings.auto_drop_tool_age + 1);
   return Math.max(earliestCut(place), Math.min(stepStart(path, cut), protectedStart(place)));

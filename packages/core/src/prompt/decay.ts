@@ -1,7 +1,7 @@
 import type { Tier } from "./plan.ts";
 
 /** In entries, at importance 50. 25 more points double it. */
-const HALF_LIFE = 50;
+const HALF_LIFE = 40;
 /** The ages, in half-lives, at which P1, P2, P3 and P4 end. */
 const TIER_ENDS = [1, 3, 8, 24];
 const PRESSURE_STEP = 1.4;

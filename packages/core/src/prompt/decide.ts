@@ -3,7 +3,8 @@ import type { Prospect } from "./economy.ts";
 import { type FoldOrder, mediaOverflow } from "./fold.ts";
 import type { Situation } from "./situation.ts";
 
-export const D = { least: 2000, share: 0.15, factor: 1 };
+/** A fold that sheds less than this is not worth the change to what the model sees. */
+const LEAST_SHED = { tokens: 2000, share: 0.15 };
 /** On a model with bound thinking, a turn this long no longer puts off a cost fold. */
 const VERY_LONG_TURN_ENTRIES = 60;
 
@@ -25,6 +26,8 @@ export interface Signals {
 
 export interface Verdict extends FoldOrder {
   reason: NonNullable<Signals["demand"]> | "ceiling" | "compaction" | "media" | "cold" | "cost";
+  /** The current plan would still do, so a fold that gains little is not taken. */
+  optional?: boolean;
 }
 
 /** Whether to fold before this request, and how hard. */
@@ -39,22 +42,23 @@ export function decide(situation: Situation, signals: Signals): Verdict | undefi
   const roomy = budgets.trigger * 0.8;
 
   if (demand === "overflow") return verdict(demand, budgets.target);
-  if (tokens > budgets.trigger) return verdict("ceiling", budgets.target);
-  if (demand) return verdict(demand, roomy);
-  if (firstLiveTag > plan.tailStart) return verdict("compaction", roomy);
-  if (mediaOverflow(situation, 1)) return verdict("media", roomy);
+  const need =
+    demand ?? (firstLiveTag > plan.tailStart ? "compaction" : mediaOverflow(situation, 1) ? "media" : undefined);
+  if (tokens > budgets.trigger) {
+    return { ...verdict("ceiling", budgets.target), optional: !need && !cold && tokens <= budgets.most };
+  }
+  if (need) return verdict(need, roomy);
 
   const costsThinking = reasoning === "bound" && isMidRound(path);
-  const worthShedding = prospect.deadTokens >= Math.min(D.least, budgets.target / 4);
+  const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
   if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.trigger, worthShedding);
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES)
     return undefined;
-  const pays = worthShedding && prospect.deadTokens >= tokens * D.share && signals.rent >= signals.foldCost * D.factor;
-  return signals.economy && pays ? verdict("cost", roomy) : undefined;
+  const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
+  return signals.economy && pays ? { ...verdict("cost", roomy), optional: true } : undefined;
 }
 
 /** Hovering at the ceiling must not become a string of small cache misses. */
-export function isWorthIt({ reason }: Verdict, before: number, after: number, { budgets }: Situation): boolean {
-  if (reason === "cost") return after < before * (1 - D.share / 2);
-  return reason !== "ceiling" || before > budgets.most || after < before * 0.85;
+export function isWorthIt({ optional }: Verdict, tokensBefore: number, tokensAfter: number): boolean {
+  return !optional || tokensAfter < tokensBefore * 0.88;
 }

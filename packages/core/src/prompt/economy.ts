@@ -10,6 +10,9 @@ import type { Situation } from "./situation.ts";
 /** About what a compartment spends on each entry that it covers. */
 const SUMMARY_TOKENS_PER_ENTRY = 16;
 
+/** About how much of the file text that leaves the tail is warm enough for the working set. */
+const WARM_SHARE = 0.35;
+
 /** What a fold would do now. It looks at the tail alone, since it is worked out for every request. */
 export interface Prospect {
   /** Tokens that would leave the prompt. */
@@ -44,7 +47,7 @@ export function prospectOf(situation: Situation): Prospect {
       : 0,
   );
   const workingSetNow = sumOf(plan.recent, ({ part, tokens }) => (part === "working-set" ? tokens : 0));
-  const workingSetGain = Math.min(fileTokens, Math.max(0, budgets.workingSet - workingSetNow));
+  const workingSetGain = Math.min(fileTokens * WARM_SHARE, Math.max(0, budgets.workingSet - workingSetNow));
   const kept = sumOf(sizes, (size) => size.kept) + workingSetGain;
   return {
     deadTokens: Math.max(0, sumOf(sizes, (size) => size.now) - kept),

@@ -132,6 +132,7 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
           exchanges.filter(({ result }) => !drops.has(result?.tag ?? 0)),
           tailStart,
           path.length,
+          growth,
         ),
       );
     }

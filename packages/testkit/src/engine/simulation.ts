@@ -1,0 +1,347 @@
+/** Whole sessions on the real core and real SQLite, with a fake clock, model and host. The seed replays a failure. */
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Completion, CompletionRequest, Message, Prompt } from "@magic-context/core";
+import { openDatabase } from "@magic-context/core/store/driver";
+import { fullText } from "@magic-context/core/store/message";
+import { faultsOf, sign } from "../provider/checks.ts";
+import { filler } from "../provider/historian.ts";
+import {
+  type Block,
+  extendsRequest,
+  type ModelRequest,
+  type Prefix,
+  prefixesOf,
+  totalTokens,
+} from "../provider/request.ts";
+import type { Step } from "../provider/script.ts";
+import { generateSession, SHAPES } from "../sessions/generate.ts";
+import { Random } from "../sessions/random.ts";
+import type { Turn } from "../sessions/session.ts";
+import { type Chat, FakeHost, standInCompletion, textOfPrompt } from "./fake-host.ts";
+
+export const FAULTS = [
+  "restart",
+  "undo",
+  "fork",
+  "compaction",
+  "extension",
+  "idle",
+  "historian",
+  "lock",
+  "paste",
+  "images",
+  "drop",
+  "flush",
+  "model",
+  "system",
+  "lower-limit",
+] as const;
+export type SimulatedFault = (typeof FAULTS)[number];
+
+const WINDOWS = [4096, 8000, 16_000, 32_000, 64_000, 200_000];
+const MODELS = ["test/claude-sonnet-4-5", "test/claude-opus-5-5", "test/deepseek-chat"];
+const STEPS = 70;
+/** A 1×1 PNG. */
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+const THINKING_REFUSAL =
+  "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation";
+
+export interface Tally {
+  requests: number;
+  folds: number;
+  refusals: number;
+  summaries: number;
+}
+
+class Simulation {
+  readonly tally: Tally = { requests: 0, folds: 0, refusals: 0, summaries: 0 };
+  readonly host: FakeHost;
+  #random: Random;
+  #faults: readonly SimulatedFault[];
+  #chat: Chat;
+  #realWindow: number;
+  #previous: Prefix[] = [];
+  #signatures = new Map<string, string>();
+  #thoughts = new Map<string, string>();
+  #abandoned: string[] = [];
+  #held: (() => void)[] = [];
+  #unlock: (() => void) | undefined;
+  /** Something has happened that the engine can learn of only from a refusal. */
+  #mayRefuse = false;
+  #advanceClock: (ms: number) => void;
+
+  constructor(seed: number, faults: readonly SimulatedFault[], advanceClock: (ms: number) => void) {
+    this.#random = new Random(seed);
+    this.#faults = faults;
+    this.#advanceClock = advanceClock;
+    const settings = this.#random.pick([
+      {},
+      {},
+      {},
+      { fold: "threshold" },
+      { drop_tool_structure: false },
+      { protected_tags: 0 },
+    ]);
+    this.host = new FakeHost({ settings });
+    this.#realWindow = this.#switchModel();
+    this.host.answer = (request) => this.#answer(request);
+    this.#chat = this.host.chat();
+  }
+
+  async play(turns: readonly Turn[]): Promise<void> {
+    for (const [number, turn] of turns.entries()) {
+      if (this.tally.requests >= STEPS) break;
+      await this.#betweenTurns(number);
+      const paste = this.#strikes("paste", 0.08)
+        ? `\n${this.#random.pick(["日本語の長い文章😀", "x1 = [0.25, 17];\n"]).repeat(this.#random.int(200, 9000))}`
+        : "";
+      this.#chat.user(`Turn ${number} marker. ${turn.user}${paste}`);
+      for (const step of [...turn.steps.slice(0, -1).slice(0, STEPS - 10), turn.steps.at(-1) as Step])
+        await this.#step(step);
+      if (!this.#chat.compacted) (await this.#chat.session()).observe(this.#chat.messages.slice(-6));
+    }
+    this.#unlock?.();
+    await this.#checkArchive();
+    assert.deepEqual(this.host.errors, []);
+  }
+
+  #strikes(fault: SimulatedFault, chance: number): boolean {
+    return this.#faults.includes(fault) && this.#random.chance(chance);
+  }
+
+  #switchModel(): number {
+    const windowTokens = this.#random.pick(WINDOWS);
+    this.host.model = {
+      id: `${this.#random.pick(MODELS)}@${windowTokens}`,
+      windowTokens,
+      outputTokens: windowTokens / 8,
+    };
+    return windowTokens;
+  }
+
+  async #answer(request: CompletionRequest): Promise<Completion> {
+    await new Promise<void>((resolve) => this.#held.push(resolve));
+    const good = standInCompletion(request);
+    if (!this.#strikes("historian", 0.4)) return good;
+    const bad = this.#random.pick([
+      filler(100),
+      "",
+      "<think>and so on",
+      good.text.replace(/start="(\d+)"/, 'start="1$1"'),
+      undefined,
+    ]);
+    if (bad === undefined) throw new Error("500 Internal server error");
+    return { text: bad, cutOff: this.#random.chance(0.3) };
+  }
+
+  async #betweenTurns(number: number): Promise<void> {
+    const chat = this.#chat;
+    const prompts = chat.messages.flatMap(({ role, foreign }, index) => (role === "user" && !foreign ? [index] : []));
+    const somewhere = prompts.length > 1 ? this.#random.pick(prompts.slice(1)) : 0;
+    const abandon = (): void => {
+      this.#abandoned.push(
+        ...chat.messages.slice(somewhere).flatMap(({ text }) => /^Turn \d+ marker/.exec(text) ?? []),
+      );
+      this.#previous = [];
+      // The system prompt may have changed since the thinking that we go back to.
+      this.#mayRefuse ||= this.#faults.includes("system");
+    };
+    if (somewhere && this.#strikes("undo", 0.15)) {
+      abandon();
+      chat.messages.length = somewhere;
+    } else if (somewhere && !chat.compacted && this.#strikes("fork", 0.1)) {
+      abandon();
+      this.#unlock?.();
+      await this.host.engine.store.write(() => {});
+      this.#chat = Object.assign(chat.fork(`fork-${number}`, somewhere), { fixedText: chat.fixedText });
+    } else if (somewhere && this.#strikes("compaction", 0.1)) {
+      const session = await chat.session();
+      chat.compact(
+        this.#random.chance(0.5) ? "The host's own summary." : session.summaryForHost(this.host.model).summary,
+        somewhere,
+      );
+    }
+    if (this.#strikes("idle", 0.15)) this.#advanceClock(3_600_000);
+    if (this.#strikes("model", 0.1)) {
+      this.#realWindow = this.#switchModel();
+      this.#previous = [];
+      // Hosts do not send one model's thinking to another.
+      for (const message of this.#chat.messages) message.reasoning = undefined;
+      this.#thoughts.clear();
+    }
+    if (this.#strikes("lower-limit", 0.05)) {
+      this.#realWindow = Math.max(4096, Math.floor(this.#realWindow * 0.5));
+      this.#mayRefuse = true;
+    }
+    if (this.#strikes("system", 0.08)) {
+      this.#chat.fixedText += " Today is another day.";
+      this.#previous = [];
+    }
+    if (this.#strikes("flush", 0.08)) {
+      await this.#chat.command("ctx-flush");
+      this.#previous = [];
+    }
+    if (this.#strikes("extension", 0.2))
+      this.#chat.user("A note from another extension.", { foreign: true, key: "custom:note" });
+  }
+
+  async #step(step: Step): Promise<void> {
+    if (this.#strikes("restart", 0.04)) {
+      this.#unlock?.();
+      await this.host.restart();
+    }
+    if (this.#unlock ? this.#random.chance(0.2) : this.#strikes("lock", 0.03)) this.#toggleLock();
+    const prefixes = await this.#send();
+    if (this.#strikes("drop", 0.05))
+      await this.#chat.tool("ctx_reduce", { drop: `1-${this.#random.int(1, this.#chat.messages.length)}` });
+
+    const attachments = this.#strikes("images", 0.15) ? [{ mime: "image/png", data: PIXEL }] : undefined;
+    const calls = (step.calls ?? []).map((call) => ({ ...call, attachments }));
+    const usage = { input: totalTokens(prefixes), cacheRead: 0, cacheWrite: 0, output: 1 };
+    const at = this.#chat.messages.length;
+    this.#chat.step(step.text ?? "", calls, {
+      reasoning: step.thinking,
+      usage: this.#random.chance(0.95) ? usage : undefined,
+    });
+    const { key, reasoning, calls: made = [] } = this.#chat.messages[at] as Message;
+    if (reasoning) this.#signatures.set(key, sign(reasoning, prefixes));
+    for (const { id } of reasoning ? made : []) this.#thoughts.set(id, reasoning ?? "");
+
+    if (this.#random.chance(0.5)) for (const release of this.#held.splice(0)) release();
+    if ((await this.#chat.session()).historian.running) await sleep(1);
+  }
+
+  #toggleLock(): void {
+    if (this.#unlock) {
+      this.#unlock();
+      return;
+    }
+    const other = openDatabase(this.host.storePath);
+    other.exec("BEGIN IMMEDIATE");
+    this.#unlock = () => {
+      other.exec("ROLLBACK");
+      other.close();
+      this.#unlock = undefined;
+    };
+  }
+
+  /** Sends until the provider accepts, as an adapter does. */
+  async #send(): Promise<Prefix[]> {
+    const { id } = this.host.model;
+    const rules = { boundThinking: id.includes("opus"), reasoningMustReturn: id.includes("deepseek") };
+    for (;;) {
+      const prompt = await this.#chat.request();
+      const request = this.#onTheWire(prompt);
+      const prefixes = prefixesOf(request);
+      const tokens = totalTokens(prefixes);
+      const faults = faultsOf(request, rules, this.#thoughts, prefixes).filter(
+        (fault) => !/^(signature-missing|reasoning-item)/.test(fault),
+      );
+      const refusal =
+        tokens > this.#realWindow
+          ? `prompt is too long: ${tokens} tokens > ${this.#realWindow} maximum`
+          : faults.includes("thinking-prefix-changed") && THINKING_REFUSAL;
+      this.tally.requests++;
+      this.tally.folds += Number(prompt.folded);
+      if (refusal) {
+        assert.ok(this.#mayRefuse, `refused: ${refusal}`);
+        assert.ok((await this.#chat.session()).onProviderError(refusal), `gave up after: ${refusal}`);
+        this.tally.refusals++;
+        continue;
+      }
+      assert.deepEqual(faults, []);
+      assert.ok(
+        prompt.folded || extendsRequest(this.#previous, prefixes),
+        "a request between folds does not extend the last",
+      );
+      this.#previous = prefixes;
+      const text = textOfPrompt(prompt);
+      for (const marker of this.#abandoned) assert.ok(!text.includes(marker), `an abandoned turn is shown: ${marker}`);
+      await this.#checkCoverage(prompt);
+      return prefixes;
+    }
+  }
+
+  #onTheWire({ records, tail }: Prompt<Message>): ModelRequest {
+    const blocksOf = ({ key, text, reasoning, calls = [], result }: Message): Block[] => {
+      if (result) return [{ type: "result", id: result.callId, text }];
+      return [
+        ...(reasoning ? [{ type: "thinking" as const, text: reasoning, signature: this.#signatures.get(key) }] : []),
+        ...(text ? [{ type: "text" as const, text }] : []),
+        ...calls.map(({ id, name, input }) => ({ type: "call" as const, id, name, args: Object(input) })),
+      ];
+    };
+    return {
+      model: this.host.model.id,
+      tools: [],
+      system: [{ type: "text", text: this.#chat.fixedText }],
+      messages: [
+        ...records.map(({ text }) => ({ role: "user" as const, blocks: [{ type: "text" as const, text }] })),
+        ...tail.map((message) => ({
+          role: message.role === "assistant" ? message.role : ("user" as const),
+          blocks: blocksOf(message),
+        })),
+      ],
+    };
+  }
+
+  /** Compartments and digests, then the bridge, then the tail: each entry stands in exactly one. */
+  async #checkCoverage({ tail }: Prompt<Message>): Promise<void> {
+    const { planner, history } = await this.#chat.session();
+    const { shown, tailStart } = planner.plan;
+    for (const [index, { start, end }] of shown.entries()) {
+      assert.ok(
+        start === (shown[index - 1]?.end ?? 0) + 1 && start <= end && end < tailStart,
+        "the summaries overlap or leave a gap",
+      );
+    }
+    const keys = (messages: readonly Message[]): string[] =>
+      messages.filter(({ foreign }) => !foreign).map(({ key }) => key);
+    const path = history.path.filter(({ absent }) => !absent);
+    assert.deepEqual(keys(tail), keys(path.filter(({ tag }) => tag >= tailStart).map(({ message }) => message)));
+    assert.deepEqual(keys(path.map(({ message }) => message)), keys(this.#allMessages()));
+    this.tally.summaries = Math.max(this.tally.summaries, shown.filter(({ id }) => id).length);
+  }
+
+  #allMessages(): Message[] {
+    return [...(this.#chat.compacted?.earlier ?? []), ...this.#chat.messages];
+  }
+
+  /** After a restart, so that the text comes from the store. */
+  async #checkArchive(): Promise<void> {
+    await this.#chat.user("The end.").request();
+    await this.host.restart();
+    const { history } = await this.#chat.session();
+    const tags = new Map(history.path.map(({ row, tag }) => [row.key, tag]));
+    for (const message of this.#allMessages().filter(({ foreign }) => !foreign)) {
+      let text = "";
+      for (let offset: string | undefined = "0"; offset; ) {
+        const page = await this.#chat.tool("ctx_expand", { start: tags.get(message.key), offset });
+        const more = /\n\[More: [^\n]* offset=(\d+)\.\]$/.exec(page);
+        text += page.slice(page.indexOf("\n") + 1, more?.index);
+        offset = more?.[1];
+      }
+      assert.ok(text === fullText(message), `entry ${tags.get(message.key)} does not expand verbatim`);
+    }
+  }
+}
+
+/** Throws when an invariant breaks. It moves `Date.now`, so only one may run at a time. */
+export async function simulate(seed: number, faults: readonly SimulatedFault[]): Promise<Tally> {
+  const realNow = Date.now;
+  let offsetMs = 0;
+  Date.now = () => realNow() + offsetMs;
+  const simulation = new Simulation(seed, faults, (ms) => {
+    offsetMs += ms;
+  });
+  try {
+    await simulation.play(
+      generateSession({ seed, shape: SHAPES[seed % SHAPES.length], turns: 30, steps: STEPS }).turns,
+    );
+    return simulation.tally;
+  } finally {
+    await simulation.host.close();
+    Date.now = realNow;
+  }
+}
