@@ -49,7 +49,7 @@ export interface ModelRequest<HostMessage> {
   compaction?: Compaction<HostMessage>;
   /** The system prompt and tool definitions of this request, as any text, where the host can tell in time. */
   fixedText?: string;
-  /** Otherwise a guess at their size, which serves until the provider reports usage. */
+  /** A guess at their size, where `fixedText` is not all of them. It serves until the provider reports usage. */
   fixedTokens?: number;
 }
 

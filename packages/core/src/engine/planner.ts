@@ -225,7 +225,7 @@ export class Planner {
     const { history, state } = this.#session;
     const { last, meter } = state;
     if (!last || !meter)
-      return newMeter(fixed?.tokens ?? fixedGuess ?? Math.min(USUAL_FIXED_TOKENS, this.limits(model).windowTokens / 4));
+      return newMeter(fixedGuess ?? fixed?.tokens ?? Math.min(USUAL_FIXED_TOKENS, this.limits(model).windowTokens / 4));
     const grown = fixed && last.fixed ? fixed.tokens - last.fixed.tokens : 0;
     const fixedTokens = Math.max(0, meter.fixedTokens + grown * meter.scale);
     if (last.model.id !== model.id) return { ...newMeter(fixedTokens), scale: Math.max(1, meter.scale) };
