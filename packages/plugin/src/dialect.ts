@@ -17,11 +17,18 @@ const isMedia = (part: Part): part is FilePart =>
 export const isReminder = (part: Part): boolean =>
   part.type === "text" && part.synthetic === true && part.text.startsWith("<system-reminder>");
 
+export const NOTE_METADATA = { "magic-context": "note" };
+
+/** The output of one of our commands, which is for the user alone. */
+export const isNote = (part: Part): boolean => part.type === "text" && part.metadata?.["magic-context"] === "note";
+
 /** `ignored` hides a user's text from the model, but not an assistant's. */
 const textsOf = ({ info, parts }: OpenCodeMessage): TextPart[] =>
   parts.filter(
     (part): part is TextPart =>
-      part.type === "text" && part.text !== "" && (info.role === "assistant" || !(part.ignored || isReminder(part))),
+      part.type === "text" &&
+      part.text !== "" &&
+      !(info.role === "user" ? part.ignored || isReminder(part) : isNote(part)),
   );
 
 export const textOf = (message: OpenCodeMessage): string =>

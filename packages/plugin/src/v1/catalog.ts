@@ -1,0 +1,73 @@
+import type { Model } from "@magic-context/core";
+import { parseDurationMs } from "@magic-context/core/config/duration";
+import { reasoningRuleOf } from "@magic-context/core/providers/model";
+import type { Model as HostModel, Provider } from "@opencode-ai/sdk/v2";
+import type { Api } from "./api.ts";
+
+const APIS: Record<string, Model["api"]> = {
+  "@ai-sdk/anthropic": "anthropic",
+  "@ai-sdk/google-vertex/anthropic": "anthropic",
+  "@ai-sdk/openai": "openai-responses",
+  "@ai-sdk/azure": "openai-responses",
+  "@ai-sdk/openai-compatible": "openai-chat",
+  "@openrouter/ai-sdk-provider": "openai-chat",
+  "@ai-sdk/google": "gemini",
+  "@ai-sdk/google-vertex": "gemini",
+};
+const MIME_TYPES = { image: "image/", audio: "audio/", video: "video/", pdf: "application/pdf" } as const;
+
+/** The host itself sends `drop_block` for such a Claude, through these SDKs, unless its config says otherwise. */
+function dropsStaleThinking({ api, options, variants }: HostModel): boolean {
+  return (
+    (APIS[api.npm] === "anthropic" || api.npm === "@ai-sdk/amazon-bedrock") &&
+    api.id.includes("claude-") &&
+    reasoningRuleOf({ id: api.id }) === "bound" &&
+    !/"blockBinding":false|"prefixMismatchBehavior":"error"/.test(JSON.stringify([options, variants]))
+  );
+}
+
+export function modelOf(model: HostModel): Model {
+  const { limit, cost, capabilities, options } = model;
+  const { ttl } = Object(options.cacheControl);
+  return {
+    id: `${model.providerID}/${model.id}`,
+    api: APIS[model.api.npm],
+    // The host writes zero for a limit that it does not know.
+    windowTokens: limit.context || undefined,
+    inputTokens: limit.input || undefined,
+    outputTokens: limit.output || undefined,
+    prices: { input: cost.input, output: cost.output, cacheRead: cost.cache.read, cacheWrite: cost.cache.write },
+    cacheTtlMs: ttl ? parseDurationMs(ttl) : undefined,
+    reads: Object.entries(MIME_TYPES).flatMap(([kind, mime]) =>
+      capabilities.input[kind as keyof typeof MIME_TYPES] ? [mime] : [],
+    ),
+    dropsStaleThinking: dropsStaleThinking(model),
+  };
+}
+
+/** The host's name for a thinking level. Without one that the model has, the least thinking that it allows. */
+export function variantFor(model: HostModel, level: string | undefined): string | undefined {
+  // Older Claude models do not think at all unless a variant tells them to.
+  const thinksUnasked = !/claude/i.test(model.api.id) || reasoningRuleOf({ id: model.api.id }) === "bound";
+  return [level, ...(thinksUnasked ? ["none", "minimal", "low"] : [])].find((name) => name && model.variants?.[name]);
+}
+
+/** The models that the user can call. The host loads its plugins afresh when they change. */
+export class Catalog {
+  #api: Api;
+  #models = new Map<string, HostModel>();
+
+  constructor(api: Api) {
+    this.#api = api;
+  }
+
+  async find(id: string): Promise<HostModel | undefined> {
+    if (!this.#models.has(id)) {
+      const { providers } = await this.#api.call<{ providers: Provider[] }>("GET", "/config/providers");
+      for (const provider of providers) {
+        for (const [name, model] of Object.entries(provider.models)) this.#models.set(`${provider.id}/${name}`, model);
+      }
+    }
+    return this.#models.get(id);
+  }
+}

@@ -1,0 +1,39 @@
+import { copiedPlaceholder, jsonSchemaOf } from "@magic-context/core";
+import type { Hooks, ToolDefinition } from "@opencode-ai/plugin";
+import type { Parts } from "./requests.ts";
+
+const NO_REPORT =
+  "[The subagent ended without a report. Do not take its task for done: check, or resume it by its task id.]";
+
+export const markEmptyTaskResult = (output: string): string =>
+  output.replace(
+    /<task_result>\s*<\/task_result>(?=\s*(?:<\/task>\s*)?$)/,
+    `<task_result>\n${NO_REPORT}\n</task_result>`,
+  );
+
+export function toolHooks({ engine, sessions }: Parts): Hooks {
+  const schemas = new Map(engine.tools.map((tool) => [tool.name, jsonSchemaOf(tool)]));
+  const definitions = engine.tools.map((tool): [string, ToolDefinition] => [
+    tool.name,
+    {
+      description: tool.description,
+      args: Object(schemas.get(tool.name)?.properties),
+      execute: async (input, { sessionID }) => engine.runTool(tool, input, await sessions.info(sessionID)),
+    },
+  ]);
+  return {
+    tool: Object.fromEntries(definitions),
+    // Left to itself the host makes every argument of a plain JSON schema required.
+    async "tool.definition"({ toolID }, output) {
+      if (schemas.has(toolID)) Object.assign(output, { jsonSchema: schemas.get(toolID) });
+    },
+    // The host hands the model what is thrown here as the call's result.
+    async "tool.execute.before"({ tool }, { args }) {
+      const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, args));
+      if (refusal) throw new Error(refusal);
+    },
+    async "tool.execute.after"({ tool }, result) {
+      if (tool === "task" && typeof result?.output === "string") result.output = markEmptyTaskResult(result.output);
+    },
+  };
+}
