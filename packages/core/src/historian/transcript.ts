@@ -5,9 +5,10 @@ import type { Range } from "../store/compartments.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
 import { defuse, stripTagEchoes } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { salientLines } from "./salient.ts";
 
 /** The most tokens that each kind of text may take. */
-const CAPS = { said: 2500, foreign: 200, report: 1500, failure: 200, output: 100, change: 40 };
+const CAPS = { said: 2500, foreign: 200, failure: 200, output: 100, change: 40 };
 
 export interface Transcript extends Range {
   text: string;
@@ -20,15 +21,14 @@ const shortened = (text: string, tokens: number): string =>
 
 function describeResult(exchange: Exchange, { message }: Entry, share: number): string {
   const [action] = exchange.actions;
-  const output = (cap: number): string =>
-    `${describeCall(exchange, 300 * share)} → ${failed(exchange) ? "FAILED " : ""}${message.text.trim() && `\n${clipMiddle(message.text.trim(), cap * share, () => " […] ")}`}`;
-  if (failed(exchange)) return output(CAPS.failure);
-  if (does(exchange, "subagent", "user")) return output(CAPS.report);
+  const call = describeCall(exchange, 300 * share);
+  if (failed(exchange)) return `${call} → FAILED\n${salientLines(message.text, CAPS.failure * share)}`;
+  if (does(exchange, "subagent", "user")) return `${call} →\n${message.text}`;
   if (action?.kind === "edit")
     return `${describeCall(exchange, 0)} → ${opening(changedLines(action.replacements), CAPS.change * 4 * share)}`;
   return does(exchange, "read", "write") || /^ctx_(search|expand|reduce)/.test(exchange.call.name)
     ? describeExchange(exchange)
-    : output(CAPS.output);
+    : `${call} →\n${salientLines(message.text, CAPS.output * share)}`;
 }
 
 function changedLines(replacements: readonly { oldText: string; newText: string }[]): string {
