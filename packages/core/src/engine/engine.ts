@@ -71,6 +71,7 @@ export class Engine {
   async session(info: SessionInfo): Promise<Session> {
     const project = await this.project;
     const session = this.#sessions.get(info.id) ?? this.#open(info, project);
+    session.selectedModelId = info.modelId;
     if (info.title) session.history.row.title = info.title;
     // Kept in order of use, so that the first idle one is the one to forget.
     this.#sessions.delete(info.id);

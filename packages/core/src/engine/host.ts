@@ -32,6 +32,8 @@ export interface SessionInfo {
   parentId?: string;
   title?: string;
   createdAt?: number;
+  /** The selected "provider/model". A command needs it in a session that has made no request yet. */
+  modelId?: string;
 }
 
 /** The host's list no longer starts at the session's first message. */

@@ -32,6 +32,7 @@ export class Session {
   readonly state: SessionState;
   readonly planner: Planner = new Planner(this);
   readonly historian: HistorianJob = new HistorianJob(this);
+  selectedModelId: string | undefined;
   #cursor: Cursor | undefined;
   #lastGood: LastGood<unknown> | undefined;
   #fixed: { text: string; measured: LastRequest["fixed"] } | undefined;
@@ -54,6 +55,13 @@ export class Session {
   }
   get isSubagent(): boolean {
     return this.history.row.parentId !== null;
+  }
+  get modelId(): string | undefined {
+    return this.selectedModelId ?? this.state.last?.model.id;
+  }
+  /** The host's system prompt and tools, as far as it has told us. */
+  get fixedText(): string {
+    return this.#fixed?.text ?? "";
   }
   /** The last tag of the history that we met too late to summarise unasked. */
   get backlogEnd(): number {

@@ -23,14 +23,14 @@ export interface Findings {
   preferences: Pick<Fact, "text" | "from">[];
 }
 
-interface Element {
+export interface Element {
   attributes: Record<string, string | undefined>;
   body: string;
   closed: boolean;
 }
 
 const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
-const plain = (text: string): string =>
+export const plain = (text: string): string =>
   text
     .replace(/^\s*<!\[CDATA\[|\]\]>\s*$/g, "")
     .replace(/&(lt|gt|amp|quot|apos);/g, (_, name) => ENTITIES[name] ?? "")
@@ -38,7 +38,7 @@ const plain = (text: string): string =>
 const wholeNumberIn = (text = ""): number => Number(/\d+/.exec(text)?.[0]);
 
 /** Not an XML parser: models leave `<` and `&` bare, and put prose and code fences around it all. */
-function elementsIn(text: string, name: string): Element[] {
+export function elementsIn(text: string, name: string): Element[] {
   return text
     .split(new RegExp(`<${name}(?=\\s+\\w+\\s*=)`, "i"))
     .slice(1)

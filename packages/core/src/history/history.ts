@@ -87,6 +87,8 @@ export class History {
     for (const rootId of branched ? new Set([formerRootId, this.row.rootId]) : []) {
       if (rootId) this.write((db) => entries.reconcileTree(db, rootId));
     }
+    // What came of the undone turns must be gone before this request reads memories and notes.
+    if (branched) this.#store.commitNow();
     return { entries: synced, added };
   }
 

@@ -106,12 +106,17 @@ export class Store {
     if (this.#queue.length > 0) await this.write(() => {});
   }
 
+  /** Commits what is queued, if the file is free, for a read that cannot wait. */
+  commitNow(): void {
+    while (this.#queue.length > 0 && this.#commitSlice());
+  }
+
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
     clearTimeout(this.#timer);
     this.db.exec(`PRAGMA busy_timeout = ${CLOSE_WAIT_MS}`);
-    while (this.#queue.length > 0 && this.#commitSlice());
+    this.commitNow();
     for (const write of this.#queue.splice(0)) write.reject(new Error("The store closed before it could be written."));
     this.db.close();
   }

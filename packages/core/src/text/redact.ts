@@ -35,7 +35,10 @@ const PATH_OR_URL = /^(?:[~.]{1,2}\/|\/(?:[\w.-]+\/)*[a-z_.-]+$|[A-Z]:\\|https?:
 const EXPRESSION = /^[!&*@]?[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*)*(?:[([]|(?<=[.>:][\w$]{1,30})!?$)/;
 
 /** Replaces secrets with `[REDACTED]`. Every line stays a line, so line numbers hold. */
-export async function redact(text: string): Promise<string> {
+export const redact = async (text: string): Promise<string> => redactVendorKeys(redactByShape(text));
+
+/** The part of that which needs no library loaded, for the request path. */
+export function redactByShape(text: string): string {
   const hideValue = (match: string, lead: string, value: string): string =>
     PLACEHOLDER.test(value) ? match : lead + REDACTED;
   const plain = text
@@ -44,7 +47,7 @@ export async function redact(text: string): Promise<string> {
     .replace(HEADER, hideValue)
     .replace(COOKIE, hideValue)
     .replace(SHAPED_KEY, REDACTED);
-  return redactVendorKeys(redactAssignments(plain));
+  return redactAssignments(plain);
 }
 
 function redactAssignments(text: string): string {
