@@ -5,6 +5,28 @@ import type { Turn } from "../sessions/session.ts";
 export type HostName = "opencode" | "pi" | "pi-old";
 export type ModelSize = "large" | "small";
 
+/** What only some hosts have. `history` is a past session put in place by `seed`. */
+export type Ability =
+  | "commands"
+  | "undo"
+  | "redo"
+  | "fork"
+  | "compaction"
+  | "subagents"
+  | "titles"
+  | "deletion"
+  | "history"
+  | "extensions"
+  | "print"
+  | FormatName;
+
+/** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
+export const LACKS: Record<HostName, readonly Ability[]> = {
+  opencode: [],
+  pi: ["subagents", "titles", "deletion"],
+  "pi-old": ["subagents", "titles", "deletion"],
+};
+
 export interface HostOptions {
   providerUrl: string;
   /** "anthropic" by default. */

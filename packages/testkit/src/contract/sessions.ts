@@ -1,0 +1,134 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, it } from "vitest";
+import { waitFor } from "../hosts/base.ts";
+import { createHost, type Rig } from "../hosts/rig.ts";
+import {
+  foldedSession,
+  outputOf,
+  play,
+  type Stage,
+  SUMMARY_TURNS,
+  settle,
+  summaryOf,
+  turnsOf,
+  WINDOW_TURNS,
+  word,
+  wordsIn,
+} from "./stage.ts";
+
+const PROMPT_EXIT_MS = 5000;
+
+/** Plays until the historian has been called. Its reply is held back. */
+async function startJob(rig: Rig, topic: string): Promise<void> {
+  rig.provider.options.holdSteps = 1000;
+  await play(rig, turnsOf(topic, SUMMARY_TURNS));
+  await waitFor(() => rig.provider.ofKind("historian").some(({ text }) => text.includes(word(topic, "ask", 1))));
+}
+
+export function sessionCases(stage: Stage): void {
+  it("finishes a job for its own session after a switch to another", async () => {
+    const { rig } = stage;
+    await startJob(rig, "first");
+    const first = rig.host.sessionId;
+    await rig.host.newSession();
+    await play(rig, turnsOf("second", 1));
+    rig.provider.options.holdSteps = 0;
+    rig.provider.release();
+    await settle(rig);
+    expect((await rig.say("Still here.")).text).not.toContain("Summary of");
+
+    await rig.host.switchSession(first);
+    await rig.host.command("ctx-flush");
+    const { text } = await rig.say("Back again.");
+    expect(text).toContain(summaryOf("first"));
+    expect(wordsIn(text, "second")).toEqual([]);
+    expect(rig.provider.summarised.filter((read) => read.includes(word("first", "said", 1)))).toHaveLength(1);
+  });
+
+  it("exits promptly with a job running, and takes the job up again", async () => {
+    const { rig } = stage;
+    await startJob(rig, "exit");
+    const stoppingAtMs = performance.now();
+    await rig.host.stop();
+    expect(performance.now() - stoppingAtMs).toBeLessThan(PROMPT_EXIT_MS);
+    rig.provider.options.holdSteps = 0;
+    rig.provider.release();
+    await rig.host.start();
+    await rig.say("Back again.");
+    await settle(rig);
+    await rig.host.command("ctx-flush");
+    expect((await rig.say("Carry on.")).text).toContain(summaryOf("exit"));
+  });
+
+  stage.needing("print")("continues a session in print mode, and exits", async () => {
+    const { rig } = stage;
+    await foldedSession(rig, "print");
+    rig.provider.queue("The printed answer.");
+    const { command, args, ...where } = rig.host.launch("print", "Once more.");
+    const running = promisify(execFile)(command, args, { ...where, timeout: 60_000 });
+    running.child.stdin?.end();
+    expect((await running).stdout).toContain("The printed answer.");
+    expect(rig.provider.last().text).toContain(summaryOf("print"));
+  });
+
+  stage.needing("deletion")("forgets a session that the user deletes", async () => {
+    const { rig } = stage;
+    await play(rig, turnsOf("gone", 1));
+    const gone = rig.host.sessionId;
+    await rig.host.newSession();
+    const isFound = async (): Promise<boolean> =>
+      (await rig.callTool("ctx_search", { query: word("gone", "said", 1) })).includes("computes its values");
+    expect(await isFound()).toBe(true);
+    await rig.host.deleteSession(gone);
+    await rig.host.newSession();
+    expect(await isFound()).toBe(false);
+  });
+
+  stage.needing("titles")("adds nothing to the request for a title", async () => {
+    const { rig } = stage;
+    const seen = rig.provider.ofKind("title").length;
+    await rig.say("Name this session.");
+    const title = await waitFor(() => rig.provider.ofKind("title")[seen]);
+    expect(title.raw).not.toMatch(/ctx_|<ctx-|§/);
+  });
+
+  stage.needing("subagents")("manages a subagent that outgrows the window, and passes on its report", async () => {
+    const { rig } = stage;
+    const task = { name: "task", args: { description: "Survey", prompt: "Survey it.", subagent_type: "general" } };
+    const reads = turnsOf("sub", WINDOW_TURNS + 4).flatMap(({ steps }) => steps.slice(0, 1));
+    const requests = await play(rig, [
+      { user: "Delegate.", steps: [{ calls: [task] }, ...reads, { text: "The survey's report." }, { text: "Done." }] },
+    ]);
+    expect(requests.at(-2)?.text).toContain("Survey it.");
+    expect(requests.at(-2)?.text).toContain("<ctx-record");
+    expect(requests.at(-1)?.results.at(-1)?.text).toContain("The survey's report.");
+  });
+
+  stage.needing("subagents")("tells the parent when a subagent ends with no report", async () => {
+    const task = { name: "task", args: { description: "Survey", prompt: "Survey it.", subagent_type: "general" } };
+    const request = await stage.rig.say("Delegate.", [{ calls: [task] }, { thinking: "Nothing to say." }, "Done."]);
+    expect(request.results.at(-1)?.text).toMatch(/empty|no (report|result|text|output|answer)|without/i);
+  });
+}
+
+export function folderCases(stage: Stage): void {
+  it("keeps a session's summaries and archive when it is resumed from another folder", () =>
+    stage.alone({}, async (rig) => {
+      await foldedSession(rig, "moved");
+      await rig.host.stop();
+      const { command, args, env } = rig.host.launch("print", "From elsewhere.");
+      const options = { ...stage.options(), providerUrl: rig.provider.url, home: rig.host.home };
+      const { project } = createHost(stage.name, { ...options, project: `${rig.host.project}-other` });
+      rig.provider.queue({ calls: [{ name: "ctx_expand", args: { start: 3 } }] }, "Done.");
+      const running = promisify(execFile)(command, args, {
+        env: { ...env, PWD: project },
+        cwd: project,
+        timeout: 60_000,
+      });
+      running.child.stdin?.end();
+      await running;
+      expect(rig.provider.last().text).toContain(summaryOf("moved"));
+      expect(rig.provider.last().results.at(-1)?.text).toContain(outputOf("moved", 1));
+    }));
+}
