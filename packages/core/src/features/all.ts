@@ -1,7 +1,20 @@
 import type { EngineOptions } from "../engine/engine.ts";
+import { attachmentsFeature } from "./attachments.ts";
 import { contextFeature } from "./context.ts";
+import { keyFilesFeature } from "./key-files.ts";
+import { docsFeature, memoryFeature } from "./memory.ts";
+import { notesFeature } from "./notes.ts";
 import { searchFeature } from "./search.ts";
 import { statusFeature } from "./status.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
-export const FEATURES: EngineOptions["features"] = [contextFeature, searchFeature, statusFeature];
+export const FEATURES: EngineOptions["features"] = [
+  contextFeature,
+  memoryFeature,
+  docsFeature,
+  notesFeature,
+  keyFilesFeature,
+  searchFeature,
+  statusFeature,
+  attachmentsFeature,
+];

@@ -117,7 +117,7 @@ export function reconcileTree(db: Database, rootId: string): void {
       db.run("UPDATE entries SET session_id = ?, abandoned = ? WHERE id = ?", holder, isAbandoned, id);
     }
   }
-  for (const table of ["compartments", "marks"]) {
+  for (const table of ["compartments", "marks", "attachment_sheets"]) {
     db.run(`DELETE FROM ${table} WHERE root_id = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE id = entry_id)`, rootId);
   }
 }

@@ -1,3 +1,4 @@
+import { ATTACHMENT_TABLES } from "./attachments.ts";
 import { DREAM_TABLES } from "./dreams.ts";
 import { type Database, transaction } from "./driver.ts";
 import { KEY_FILE_TABLES } from "./key-files.ts";
@@ -65,9 +66,16 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 /** Migration N takes a store from version N to N + 1. */
 const MIGRATIONS: readonly string[] = [
-  [HISTORY_TABLES, MEMORY_TABLES, OBSERVATION_TABLES, NOTE_TABLES, KEY_FILE_TABLES, DREAM_TABLES, SEARCH_TABLES].join(
-    "",
-  ),
+  [
+    HISTORY_TABLES,
+    ATTACHMENT_TABLES,
+    MEMORY_TABLES,
+    OBSERVATION_TABLES,
+    NOTE_TABLES,
+    KEY_FILE_TABLES,
+    DREAM_TABLES,
+    SEARCH_TABLES,
+  ].join(""),
 ];
 
 export class NewerStoreError extends Error {

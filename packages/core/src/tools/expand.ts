@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
+import { readSheet } from "../store/attachments.ts";
 import { readMessage, readPath } from "../store/entries.ts";
 import { fullText, type Message } from "../store/message.ts";
 import { findSession } from "../store/sessions.ts";
@@ -19,12 +20,16 @@ interface Source {
   read(tag: number): Promise<[Message, string] | undefined>;
 }
 
-function ownSource({ history }: Session): Source {
+function ownSource({ history, engine }: Session): Source {
   return {
     lastTag: history.path.length,
     async read(tag) {
       const entry = history.path[tag - 1];
-      return entry && !entry.absent ? [entry.message, fullText(entry.message)] : undefined;
+      if (!entry || entry.absent) return undefined;
+      const sheets = (entry.message.attachments ?? []).flatMap(
+        ({ hash = "" }) => engine.store.read((db) => readSheet(db, hash)) ?? [],
+      );
+      return [entry.message, [fullText(entry.message), ...sheets].join("\n")];
     },
   };
 }
