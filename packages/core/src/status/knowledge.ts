@@ -1,19 +1,29 @@
 import { sectionsOf } from "../prompt/plan.ts";
 import type { Database } from "../store/driver.ts";
+import { listNotes } from "../store/notes.ts";
 import type { SessionRow } from "../store/sessions.ts";
 import type { Seen } from "./seen.ts";
 
+const DESCRIBED_ATTACHMENT = /<ctx-attachment [^>]*>(?!No longer shown)/g;
+
 export interface Knowledge {
-  /** The project's active memories, and its open notes. */
+  /** The project's active memories. */
   memories: number;
+  /** The session's and the project's, but for dismissed and retired ones. */
   notes: number;
-  /** Attachments that have left the prompt, and of which a description stays. */
+  /** Attachments that have left the prompt, and of which it keeps a description. */
   preservedAttachments: number;
 }
 
-export function readKnowledge(_db: Database, _session: SessionRow, { plan }: Seen): Knowledge {
-  const described = sectionsOf(plan).flatMap(
-    ({ text }) => text.match(/<ctx-attachment [^>]*>(?!No longer shown)/g) ?? [],
+export function readKnowledge(db: Database, { id, projectId }: SessionRow, { plan }: Seen): Knowledge {
+  const sql = "SELECT count(*) AS count FROM memories WHERE project_id = ? AND status = 'active'";
+  const notes = listNotes(db, projectId).filter(
+    ({ sessionId, status }) => (sessionId ?? id) === id && status !== "dismissed" && status !== "retired",
   );
-  return { memories: 0, notes: 0, preservedAttachments: described.length + Object.keys(plan.standIns).length };
+  const described = sectionsOf(plan).flatMap(({ text }) => text.match(DESCRIBED_ATTACHMENT) ?? []);
+  return {
+    memories: db.get<{ count: number }>(sql, projectId)?.count ?? 0,
+    notes: notes.length,
+    preservedAttachments: described.length + Object.values(plan.standIns).filter(Boolean).length,
+  };
 }

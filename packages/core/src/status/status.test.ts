@@ -71,13 +71,13 @@ describe("a session's status", () => {
   it("counts background calls against the saving, and shows the historian's error", async () => {
     await using host = new FakeHost({ model: { windowTokens: 40_000 } });
     const chat = host.chat();
-    await work(chat, 12);
+    await work(chat, 25);
     const working = await statusOf(chat);
     expect(working.compartments).toBeGreaterThan(0);
     expect(working.cost.background).toBeGreaterThan(working.background.tokens);
 
     host.answer = () => Promise.reject(new Error("quota exhausted"));
-    await work(chat, 12);
+    await work(chat, 25);
     expect((await chat.command("ctx-status")).text).toMatch(/Historian: failing \(.*quota exhausted/);
   });
 
