@@ -1,4 +1,5 @@
 /** Plays a whole session through a real host, and sums up what the provider saw. */
+import type { Point } from "@magic-context/core/text/chart";
 import type { Fault } from "../provider/checks.ts";
 import { summariesIn } from "../provider/historian.ts";
 import type { RecordedRequest, RequestKind } from "../provider/record.ts";
@@ -54,7 +55,7 @@ export interface Figures {
 
 const sum = (numbers: number[]): number => Math.round(numbers.reduce((a, b) => a + b, 0));
 
-function quantile(numbers: number[], share: number): number {
+export function quantile(numbers: number[], share: number): number {
   const value = numbers.toSorted((a, b) => a - b)[Math.floor(share * (numbers.length - 1))] ?? 0;
   return Math.round(value * 10) / 10;
 }
@@ -134,6 +135,18 @@ function requestFigures(played: { turn: number; record: RecordedRequest }[]) {
         extendsPrevious,
       })),
   };
+}
+
+/** The agent's requests, for a chart. Each also bears the cost of the background calls that follow it. */
+export function pointsOf({ requests }: Pick<Figures, "requests">): Point[] {
+  const points: Point[] = [];
+  let earlyCost = 0;
+  for (const { kind, tokens, cost } of requests) {
+    if (kind === "agent") points.push({ tokens, cost: cost + (points.length === 0 ? earlyCost : 0) });
+    else if (points.length === 0) earlyCost += cost;
+    else (points.at(-1) as Point).cost += cost;
+  }
+  return points;
 }
 
 /** Brings up a rig, plays a session and cleans up. As in life, a summary takes a few agent steps to arrive. */
