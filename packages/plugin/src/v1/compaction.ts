@@ -53,6 +53,7 @@ export class HostCompaction {
     if (!path) return false;
     const lastKey = replaced.flatMap(dialect.read).at(-1)?.key;
     await this.#summarise(sessionId, (path.findLast(({ row }) => row.key === lastKey)?.tag ?? 0) + 1);
+    this.#starting.delete(sessionId);
     return true;
   }
 

@@ -63,8 +63,9 @@ export class HiddenAgent implements Models {
         variant: variantFor(model, request.thinkingLevel),
         parts: [...files, { type: "text", text: request.prompt }],
       });
-      signal.throwIfAborted();
       return completionOf(reply);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
     } finally {
       signal.removeEventListener("abort", abort);
       this.#calls.delete(id);

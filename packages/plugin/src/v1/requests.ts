@@ -75,10 +75,10 @@ export class Requests {
     this.#sidePrompts ??= (await api.call<Agent[]>("GET", "/agent")).flatMap(({ name, prompt }) =>
       prompt && SIDE_AGENTS.includes(name) ? [prompt] : [],
     );
-    const building = this.#building.get(sessionId);
-    if (!building || this.#sidePrompts.some((prompt) => system[0]?.includes(prompt))) return;
+    if (this.#sidePrompts.some((prompt) => system[0]?.includes(prompt))) return;
     system[0] = [system[0], engine.guidance].filter(Boolean).join("\n\n");
-    building.system = system;
+    const building = this.#building.get(sessionId);
+    if (building) building.system = system;
   }
 
   /** With a second system block the host uses all four breakpoints, and ours would cost it the newest. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage, UserMessage } from "@opencode-ai/sdk/v2";
 import { errorText } from "./api.ts";
+import { HIDDEN_AGENT } from "./hidden-agent.ts";
 import type { Asked, Parts } from "./requests.ts";
 
 const RETRY_MS = 20;
@@ -24,7 +25,7 @@ export class Resumer {
   async onStepEnd(step: AssistantMessage): Promise<void> {
     const { api, sessions } = this.#parts;
     const { sessionID, error } = step;
-    if (!this.#refused.delete(sessionID) || !error) return;
+    if (!this.#refused.delete(sessionID) || !error || step.agent === HIDDEN_AGENT || step.summary) return;
     const session = await sessions.open(sessionID);
     const retry = session.onProviderError(`${errorText(error)}\n${Object(error.data).responseBody ?? ""}`);
     // A subagent's parent has been given the error already, and would not wait for its report.

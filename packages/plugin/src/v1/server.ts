@@ -26,7 +26,10 @@ function configureAgents(config: Config, { settings }: Engine): void {
   // The explore agent is denied any tool that the host does not know, yet must be able to get back what a fold took.
   const explore = config.agent?.explore;
   if (explore?.permission || JSON.stringify(config.permission ?? "").includes("ctx_")) return;
-  config.agent = { ...config.agent, explore: { ...explore, permission: { ctx_expand: "allow", ctx_search: "allow" } } };
+  config.agent = {
+    ...config.agent,
+    explore: { ...explore, permission: { ctx_reduce: "allow", ctx_expand: "allow", ctx_search: "allow" } },
+  };
 }
 
 /** The plugin for OpenCode 1.x, which calls it once for each folder that it opens. */
@@ -107,8 +110,9 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
       });
     },
 
-    "experimental.chat.system.transform": ({ sessionID = "" }, { system }) =>
+    "experimental.chat.system.transform": ({ sessionID }, { system }) =>
       safely("preparing the system prompt", () => {
+        if (!sessionID) return;
         const request = models.requestIn(sessionID);
         return request ? replaceSystem(system, request.system) : requests.onSystem(sessionID, system);
       }),

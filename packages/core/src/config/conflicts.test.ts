@@ -1,0 +1,15 @@
+import { expect, it } from "vitest";
+import { conflictWarning, contextManagersIn } from "./conflicts.ts";
+
+it.each(["@tarquinen/opencode-dcp@latest", "npm:pi-dcp", "file:///home/a/opencode-dcp/index.js", "C:\\a\\pi-dcp.ts"])(
+  "knows a context manager spelt %s",
+  (spec) => {
+    expect(contextManagersIn(["another-plugin", spec, spec])).toEqual(["Dynamic Context Pruning"]);
+  },
+);
+
+it("warns neither of ourselves nor of a name that only begins alike", () => {
+  expect(
+    conflictWarning(["@magic-context/opencode", "/src/magic-context/packages/pi", "opencode-dcpu"]),
+  ).toBeUndefined();
+});
