@@ -1,0 +1,64 @@
+import type { Engine } from "../engine/engine.ts";
+import type { Feature } from "../engine/feature.ts";
+import type { Session } from "../engine/session.ts";
+import { docSections } from "../memory/docs.ts";
+import { keepFindings } from "../memory/findings.ts";
+import { beliefOf, correctionOf, memorySection, mostUseful, outline } from "../memory/shown.ts";
+import { logPosition, PROFILE } from "../store/memories.ts";
+import { memoryTool } from "../tools/memory.ts";
+
+const PROFILE_TOKENS = 500;
+const HISTORIAN_TOKENS = 2000;
+
+export function memoryFeature({ settings, store }: Engine): Feature | undefined {
+  if (!settings.memory.enabled) return undefined;
+  const { enabled: keepsProfile, promotion_threshold } = settings.dreamer.user_memories;
+  const budgetOf = ({ isSubagent }: Session): number => settings.memory.injection_budget_tokens / (isSubagent ? 4 : 1);
+  const ownersOf = ({ projectId, isSubagent }: Session): string[] =>
+    keepsProfile && !isSubagent ? [PROFILE, projectId] : [projectId];
+  /** The changes that last turned out not to concern a session, so that they are not read at every step. */
+  const passedOver = new WeakMap<Session, string>();
+
+  return {
+    guidance: "Follow the project's <ctx-memories> unless the user or the code says otherwise; then correct them.",
+    tools: [memoryTool],
+    baseline: (session, budgetTokens) =>
+      store.read((db) => {
+        // Read first: a change that lands in between is then corrected rather than missed.
+        const position = logPosition(db, session.projectId);
+        let left = budgetTokens;
+        return ownersOf(session).flatMap((owner) => {
+          const room = owner === PROFILE ? Math.min(PROFILE_TOKENS, left / 4) : Math.min(budgetOf(session), left);
+          const sections = memorySection(mostUseful(db, owner, room), position);
+          left -= sections[0]?.tokens ?? 0;
+          return sections;
+        });
+      }),
+    annotate(session) {
+      const { planner, projectId } = session;
+      const position = store.read((db) => logPosition(db, projectId));
+      const belief = beliefOf(planner.plan, planner.annotations);
+      const span = `${belief.baseline} ${belief.position} ${position}`;
+      if (position === belief.position || passedOver.get(session) === span) return [];
+      const target = { position, budgetTokens: budgetOf(session) };
+      const correction = store.read((db) => correctionOf(db, ownersOf(session), belief, target));
+      if (!correction) passedOver.set(session, span);
+      return correction ? [correction] : [];
+    },
+    knownMemories: ({ isSubagent, projectId }) =>
+      isSubagent ? undefined : outline(store.read((db) => mostUseful(db, projectId, HISTORIAN_TOKENS))),
+    async onFindings({ isSubagent, projectId, history }, findings, lastRead) {
+      if (isSubagent || !history.holds(lastRead.anchor)) return () => {};
+      const promotionThreshold = keepsProfile ? promotion_threshold : undefined;
+      return keepFindings(findings, { projectId, path: history.path, lastRead, promotionThreshold });
+    },
+  };
+}
+
+export function docsFeature({ settings }: Engine): Feature | undefined {
+  if (!settings.dreamer.inject_docs) return undefined;
+  return {
+    baseline: ({ isSubagent, directory, fixedText }, budgetTokens) =>
+      isSubagent ? [] : docSections(directory, fixedText, budgetTokens),
+  };
+}

@@ -1,0 +1,35 @@
+import { type Section, section } from "../prompt/plan.ts";
+import { headWithin } from "../text/clip.ts";
+import { element } from "../text/markup.ts";
+import { levelCap } from "../text/numbers.ts";
+import { redactByShape } from "../text/redact.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { projectText } from "./files.ts";
+
+export const DOC_NAMES = ["ARCHITECTURE.md", "STRUCTURE.md"];
+/** Hosts send these by themselves, and they are often links to the docs or copies of them. */
+const HOST_FILES = ["AGENTS.md", "CLAUDE.md"];
+const DOCS_TOKENS = 4000;
+const LEAST_TOKENS = 100;
+const FRAME_TOKENS = 30;
+
+/** Hosts wrap and escape what they send, so line ends and the like are left out of the comparison. */
+const letters = (text: string): string => text.replace(/\\[nrt]|[\s"\\]/g, "");
+
+export function docSections(root: string, hostText: string, budgetTokens: number): Section[] {
+  const found = DOC_NAMES.map((name) => ({ name, text: projectText(root, name)?.trim() ?? "" })).filter(
+    ({ text }) => text,
+  );
+  if (found.length === 0) return [];
+  const sent = letters(hostText || (HOST_FILES.map((name) => projectText(root, name)).find(Boolean) ?? ""));
+  const docs = found
+    .filter(({ text }) => !sent.includes(letters(text)))
+    .map(({ name, text }) => ({ name, text, head: redactByShape(headWithin(text, DOCS_TOKENS)) }));
+  const sizes = docs.map(({ head }) => estimateTokens(head));
+  const cap = Math.min(DOCS_TOKENS, levelCap(sizes, Math.min(DOCS_TOKENS, budgetTokens) - FRAME_TOKENS * docs.length));
+  if (cap < LEAST_TOKENS) return [];
+  return docs.map(({ name, head }) => {
+    const shown = headWithin(head, cap);
+    return section("docs", element("doc", { path: name }, shown === head ? head : `${shown}\n[The file goes on.]`));
+  });
+}

@@ -1,0 +1,81 @@
+import type { Fact, Findings } from "../historian/reply.ts";
+import { type Entry, entriesIn } from "../history/entry.ts";
+import type { Database } from "../store/driver.ts";
+import { CATEGORIES, type Category, changesOfMemory, listMemories, readMemory } from "../store/memories.ts";
+import { insertObservation } from "../store/observations.ts";
+import { MemoryEditor } from "./editor.ts";
+import { promoteRepeatedHabits } from "./profile.ts";
+import { isHearsay, isRule, voicesOf } from "./provenance.ts";
+import { type CleanText, cleanText, fingerprintOf, likeness } from "./text.ts";
+
+const MOST_FACT_CHARS = 600;
+const MOST_FACTS = 20;
+/** This alike, a fact is a deleted memory in other words. Less will do when both came from one entry. */
+const REWORDED = { anywhere: 0.75, sameEntry: 0.3 };
+
+interface Vetted {
+  content: CleanText;
+  category: Category;
+  source: Entry;
+  byUser: boolean;
+  replaces?: number;
+}
+
+/** Only what the user said or the agent established. */
+async function vet(facts: readonly Fact[], entries: readonly Entry[]): Promise<Vetted[]> {
+  const voices = voicesOf(entries);
+  const vetted = facts.slice(0, MOST_FACTS).map(async ({ text, from, replaces, category: named }) => {
+    const source = entries.find(({ tag }) => tag === from);
+    const category = CATEGORIES.find((known) => known === named) ?? "ARCHITECTURE";
+    if (!source || voices.get(source) === "outside" || (isRule(category, text) && isHearsay(text, voices))) return [];
+    const content = await cleanText(text, MOST_FACT_CHARS).catch(() => undefined);
+    return content ? [{ content, category, source, replaces, byUser: voices.get(source) === "user" }] : [];
+  });
+  return (await Promise.all(vetted)).flat();
+}
+
+function keepFact(db: Database, projectId: string, fact: Vetted, anchorId: string): void {
+  const { content, category, source, byUser, replaces } = fact;
+  const at = Math.round(source.message.time);
+  const editor = new MemoryEditor(db, projectId, { actor: "historian", at, entryId: source.id, anchorId });
+  // The historian runs late, and a rebuild reads it all again: what was settled since the entry stands.
+  const isNewsTo = (id: number): boolean =>
+    changesOfMemory(db, id).every((change) => change.at < at || ["dreamer", "history"].includes(change.actor));
+
+  const wasDeleted = listMemories(db, projectId, { status: "deleted" }).some(
+    (dead) => likeness(dead.content, content) >= REWORDED[dead.entryId === source.id ? "sameEntry" : "anywhere"],
+  );
+  const [known] = editor.withWording(content).filter(({ status }) => status !== "withdrawn");
+  if (known?.status === "deleted" || (wasDeleted && known?.status !== "active")) return;
+
+  const corrected = readMemory(db, projectId, replaces ?? 0);
+  if (corrected?.status === "active" && fingerprintOf(corrected.content) !== fingerprintOf(content)) {
+    if (isNewsTo(corrected.id) && (byUser || corrected.category !== "PROJECT_RULES"))
+      editor.update(corrected.id, { content });
+  } else if (!known) editor.write(content, category);
+  else if (isNewsTo(known.id) && fingerprintOf(known.content) === fingerprintOf(content)) {
+    if (known.status === "active" || (known.status === "archived" && byUser)) editor.write(content, category);
+  }
+}
+
+export interface Reading {
+  projectId: string;
+  path: readonly Entry[];
+  lastRead: Entry;
+  /** Sightings before a habit joins the profile. Undefined keeps no profile. */
+  promotionThreshold?: number;
+}
+
+/** Vets the historian's facts and preferences, and returns the write that keeps them. */
+export async function keepFindings(findings: Findings, reading: Reading): Promise<(db: Database) => void> {
+  const { projectId, path, lastRead, promotionThreshold } = reading;
+  const entries = entriesIn(path, findings.summaries[0]?.start ?? 1, lastRead.tag);
+  const facts = await vet(findings.facts, entries);
+  const preferences = findings.preferences.map((preference) => ({ ...preference, category: "PROJECT_RULES" }));
+  const habits = promotionThreshold ? (await vet(preferences, entries)).filter(({ byUser }) => byUser) : [];
+  return (db) => {
+    for (const fact of facts) keepFact(db, projectId, fact, lastRead.id);
+    for (const { source, content } of habits) insertObservation(db, source.id, content);
+    if (promotionThreshold && habits.length > 0) promoteRepeatedHabits(db, promotionThreshold);
+  };
+}

@@ -1,0 +1,131 @@
+import { type Annotation, type Plan, type Section, section } from "../prompt/plan.ts";
+import type { Annotations } from "../prompt/render.ts";
+import type { Database } from "../store/driver.ts";
+import { CATEGORIES, listMemories, type Memory, memoriesChangedSince, PROFILE } from "../store/memories.ts";
+import { plural } from "../text/format.ts";
+import { shortHash } from "../text/hash.ts";
+import { element } from "../text/markup.ts";
+import { estimateTokens } from "../text/tokens.ts";
+
+const SOURCE = "memory";
+const FRAME_TOKENS = 50;
+const LEAST_LINE_TOKENS = 10;
+const MOST_MISFITS = 20;
+/** For memories that a session has not been shown, in one correction. */
+const NEWS_TOKENS = 400;
+
+/** What a section or a correction told the model. */
+interface Told {
+  /** The change log's position at the time. */
+  position: number;
+  /** By id. An empty one says that the memory no longer holds. */
+  versions: Record<number, string>;
+}
+
+const versionOf = ({ status, category, content }: Memory): string =>
+  status === "active" ? shortHash(category, content).slice(0, 6) : "";
+
+const toldOf = (memories: readonly Memory[], position: number): Told => ({
+  position,
+  versions: Object.fromEntries(memories.map((memory) => [memory.id, versionOf(memory)])),
+});
+
+export const lineOf = ({ id, content }: Memory): string => `#${id} ${content}`;
+
+/** Under their categories, each in the order given. */
+export function outline(memories: readonly Memory[]): string {
+  const groups = Map.groupBy(memories, ({ category }) => category);
+  return [...CATEGORIES, "HABITS" as const]
+    .flatMap((category) => (groups.has(category) ? [category, ...(groups.get(category) ?? []).map(lineOf)] : []))
+    .join("\n");
+}
+
+/** The first that fit. One that is too long does not keep out the shorter ones behind it. */
+export function fitting(memories: readonly Memory[], budgetTokens: number): Memory[] {
+  const kept: Memory[] = [];
+  let left = budgetTokens;
+  for (const [index, memory] of memories.entries()) {
+    if (index - kept.length > MOST_MISFITS) break;
+    const tokens = estimateTokens(lineOf(memory)) + 1;
+    if (tokens > left) continue;
+    kept.push(memory);
+    left -= tokens;
+  }
+  return kept;
+}
+
+export function mostUseful(db: Database, projectId: string, budgetTokens: number): Memory[] {
+  const limit = Math.max(0, Math.ceil(budgetTokens / LEAST_LINE_TOKENS));
+  return fitting(listMemories(db, projectId, { limit }), budgetTokens - FRAME_TOKENS);
+}
+
+/** A project's memories, or the profile. Nothing when there are none. */
+export function memorySection(memories: readonly Memory[], position: number): Section[] {
+  const told = toldOf(memories, position);
+  if (memories[0]?.projectId !== PROFILE)
+    return memories.length > 0 ? [section("memories", element("memories", {}, outline(memories)), told)] : [];
+  const habits = memories.map(({ content }) => `- ${content}`).join("\n");
+  return [section("profile", element("user-habits", {}, habits), told)];
+}
+
+export interface Belief extends Told {
+  /** The log's position when the baseline was made. */
+  baseline: number;
+  /** What corrections have cost since. */
+  tokens: number;
+}
+
+/** What the model takes the memories to be: the baseline, and over it each correction that is still in the prompt. */
+export function beliefOf(plan: Plan, annotations: Annotations): Belief {
+  const sections = (plan.chapters[0] ?? []).filter(({ part }) => part === "memories" || part === "profile");
+  const corrections = [...annotations]
+    .filter(([tag]) => tag >= Math.min(plan.baselineAt, plan.tailStart))
+    .sort(([a], [b]) => a - b)
+    .flatMap(([, own]) => own.filter(({ source }) => source === SOURCE));
+  const told = [...sections, ...corrections].map(({ stamp }) => stamp as Told);
+  return {
+    position: told.at(-1)?.position ?? 0,
+    get versions(): Told["versions"] {
+      return Object.assign({}, ...told.map(({ versions }) => versions));
+    },
+    baseline: (sections[0]?.stamp as Told | undefined)?.position ?? 0,
+    get tokens(): number {
+      return estimateTokens(corrections.map(({ text }) => text).join("\n"));
+    },
+  };
+}
+
+function describe(memory: Memory, verb: string): string {
+  if (memory.projectId !== PROFILE) return `#${memory.id} ${verb} (${memory.category}): ${memory.content}`;
+  return `A habit of the user's ${verb}: ${memory.content}`;
+}
+
+/** Brings a belief up to `position`. Whatever was shown is always corrected; what is new is told while there is room. */
+export function correctionOf(
+  db: Database,
+  owners: readonly string[],
+  belief: Belief,
+  { position, budgetTokens }: { position: number; budgetTokens: number },
+): Annotation | undefined {
+  const { versions } = belief;
+  const changedSince = (since: number): Memory[] => owners.flatMap((owner) => memoriesChangedSince(db, owner, since));
+  const wrong = changedSince(belief.position).filter(
+    (memory) => versions[memory.id] !== undefined && versions[memory.id] !== versionOf(memory),
+  );
+  const unseen = changedSince(Math.max(belief.position, belief.baseline)).filter(
+    ({ id, status }) => versions[id] === undefined && status === "active",
+  );
+  const news = fitting(unseen, Math.min(NEWS_TOKENS, budgetTokens - belief.tokens));
+  if (wrong.length + news.length === 0) return undefined;
+  const gone = wrong.filter(({ status }) => status !== "active");
+  const goneIds = gone.filter(({ projectId }) => projectId !== PROFILE).map(({ id }) => `#${id}`);
+  const lines = [
+    ...(goneIds.length > 0 ? [`Removed, so disregard: ${goneIds.join(", ")}`] : []),
+    ...gone.filter(({ projectId }) => projectId === PROFILE).map((habit) => describe(habit, "no longer holds")),
+    ...wrong.filter(({ status }) => status === "active").map((memory) => describe(memory, "now reads")),
+    ...news.map((memory) => describe(memory, "is new")),
+    ...(unseen.length > news.length ? [`ctx_search finds ${plural(unseen.length - news.length, "other")}.`] : []),
+  ];
+  const stamp = toldOf([...wrong, ...news], position);
+  return { source: SOURCE, lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };
+}
