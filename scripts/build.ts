@@ -1,7 +1,7 @@
 // Bundles each shipped package into its own dist folder. `bun scripts/build.ts pi cli` builds only those.
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { BunPlugin } from "bun";
+import type { BuildArtifact, BunPlugin } from "bun";
 
 interface Bundle {
   entries: string[];
@@ -37,8 +37,25 @@ async function bundle(name: string, { entries, external }: Bundle): Promise<void
     minify: { syntax: true, whitespace: true },
     plugins: [jsoncAsModule],
   });
+  await write(join(folder, "dist"), outputs);
+}
+
+/** The dashboard's page ships inside the command line's package. */
+async function bundleDashboard(): Promise<void> {
+  const source = join(import.meta.dirname, "../packages/dashboard/src/web");
+  const target = join(import.meta.dirname, "../packages/cli/dist/dashboard");
+  const { outputs } = await Bun.build({
+    entrypoints: ["main.tsx", "style.css"].map((name) => join(source, name)),
+    jsx: { runtime: "automatic", importSource: "preact", development: false },
+    minify: true,
+  });
+  await write(target, outputs);
+  for (const name of ["index.html", "icon.svg"]) copyFileSync(join(source, name), join(target, name));
+}
+
+async function write(folder: string, outputs: readonly BuildArtifact[]): Promise<void> {
   for (const output of outputs) {
-    const path = join(folder, "dist", output.path);
+    const path = join(folder, output.path);
     mkdirSync(dirname(path), { recursive: true });
     // A host may be loading the plugin from this folder right now.
     writeFileSync(`${path}.${process.pid}`, new Uint8Array(await output.arrayBuffer()), { mode: 0o755 });
@@ -50,3 +67,4 @@ const wanted = process.argv.slice(2);
 for (const [name, options] of Object.entries(BUNDLES)) {
   if (wanted.length === 0 || wanted.includes(name)) await bundle(name, options);
 }
+if (wanted.length === 0 || wanted.includes("cli")) await bundleDashboard();

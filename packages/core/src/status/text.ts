@@ -15,11 +15,10 @@ export const WINDOW_SOURCES: Record<Limits["source"], string> = {
   assumed: "assumed",
 };
 
-function cacheLine({ cache: { expiresAt, hitShare } }: Status, now: number): string {
-  const seconds = Math.ceil(((expiresAt ?? 0) - now) / 1000);
-  const left = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
-  const life = expiresAt === undefined ? "lifetime unknown" : seconds > 0 ? `warm for ${left}` : "expired";
-  return `${life}; ${hitShare === undefined ? "no hits reported" : `${formatPercent(hitShare)} of prompt tokens hit`}`;
+export function cacheText({ cache: { expiresAt } }: Status, now: number): string {
+  if (expiresAt === undefined) return "lifetime unknown";
+  const seconds = Math.ceil((expiresAt - now) / 1000);
+  return seconds <= 0 ? "expired" : `warm for ${seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`}`;
 }
 
 /** Plain lines that read the same in a dialog, a notice or a web page, whatever the font. */
@@ -29,6 +28,7 @@ export function statusText(status: Status, now: number): string {
     `${formatTokens(tokens)} tokens, ${formatPercent(tokens / limits.windowTokens)} of the window`;
   const price = (amount: number): string => formatCost(amount, cost.dollarsPerToken);
   const because = (error: string | undefined): string => (error ? ` (${opening(error, ERROR_CHARS)})` : "");
+  const hits = cache.hitShare ? `${formatPercent(cache.hitShare)} of prompt tokens hit` : "no hits reported";
   const jobs = status.jobs.map(({ name, error }) => `${name} ${error ? "failed" : "running"}${because(error)}`);
   return [
     `Context: ${ofWindow(promptTokens)}${status.measured ? "" : " (estimated)"}`,
@@ -40,7 +40,7 @@ export function statusText(status: Status, now: number): string {
     `Queued drops: ${queuedDrops.count}${queuedDrops.count ? ` (${formatTokens(queuedDrops.tokens)} tokens)` : ""}`,
     `Compartments: ${status.compartments}${roughStretches ? `; /ctx-session-upgrade would redo ${plural(roughStretches, "rough stretch", "rough stretches")}` : ""}`,
     `Memories: ${status.memories}. Notes: ${status.notes}. Preserved attachments: ${status.preservedAttachments}`,
-    `Cache: ${cacheLine(status, now)}`,
+    `Cache: ${cacheText(status, now)}; ${hits}`,
     ...(cache.lastMiss ? [`Last miss: request ${cache.lastMiss.number}. ${MISS_CAUSES[cache.lastMiss.cause]}`] : []),
     `Historian: ${historian.state}${because(historian.error)}`,
     `Other jobs: ${jobs.join("; ") || "none running"}`,

@@ -1,0 +1,125 @@
+import { MemoryEditor, type Undone, undoBatch, undoDream } from "@magic-context/core/memory/editor";
+import { cleanText, fingerprintOf } from "@magic-context/core/memory/text";
+import { listDreamRuns } from "@magic-context/core/store/dreams";
+import type { Database } from "@magic-context/core/store/driver";
+import { listReadFiles } from "@magic-context/core/store/key-files";
+import * as table from "@magic-context/core/store/memories";
+import { listNotes, saveNote } from "@magic-context/core/store/notes";
+import { listObservations } from "@magic-context/core/store/observations";
+import { Refusal } from "@magic-context/core/text/errors";
+import { plural } from "@magic-context/core/text/format";
+import * as z from "zod/mini";
+import { route } from "./route.ts";
+
+const RECENT_CHANGES = 200;
+const RECENT_RUNS = 200;
+const PROJECT = { project: z.string() };
+
+/** What an action tells the user, and the batch of changes that undoes it. */
+export interface Outcome {
+  message: string;
+  batch?: number;
+}
+
+export type ChangeLine = table.Change & { before?: string };
+
+const withBefore = (db: Database, changes: table.Change[]): ChangeLine[] =>
+  changes.map((change) => ({ ...change, before: table.changeBefore(db, change)?.content }));
+
+function editorOf(db: Database, project: string): MemoryEditor {
+  if (project !== table.PROFILE && !db.get("SELECT 1 FROM projects WHERE id = ?", project))
+    throw new Refusal("There is no such project.");
+  return new MemoryEditor(db, project, { actor: "user" });
+}
+
+function outcomeOf({ restored, skipped }: Undone): Outcome {
+  const left =
+    skipped.length > 0 ? ` Left as is, having changed since: ${skipped.map((id) => `#${id}`).join(", ")}.` : "";
+  return { message: `Undone for ${plural(restored.length, "memory", "memories")}.${left}` };
+}
+
+export const MEMORY_QUERIES = {
+  memories: route({ ...PROJECT, status: z.enum(table.STATUSES) }, ({ project, status }, { store: { db } }) => ({
+    categories: (project === table.PROFILE ? ["HABITS"] : table.CATEGORIES) as readonly table.Category[],
+    memories: table
+      .listMemories(db, project, { status })
+      .map((memory) => ({ ...memory, origin: table.sourceOf(db, memory) })),
+    sightings: project === table.PROFILE ? listObservations(db) : [],
+  })),
+  changes: route(PROJECT, ({ project }, { store: { db } }) =>
+    withBefore(db, table.changesOfProject(db, project, RECENT_CHANGES)),
+  ),
+  notes: route(PROJECT, ({ project }, { store }) => listNotes(store.db, project).reverse()),
+  files: route(PROJECT, ({ project }, { store }) => listReadFiles(store.db, project)),
+  dreams: route(PROJECT, ({ project }, { store }) => listDreamRuns(store.db, project, RECENT_RUNS)),
+  dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) => withBefore(db, table.changesOfRun(db, id))),
+};
+
+export const MEMORY_ACTIONS = {
+  /** With no id it adds a memory, with one it edits, and with more it merges. */
+  saveMemory: route(
+    { ...PROJECT, ids: z.array(z.int()), content: z.string(), category: z.enum([...table.CATEGORIES, "HABITS"]) },
+    async ({ project, ids, category, ...input }, { store }) => {
+      if ((category === "HABITS") !== (project === table.PROFILE))
+        throw new Refusal("HABITS is the profile's category.");
+      const content = await cleanText(input.content);
+      return store.write((db): Outcome => {
+        const editor = editorOf(db, project);
+        const twin = editor
+          .withWording(content)
+          .find(
+            (other) =>
+              other.status === "active" &&
+              !ids.includes(other.id) &&
+              fingerprintOf(other.content) === fingerprintOf(content),
+          );
+        if (twin)
+          throw new Refusal(
+            `Memory #${twin.id} already says that. ${ids.length ? "Select both to merge them." : "There is no need to add it again."}`,
+          );
+        const [first, second] = ids;
+        const edit = { content, category };
+        const { id } =
+          first === undefined
+            ? editor.write(content, category)
+            : second === undefined
+              ? editor.update(first, edit)
+              : editor.merge(ids, edit);
+        const changed = table.nextBatch(db) > editor.batch;
+        return {
+          message: `${second === undefined ? "Saved" : "Merged into"} #${id}.`,
+          batch: changed ? editor.batch : undefined,
+        };
+      });
+    },
+  ),
+  moveMemories: route(
+    { ...PROJECT, ids: z.array(z.int()), verb: z.enum(["archive", "delete", "restore"]) },
+    ({ project, ids, verb }, { store }) =>
+      store.write((db): Outcome => {
+        const editor = editorOf(db, project);
+        for (const id of ids) editor[verb](id);
+        return { message: `${plural(ids.length, "memory", "memories")} ${verb}d.`, batch: editor.batch };
+      }),
+  ),
+  undo: route({ ...PROJECT, batch: z.int() }, ({ project, batch }, { store }) =>
+    store.write((db) => outcomeOf(undoBatch(db, project, batch))),
+  ),
+  undoDream: route({ ...PROJECT, id: z.int() }, ({ project, id }, { store }) =>
+    store.write((db) => outcomeOf(undoDream(db, project, id))),
+  ),
+  saveNote: route(
+    { ...PROJECT, id: z.int(), content: z.optional(z.string()), dismissed: z.optional(z.boolean()) },
+    async ({ project, id, dismissed, ...input }, { store }) => {
+      const content = input.content === undefined ? undefined : await cleanText(input.content);
+      return store.write((db): Outcome => {
+        const note = listNotes(db, project).find((own) => own.id === id);
+        if (!note) throw new Refusal(`There is no note ${id} in this project.`);
+        const reopened = { status: note.condition ? "waiting" : "open", undecided: 0 } as const;
+        const state = dismissed === undefined ? {} : dismissed ? ({ status: "dismissed" } as const) : reopened;
+        saveNote(db, { ...note, content: content ?? note.content, ...state }, Date.now());
+        return { message: dismissed ? "Note dismissed." : "Note saved." };
+      });
+    },
+  ),
+};

@@ -1,0 +1,28 @@
+import type { Env } from "@magic-context/core/config/paths";
+import type { SearchOwner } from "@magic-context/core/search/search";
+import { Refusal } from "@magic-context/core/text/errors";
+import * as z from "zod/mini";
+
+export interface Workspace extends SearchOwner {
+  env: Env;
+}
+
+export interface Route<Input = unknown, Output = unknown> {
+  /** Only a type, from which the web app learns what to send. */
+  input?: Input;
+  run(input: unknown, workspace: Workspace): Promise<Output>;
+}
+
+/** A query or an action, whose input is checked first. A Refusal from it is shown to the user. */
+export function route<Shape extends z.core.$ZodShape, Output>(
+  shape: Shape,
+  handle: (input: z.output<z.ZodMiniObject<Shape>>, workspace: Workspace) => Output | Promise<Output>,
+): Route<z.input<z.ZodMiniObject<Shape>>, Output> {
+  return {
+    async run(input, workspace) {
+      const parsed = z.object(shape).safeParse(input);
+      if (parsed.success) return handle(parsed.data, workspace);
+      throw new Refusal(`Missing or invalid: ${parsed.error.issues.map(({ path }) => path.join(".")).join(", ")}.`);
+    },
+  };
+}

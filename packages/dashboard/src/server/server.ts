@@ -1,0 +1,107 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { searchOf } from "@magic-context/core/search/search";
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { type Context, Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import { secureHeaders } from "hono/secure-headers";
+import { MEMORY_ACTIONS, MEMORY_QUERIES } from "./memory.ts";
+import type { Route, Workspace } from "./route.ts";
+import { SESSION_QUERIES } from "./sessions.ts";
+import { SYSTEM_ACTIONS, SYSTEM_QUERIES } from "./system.ts";
+
+/** Served as GET and POST `/api/<name>`. */
+export const QUERIES = { ...SESSION_QUERIES, ...MEMORY_QUERIES, ...SYSTEM_QUERIES };
+export const ACTIONS = { ...MEMORY_ACTIONS, ...SYSTEM_ACTIONS };
+
+const LOOPBACK = "127.0.0.1";
+const MOST_BODY_BYTES = 64 * 1024;
+const FILES = {
+  "/": ["index.html", "text/html"],
+  "/main.js": ["main.js", "text/javascript"],
+  "/style.css": ["style.css", "text/css"],
+  "/icon.svg": ["icon.svg", "image/svg+xml"],
+} as const;
+const [SELF, NONE] = [["'self'"], ["'none'"]];
+const POLICY = {
+  ...{ defaultSrc: NONE, baseUri: NONE, formAction: NONE, frameAncestors: NONE },
+  ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, connectSrc: SELF },
+};
+
+export interface Dashboard {
+  /** With the token. */
+  url: string;
+  /** Leads to `url` once. It is for a command line, which other users of the machine can read. */
+  openUrl: string;
+  close(): Promise<void>;
+}
+
+function createApp(workspace: Workspace, webDir: string, token: string): Hono {
+  const app = new Hono();
+  app.use(secureHeaders({ contentSecurityPolicy: POLICY, strictTransportSecurity: false }));
+  app.use(async (context, next) => {
+    const { host = "", origin } = context.req.header();
+    // A foreign name that resolves to this machine is a foreign site. The port is free, for the sake of tunnels.
+    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) || (origin !== undefined && origin !== `http://${host}`))
+      return context.json({ error: "The dashboard answers only its own page." }, 403);
+    context.header("Cache-Control", "no-store");
+    return next();
+  });
+  app.use("/api/*", (context, next) =>
+    // The library would answer a malformed header with 400.
+    bearerAuth({ token })(context, next).catch(() =>
+      context.json({ error: "The token is missing or out of date." }, 401),
+    ),
+  );
+  app.use("/api/*", bodyLimit({ maxSize: MOST_BODY_BYTES }));
+  const serve = (method: string, routes: Record<string, Route>, inputOf: (context: Context) => unknown): void => {
+    for (const [name, { run }] of Object.entries(routes))
+      app.on(method, `/api/${name}`, async (context) =>
+        context.json((await run(await inputOf(context), workspace)) as object),
+      );
+  };
+  serve("GET", QUERIES, ({ req }) => req.query());
+  serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new Refusal("The body must be JSON."))));
+  for (const [path, [name, type]] of Object.entries(FILES)) {
+    const text = readFileSync(join(webDir, name), "utf8");
+    app.get(path, (context) => context.body(text, 200, { "Content-Type": `${type}; charset=utf-8` }));
+  }
+  app.onError((error, context) => {
+    const status = error instanceof Refusal ? 400 : error instanceof HTTPException ? error.status : 500;
+    if (status === 500) workspace.log.error(`dashboard: ${context.req.path} failed`, error);
+    return context.json({ error: status === 413 ? "That is over the limit of 64 kB." : messageOf(error) }, status);
+  });
+  return app;
+}
+
+/** `webDir` holds the built web app. Port 0 takes any free one. */
+export async function startDashboard(workspace: Workspace, webDir: string, port = 0): Promise<Dashboard> {
+  const token = randomBytes(24).toString("hex");
+  const ticket = randomBytes(24).toString("hex");
+  let visits = 0;
+  const app = createApp(workspace, webDir, token).get(`/${ticket}`, (context) =>
+    context.redirect(visits++ ? "/" : `/?token=${token}`),
+  );
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  await once(server.listen(port, LOOPBACK), "listening").catch((error: NodeJS.ErrnoException) => {
+    throw error.code === "EADDRINUSE"
+      ? new Refusal(`Port ${port} is in use. Choose another, or leave out --port.`)
+      : error;
+  });
+  const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  return {
+    url: `${origin}/?token=${token}`,
+    openUrl: `${origin}/${ticket}`,
+    async close() {
+      server.close().closeAllConnections();
+      await searchOf(workspace).close();
+    },
+  };
+}

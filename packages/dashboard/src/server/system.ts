@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { editJsoncFile } from "@magic-context/core/config/edit";
+import { isRecord, type JsonObject, readJsonc } from "@magic-context/core/config/jsonc";
+import { applyLayer } from "@magic-context/core/config/layer";
+import { loadSettings, SETTINGS_FILE } from "@magic-context/core/config/load";
+import { upgradeSpellings, valueAt } from "@magic-context/core/config/old-spellings";
+import { type Env, hostConfigDir, logPath, userConfigPath } from "@magic-context/core/config/paths";
+import { DEFAULT_SETTINGS, settingsSchema } from "@magic-context/core/config/schema";
+import { listSettings } from "@magic-context/core/config/setting";
+import { searchOf } from "@magic-context/core/search/search";
+import { KINDS } from "@magic-context/core/store/passages";
+import { Refusal } from "@magic-context/core/text/errors";
+import * as z from "zod/mini";
+import type { Outcome } from "./memory.ts";
+import { route } from "./route.ts";
+
+const HITS = 30;
+const LOG_LINES = 2000;
+const SETTINGS = new Map(listSettings(settingsSchema.shape));
+const SCOPE = z.enum(["all", "opencode", "pi"]);
+export type Scope = z.output<typeof SCOPE>;
+
+const pathOf = (scope: Scope, env: Env): string =>
+  scope === "all" ? userConfigPath(env) : join(hostConfigDir(scope, env), SETTINGS_FILE);
+const sharedOr = (scope: Scope, env: Env): JsonObject => (scope === "all" ? {} : valuesIn(userConfigPath(env)));
+const valuesIn = (path: string): JsonObject => upgradeSpellings(readJsonc(path)?.value ?? {}).value;
+
+/** A file may say `"memory": false` for `"memory": { "enabled": false }`. */
+function settingIn(values: JsonObject, key: string): unknown {
+  const path = key.split(".");
+  const section = valueAt(values, path.slice(0, -1));
+  return path.at(-1) === "enabled" && typeof section === "boolean" ? section : valueAt(values, path);
+}
+
+/** An address can carry a password or a key too. */
+const isSecret = (key: string, value: unknown): boolean =>
+  key.endsWith("api_key") || (key.endsWith("endpoint") && /[@?]|[\w-]{24}/.test(JSON.stringify(value ?? "")));
+
+function parseValue(text: string, takes: z.ZodMiniType): unknown {
+  if (text === "") return undefined;
+  if (text !== '""' && takes.safeParse(text).success) return text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+export const SYSTEM_QUERIES = {
+  search: route(
+    { project: z.string(), query: z.string(), source: z.optional(z.enum(KINDS)) },
+    ({ project, query, source }, workspace) =>
+      searchOf(workspace).find(project, { query, limit: HITS, sources: source && [source] }),
+  ),
+
+  /** The newest lines first. They were redacted when they were written. */
+  log: route({}, (_, { env }) => {
+    const path = logPath(env);
+    const lines = existsSync(path) ? readFileSync(path, "utf8").trimEnd().split("\n").slice(-LOG_LINES) : [];
+    const events = lines.filter(Boolean).map((line) => {
+      const [, time = "", level = "INFO", message = line] = /^(\S+) (INFO|WARN|ERROR) \[\d+\] (.*)$/.exec(line) ?? [];
+      return { at: Date.parse(time) || 0, level, message };
+    });
+    return { path, events: events.reverse() };
+  }),
+
+  /** Values are as the file spells them: `{env:NAME}` is never resolved, and a secret is never sent. */
+  settings: route({ scope: SCOPE }, ({ scope }, { env }) => {
+    const path = pathOf(scope, env);
+    const [own, shared] = [valuesIn(path), sharedOr(scope, env)];
+    const fields = [...SETTINGS].map(([key, { description, takes, schema, perModel }]) => {
+      const [value, inherited] = [settingIn(own, key), settingIn(shared, key) ?? settingIn(DEFAULT_SETTINGS, key)];
+      const secret = isSecret(key, value ?? inherited);
+      const spell = (shown: unknown): string =>
+        secret || shown === undefined ? "" : shown && typeof shown === "string" ? shown : JSON.stringify(shown);
+      const { type, enum: names } = z.toJSONSchema(schema);
+      const choices = type === "boolean" ? ["true", "false"] : names?.map(String);
+      const hint = `Takes ${takes}${perModel ? ', or a map such as {"default": …, "provider/model": …}' : ""}.`;
+      return {
+        key,
+        description,
+        hint,
+        choices,
+        secret,
+        isSet: value !== undefined,
+        value: spell(value),
+        inherited: spell(inherited),
+      };
+    });
+    return { path, fields, warnings: loadSettings({ host: scope === "all" ? undefined : scope, env }).warnings };
+  }),
+};
+
+export const SYSTEM_ACTIONS = {
+  /** Empty text removes the key. */
+  saveSetting: route({ scope: SCOPE, key: z.string(), text: z.string() }, ({ scope, key, text }, { env }): Outcome => {
+    const setting = SETTINGS.get(key);
+    if (!setting) throw new Refusal(`"${key}" is not a setting.`);
+    const [file, path] = [pathOf(scope, env), key.split(".")];
+    const value = parseValue(text.trim(), setting.schema);
+    const nested = path.reduceRight<unknown>((child, name) => ({ [name]: child }), value) as JsonObject;
+    const warn = (message: string): never => {
+      throw new Refusal(message.replace("It is ignored.", "Nothing was saved."));
+    };
+    if (value !== undefined)
+      applyLayer(structuredClone(DEFAULT_SETTINGS), nested, { path: file, trusted: true, env, warn });
+
+    const { value: values, edits } = upgradeSpellings(readJsonc(file)?.value ?? {});
+    const shorthands = path.slice(1).flatMap((_, index) => {
+      const section = valueAt(values, path.slice(0, index + 1));
+      if (section === undefined || isRecord(section)) return [];
+      return { path: path.slice(0, index + 1), value: typeof section === "boolean" ? { enabled: section } : {} };
+    });
+    editJsoncFile(file, [...edits, ...shorthands, { path, value }]);
+    return { message: `${key} is ${value === undefined ? "reset" : "saved"}. It applies when a host next starts.` };
+  }),
+};
