@@ -26,6 +26,8 @@ export type Failure = {
   outcome: Exclude<BackgroundCallRow["outcome"], "ok"> | "capped";
   error: string;
   empty?: boolean;
+  /** What a reply cost although it could not be used. */
+  tokens?: number;
 };
 export type Answer<T> = { outcome: "ok"; value: T; tokens: number } | Failure;
 
@@ -138,7 +140,7 @@ export class BackgroundCalls {
 }
 
 /** A host that ignores the signal must not hold a job for ever. */
-function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+export function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     signal.addEventListener("abort", () => reject(signal.reason), { once: true });
@@ -148,12 +150,12 @@ function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T
 
 function readReply<T>(question: Question<T>, completion: Completion, tokens: number): Answer<T> {
   const text = stripReasoning(completion.text).trim();
-  if (!text) return { outcome: "unusable", error: "the reply held no answer", empty: true };
-  if (completion.cutOff) return { outcome: "cut-off", error: "the reply was cut off at the output limit" };
+  if (!text) return { outcome: "unusable", error: "the reply held no answer", empty: true, tokens };
+  if (completion.cutOff) return { outcome: "cut-off", error: "the reply was cut off at the output limit", tokens };
   try {
     return { outcome: "ok", value: question.read(text), tokens };
   } catch (error) {
-    if (error instanceof Refusal) return { outcome: "unusable", error: error.message };
+    if (error instanceof Refusal) return { outcome: "unusable", error: error.message, tokens };
     throw error;
   }
 }

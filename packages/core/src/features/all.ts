@@ -1,6 +1,7 @@
 import type { EngineOptions } from "../engine/engine.ts";
 import { attachmentsFeature } from "./attachments.ts";
 import { contextFeature } from "./context.ts";
+import { dreamerFeature, sidekickFeature } from "./dreamer.ts";
 import { keyFilesFeature } from "./key-files.ts";
 import { docsFeature, memoryFeature } from "./memory.ts";
 import { notesFeature } from "./notes.ts";
@@ -16,5 +17,7 @@ export const FEATURES: EngineOptions["features"] = [
   keyFilesFeature,
   searchFeature,
   statusFeature,
+  dreamerFeature,
+  sidekickFeature,
   attachmentsFeature,
 ];

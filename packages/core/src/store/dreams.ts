@@ -52,6 +52,10 @@ export function saveDreamRun(db: Database, { id, endedAt, tasks }: DreamRun): vo
   db.run("UPDATE dream_runs SET ended_at = ?, tasks = ? WHERE id = ?", endedAt, JSON.stringify(tasks), id);
 }
 
+export function deleteDreamRun(db: Database, id: number): void {
+  db.run("DELETE FROM dream_runs WHERE id = ?", id);
+}
+
 /** Stamps by subject. */
 export function readChecks(db: Database, projectId: string, task: string): Map<number, string> {
   const sql = "SELECT subject, stamp FROM dream_checks WHERE project_id = ? AND task = ?";

@@ -166,6 +166,20 @@ export const changesOfRun = (db: Database, runId: number): Change[] =>
 export const changeBefore = (db: Database, { memoryId, id }: Change): Change | undefined =>
   db.get(`${CHANGES} WHERE memory_id = ? AND id < ? ORDER BY id DESC`, memoryId, id);
 
+/** Memories that the user has brought back, or put back as they were, since a time. */
+export function restoredSince(db: Database, projectId: string, time: number): Set<number> {
+  const sql = `SELECT memory_id AS id FROM memory_changes
+    WHERE project_id = ? AND at >= ? AND actor = 'user' AND action IN ('undo', 'restore')`;
+  return new Set(db.all<{ id: number }>(sql, projectId, time).map(({ id }) => id));
+}
+
+/** The newest change that was not the dreamer's own. */
+export const lastEditId = (db: Database, projectId: string): number | undefined =>
+  db.get<{ id: number }>(
+    "SELECT id FROM memory_changes WHERE project_id = ? AND actor != 'dreamer' ORDER BY id DESC",
+    projectId,
+  )?.id;
+
 export const nextBatch = (db: Database): number =>
   db.get<{ id: number }>("SELECT ifnull(max(id), 0) + 1 AS id FROM memory_changes")?.id ?? 1;
 

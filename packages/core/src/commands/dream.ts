@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "../engine/feature.ts";
+import type { Session } from "../engine/session.ts";
+import { undoDream } from "../memory/editor.ts";
+import { type DreamRun, listDreamRuns } from "../store/dreams.ts";
+import { changesOfRun } from "../store/memories.ts";
+import { messageOf, Refusal } from "../text/errors.ts";
+import { plural } from "../text/format.ts";
+
+/** A dream that ends within this is reported as the command's reply. */
+const REPLY_WAIT_MS = 8000;
+
+function undo({ engine, projectId }: Session): Promise<string> {
+  return engine.store.write((db) => {
+    const run = listDreamRuns(db, projectId).find(({ id }) => changesOfRun(db, id).length > 0);
+    if (!run) throw new Refusal("No dream has changed this project's memory.");
+    const { restored, skipped } = undoDream(db, projectId, run.id);
+    const left = skipped.length > 0 ? ` Changed since, and left alone: #${skipped.join(", #")}.` : "";
+    return `Dream ${run.id} is undone: ${plural(restored.length, "memory", "memories")} put back.${left}`;
+  });
+}
+
+export const dreamCommand = (dream: (session: Session) => Promise<DreamRun | undefined>): Command => ({
+  name: "ctx-dream",
+  description: 'Tidy the project\'s memory now. "undo" takes back the last dream',
+  async run(input, session) {
+    if (input === "undo") return { text: await undo(session) };
+    if (input) throw new Refusal('/ctx-dream takes nothing, or "undo".');
+    const { describeRun } = await import("../dreamer/run.ts");
+    const report = dream(session)
+      .then((run) =>
+        run ? session.engine.store.read((db) => describeRun(db, run)) : "This project is being dreamt of already.",
+      )
+      .catch((error) => `The dream failed: ${messageOf(error)}`);
+    const text = await Promise.race([report, sleep(REPLY_WAIT_MS, undefined, { ref: false })]);
+    if (!text) void report.then((late) => session.notify("info", late));
+    return { text: text ?? "The dreamer is at work, and will report here. You can carry on." };
+  },
+});

@@ -1,0 +1,48 @@
+import type { Database } from "../store/driver.ts";
+import { readFact, writeFact } from "../store/facts.ts";
+import { lastEditId } from "../store/memories.ts";
+
+export interface Window {
+  start: number;
+  end: number;
+}
+
+/** The span of a schedule such as "23:00-06:00" that `now` is in, or else the next one. Equal ends mean all day. */
+export function windowAt(schedule: string, now: number): Window {
+  const [fromHour = 0, fromMinute = 0, toHour = 0, toMinute = 0] = schedule.split(/[:-]/).map(Number);
+  const endsNextDay = toHour * 60 + toMinute <= fromHour * 60 + fromMinute;
+  const at = (days: number, hour: number, minute: number): number => {
+    const date = new Date(now);
+    return new Date(date.getFullYear(), date.getMonth(), date.getDate() + days, hour, minute).getTime();
+  };
+  const windows = [-1, 0, 1].map((days) => ({
+    start: at(days, fromHour, fromMinute),
+    end: at(days + Number(endsNextDay), toHour, toMinute),
+  }));
+  return windows.find(({ end }) => end > now) as Window;
+}
+
+interface Claim {
+  at: number;
+  input: string;
+}
+
+const claimKey = (projectId: string): string => `dream ${projectId}`;
+
+/** A project gets one dream in a window, whichever process asks, and only after new messages, edits or commits. */
+export function dueClaim(db: Database, projectId: string, window: Window, head: string): Claim | undefined {
+  const last = readFact<Claim>(db, claimKey(projectId));
+  const newest = db.get<{ time: number | null }>(
+    "SELECT max(time) AS time FROM entries WHERE project_id = ?",
+    projectId,
+  );
+  const input = `${newest?.time} ${lastEditId(db, projectId)} ${head}`;
+  return last && (last.at >= window.start || last.input === input) ? undefined : { at: window.start, input };
+}
+
+/** In a transaction. True for the one process that is to dream. */
+export function claimDream(db: Database, projectId: string, window: Window, head: string): boolean {
+  const claim = dueClaim(db, projectId, window, head);
+  if (claim) writeFact(db, claimKey(projectId), claim);
+  return claim !== undefined;
+}

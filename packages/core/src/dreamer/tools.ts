@@ -1,0 +1,142 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { findProjectFile, openProjectFile } from "../memory/files.ts";
+import { outline } from "../memory/shown.ts";
+import { formatHits, type SearchOwner, searchOf } from "../search/search.ts";
+import { listMemories } from "../store/memories.ts";
+import { git } from "../store/projects.ts";
+import { opening } from "../text/clip.ts";
+import { Refusal } from "../text/errors.ts";
+import { redact } from "../text/redact.ts";
+import type { AgentTool } from "./agent.ts";
+import { fetchPublic, urlsIn } from "./fetch.ts";
+
+const MOST_MATCHES = 150;
+const GH_TIMEOUT_MS = 20_000;
+
+const GIT_QUERIES: Record<string, string[]> = {
+  log: ["log", "-n30", "--date=short", "--format=%h %ad %s"],
+  status: ["--no-optional-locks", "status", "--short", "--branch"],
+  tags: ["for-each-ref", "--count=30", "--sort=-creatordate", "--format=%(refname:short)", "refs/tags"],
+  branches: ["for-each-ref", "--count=50", "--format=%(refname:short) %(subject)", "refs/heads", "refs/remotes"],
+};
+const GH_QUERIES: Record<string, string[]> = {
+  pr: ["pr", "view", "--json=title,state,mergedAt,reviewDecision"],
+  issue: ["issue", "view", "--json=title,state,stateReason,closedAt"],
+  prs: ["pr", "list", "--state=all", "--limit=20"],
+  releases: ["release", "list", "--limit=10"],
+  runs: ["run", "list", "--limit=10"],
+};
+
+function queryOf(queries: Record<string, string[]>, name: string): string[] {
+  if (!Object.hasOwn(queries, name)) throw new Refusal(`the queries are: ${Object.keys(queries).join(", ")}.`);
+  return queries[name] as string[];
+}
+
+/** Git's grep honours .gitignore, follows no link, needs no repository, and runs a pattern outside this process. */
+async function gitGrep(root: string, glob: string, ...args: string[]): Promise<string> {
+  if (/^[/\\]|\.\./.test(glob)) throw new Refusal("a pattern must stay inside the project.");
+  const paths = [
+    `:(glob)${glob.includes("/") ? glob.replace(/^\.\//, "") : `**/${glob}`}`,
+    ":(exclude,glob)**/node_modules/**",
+  ];
+  const found = await git(
+    root,
+    "grep",
+    "--no-index",
+    "--exclude-standard",
+    "--no-color",
+    "-Iz",
+    ...args,
+    "--",
+    ...paths,
+  );
+  // "Nothing" would be taken as proof that a thing is gone.
+  if (found === undefined && !(await git(root, "--version"))) throw new Error("git is not installed.");
+  return found ?? "";
+}
+
+export const filesMatching = async (root: string, glob: string): Promise<string[]> =>
+  (await gitGrep(root, glob, "-l", "-e", "")).split("\0", MOST_MATCHES).filter((path) => findProjectFile(root, path));
+
+/** What the dreamer may do in a project. None of it changes anything. */
+export const projectTools = (root: string): AgentTool[] => [
+  {
+    name: "read",
+    usage: '<call tool="read" from="1">src/app.ts</call> a file, from a line on',
+    async run(path, { from }) {
+      // Redacted whole, since a line in the middle of a key does not look like one.
+      const lines = (await redact(openProjectFile(root, path).read())).split("\n");
+      return lines.slice(Math.max(0, (Number(from) || 1) - 1)).join("\n");
+    },
+  },
+  {
+    name: "grep",
+    usage: '<call tool="grep" in="src/**">retry|backoff</call> matching lines, in any case; "in" is optional',
+    async run(pattern, { in: where }) {
+      const glob = where && !/[*.]/.test(where) ? `${where.replace(/\/$/, "")}/**` : where;
+      const rows = (await gitGrep(root, glob || "*", "-niE", "--no-column", "-e", pattern)).split("\n", MOST_MATCHES);
+      const allowed = rows.map((row) => row.split("\0")).filter(([path = ""]) => findProjectFile(root, path));
+      const lines = allowed.map(([path, line, text = ""]) => `${path}:${line}: ${text.slice(0, 2000)}`);
+      return (await redact(lines.join("\n"))).replace(/.{240,}/g, (line) => opening(line, 240));
+    },
+  },
+  {
+    name: "glob",
+    usage: '<call tool="glob">src/**/*.ts</call> file names',
+    run: async (glob) => (await filesMatching(root, glob)).join("\n"),
+  },
+  {
+    name: "git",
+    usage: '<call tool="git" path="src/app.ts">log</call> or status, tags, branches; "path" is optional',
+    async run(query, { path }) {
+      const paths = path && query === "log" ? ["--", `:(literal)${path}`] : [];
+      return (await git(root, ...queryOf(GIT_QUERIES, query), ...paths)) ?? "Git gave no answer.";
+    },
+  },
+];
+
+/** For smart notes. Nothing can be reached that their conditions do not spell out, so nothing can be sent away. */
+export const outsideTools = (root: string, conditions: string, signal: AbortSignal): AgentTool[] => [
+  {
+    name: "gh",
+    usage:
+      '<call tool="gh" number="12" repo="owner/name">pr</call> or issue; with no number: prs, releases, runs; "repo" is optional',
+    async run(query, { number = "", repo }) {
+      const args = [...queryOf(GH_QUERIES, query)];
+      if (args[1] === "view" && !/^\d+$/.test(number)) throw new Refusal("it needs a number.");
+      if (args[1] === "view") args.push(number);
+      if (repo && !(/^\w[\w-]*\/[\w.-]+$/.test(repo) && conditions.includes(repo)))
+        throw new Refusal("no condition names that repository.");
+      if (repo) args.push(`--repo=${repo}`);
+      return (await promisify(execFile)("gh", args, { cwd: root, signal, timeout: GH_TIMEOUT_MS, windowsHide: true }))
+        .stdout;
+    },
+  },
+  {
+    name: "get",
+    usage: '<call tool="get">https://…</call> a page, only at an address that a condition spells out',
+    run(url) {
+      if (!urlsIn(conditions).includes(url)) throw new Refusal("no condition spells out that address.");
+      return fetchPublic(url, signal);
+    },
+  },
+];
+
+/** The sidekick's only tools, and the dreamer's too. */
+export function recallTools(owner: SearchOwner, projectId: string, sessionId = ""): AgentTool[] {
+  const search: AgentTool = {
+    name: "search",
+    usage: '<call tool="search">words or a question</call> earlier sessions, notes and memories of the project',
+    async run(query) {
+      const { hits } = await searchOf(owner).find(projectId, { query, limit: 8 });
+      return formatHits(hits, { sessionId, budgetTokens: 1400 });
+    },
+  };
+  const memories: AgentTool = {
+    name: "memories",
+    usage: '<call tool="memories"></call> the main memories of the project',
+    run: () => outline(owner.store.read((db) => listMemories(db, projectId, { limit: 60 }))),
+  };
+  return owner.settings.memory.enabled ? [search, memories] : [search];
+}

@@ -1,0 +1,64 @@
+import { augCommand } from "../commands/aug.ts";
+import { dreamCommand } from "../commands/dream.ts";
+import type { DreamOrder } from "../dreamer/run.ts";
+import { claimDream, dueClaim, type Window, windowAt } from "../dreamer/schedule.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Feature } from "../engine/feature.ts";
+import type { DreamRun } from "../store/dreams.ts";
+import { git } from "../store/projects.ts";
+
+/** A host that answers one prompt and exits should start no dream. */
+const FIRST_LOOK_MS = 20_000;
+/** Timers stand still while a machine sleeps, so the clock is read again this often. */
+const LONGEST_WAIT_MS = 30 * 60_000;
+
+export function dreamerFeature(engine: Engine): Feature | undefined {
+  const { store, log } = engine;
+  const { disable, model, schedule } = engine.settings.dreamer;
+  if (disable) return undefined;
+  const closing = new AbortController();
+  const running = new Set<Promise<unknown>>();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+
+  async function dream(order: Omit<DreamOrder, "signal">): Promise<DreamRun | undefined> {
+    const { runDream } = await import("../dreamer/run.ts");
+    const run = runDream(engine, { ...order, signal: closing.signal });
+    running.add(run);
+    return run.finally(() => running.delete(run));
+  }
+
+  async function dreamIfDue(window: Window): Promise<void> {
+    const project = await engine.project;
+    const head = (await git(project.root, "rev-parse", "HEAD")) ?? "";
+    if (!store.read((db) => dueClaim(db, project.id, window, head))) return;
+    if (!(await store.write((db) => claimDream(db, project.id, window, head)))) return;
+    const error = (await dream({ project, cause: "schedule" }))?.tasks.find((task) => task.error)?.error;
+    if (error && !closing.signal.aborted)
+      engine.notifyOnce("dreamer", { level: "warning", text: `The dreamer could not finish: ${error}` });
+  }
+
+  function look(): void {
+    const now = Date.now();
+    const window = windowAt(schedule, now);
+    if (window.start <= now)
+      dreamIfDue(window).catch((error) => closing.signal.aborted || log.error("a scheduled dream failed", error));
+    timer = setTimeout(look, Math.min(LONGEST_WAIT_MS, (window.start > now ? window.start : window.end) - now)).unref();
+  }
+  if (model && schedule) timer = setTimeout(look, FIRST_LOOK_MS).unref();
+
+  return {
+    commands: [
+      dreamCommand((session) =>
+        dream({ project: { id: session.projectId, root: session.directory }, cause: "user", session }),
+      ),
+    ],
+    async close() {
+      clearTimeout(timer);
+      closing.abort();
+      await Promise.allSettled(running);
+    },
+  };
+}
+
+export const sidekickFeature = ({ settings }: Engine): Feature | undefined =>
+  settings.sidekick.disable ? undefined : { commands: [augCommand] };
