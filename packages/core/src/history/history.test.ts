@@ -1,0 +1,116 @@
+import { describe, expect, it } from "vitest";
+import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
+import { read, run, work } from "../../../testkit/src/engine/work.ts";
+
+const count = (host, table, where = "1") =>
+  host.engine.store.db.get(`SELECT count(*) AS n FROM ${table} WHERE ${where}`).n;
+const tagsOf = (prompt) => prompt.tail.flatMap(({ text }) => /^§(\d+)§/.exec(text)?.[1] ?? []).map(Number);
+
+describe("the entry tree", () => {
+  it("takes undone work and its summaries away, and brings both back on redo", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await work(chat, 30);
+    await chat.command("ctx-flush");
+    const whole = [...chat.messages];
+    const calls = host.completions.length;
+
+    chat.messages = whole.slice(0, 16);
+    const undone = await chat.user("Another way.").visible();
+    await chat.settle();
+    expect(undone).toContain("Task 2.");
+    expect(undone).not.toMatch(/Task 3\.|Work item/);
+    expect(count(host, "entries", "abandoned")).toBe(whole.length - 16);
+
+    chat.messages = whole;
+    const redone = await chat.user("Carry on.").visible();
+    await chat.settle();
+    expect(redone).toContain("Work item");
+    expect(redone).not.toContain("Another way.");
+    expect(count(host, "entries", "abandoned")).toBe(1);
+    expect(host.completions.length).toBe(calls);
+  });
+
+  it("gives a fork its parent's prompt at no cost, and keeps its drops from the parent", async () => {
+    await using host = new FakeHost();
+    const parent = host.chat();
+    await work(parent, 30);
+    const before = await parent.user("Next.").request();
+    await parent.settle();
+    const [entries, calls] = [count(host, "entries"), host.completions.length];
+
+    const fork = parent.fork("fork");
+    expect(await fork.request()).toMatchObject({ records: before.records, tail: before.tail });
+    await fork.tool("ctx_reduce", { drop: `1-${entries}` });
+    await fork.settle();
+    expect([count(host, "entries"), host.completions.length]).toEqual([entries, calls]);
+    await host.restart();
+    expect((await parent.session()).planner.drops.size).toBe(0);
+    expect((await fork.session()).planner.drops.size).toBeGreaterThan(0);
+  });
+
+  it("keeps later tags when a message appears or vanishes in the middle", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    for (const text of ["One.", "Two.", "Three."]) await chat.turn(text);
+    chat.messages.splice(2, 2);
+    expect(tagsOf(await chat.user("Four.").request())).toEqual([1, 5, 7]);
+    chat.messages.splice(2, 0, { key: "late", role: "user", time: 5, text: "Late." });
+    expect(tagsOf(await chat.step("Yes.").user("Five.").request())).toEqual([1, 8, 5, 7, 10]);
+  });
+
+  it("is not thrown by a message that another extension adds afresh to every request", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.user("Go.").request();
+    for (let step = 0; step < 5; step++) {
+      chat.step("", [run("ls")]).user("Remember to test.");
+      await chat.request();
+      chat.messages.pop();
+    }
+    await chat.settle();
+    expect(count(host, "entries", "abandoned")).toBe(0);
+  });
+
+  it("stores new content under a known key as a revision with the same tag", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Use port 80.");
+    chat.messages[0] = { ...chat.messages[0], text: "Use port 81." };
+    await chat.user("Next.").request();
+    await host.restart();
+    expect(await chat.tool("ctx_expand", { start: 1 })).toContain("Use port 81.");
+  });
+
+  it("adopts a session that the host compacted before we saw it", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    chat
+      .user("Keep the old API.")
+      .step("", [read("api")])
+      .step("Read.")
+      .user("Now the tests.");
+    chat.compact("The host's account: we read the API.", 4);
+    const text = await chat.visible();
+    expect(text).toContain("The host's account");
+    expect(text).toContain("Keep the old API.");
+    expect(text).toContain("§5§ Now the tests.");
+    expect(await chat.tool("ctx_expand", { start: 3 })).toContain("api_99");
+  });
+
+  it("deletes with a session only what no other holds", async () => {
+    await using host = new FakeHost();
+    const parent = host.chat();
+    await work(parent, 15);
+    const fork = parent.fork("fork", 8);
+    await fork.turn("Only in the fork.");
+    await host.engine.deleteSession("session");
+    expect([
+      count(host, "entries"),
+      count(host, "entries", "session_id = 'fork'"),
+      count(host, "compartments"),
+    ]).toEqual([10, 10, 0]);
+    await host.engine.deleteSession("fork");
+    expect(["entries", "marks", "requests"].map((table) => count(host, table))).toEqual([0, 0, 0]);
+  });
+});
