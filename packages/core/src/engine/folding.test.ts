@@ -160,7 +160,7 @@ describe("what a fold keeps", () => {
     );
     await work(chat, 5);
     const [, prose] = /§2§ you: (.*)/.exec(await flushed(chat));
-    expect(prose).not.toContain("basically");
+    expect(prose).not.toContain("the cache");
     expect(prose).toMatch(/not used.*`the_path`.*15/);
   });
 

@@ -116,10 +116,6 @@ export class Planner {
     const situation = this.situation(model);
     const rates = ratesOf(model);
     const prospect = prospectOf(situation);
-    const unsent = sumOf(
-      entriesIn(history.path, Math.max(situation.plan.tailStart, (state.last?.entryTag ?? 0) + 1)),
-      ({ tokens }) => tokens,
-    );
     state.rent += rentOf(prospect, rates);
     const verdict = decide(situation, {
       tokens: promptTokens(situation.plan, situation),
@@ -127,7 +123,7 @@ export class Planner {
       cold,
       demand: state.demand,
       rent: state.rent,
-      foldCost: foldCostOf(prospect, unsent, rates),
+      foldCost: foldCostOf(prospect, rates),
       economy: modelSettings(engine.settings, model.id).fold === "economy",
     });
     state.demand = undefined;
@@ -168,7 +164,7 @@ export class Planner {
       tag: newest.tag,
       model: model.id,
       tokens: measure(state.meter, estimated),
-      unmanagedTokens: measure(state.meter, history.tokens - engine.ownTokens),
+      unmanagedTokens: measure(state.meter, estimated) + history.tokens - estimated - engine.ownTokens,
       fold: outcome.reason ?? (state.flushed ? "flush" : null),
       cold: outcome.cold ?? null,
     };

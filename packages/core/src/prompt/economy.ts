@@ -49,15 +49,22 @@ export function prospectOf(situation: Situation): Prospect {
   const workingSetNow = sumOf(plan.recent, ({ part, tokens }) => (part === "working-set" ? tokens : 0));
   const workingSetGain = Math.min(fileTokens * WARM_SHARE, Math.max(0, budgets.workingSet - workingSetNow));
   const kept = sumOf(sizes, (size) => size.kept) + workingSetGain;
+  // The last reply and what follows it must be written either way.
+  const unsent = sizes.slice(
+    Math.max(
+      0,
+      tail.findLastIndex(({ message }) => message.role === "assistant"),
+    ),
+  );
   return {
     deadTokens: Math.max(0, sumOf(sizes, (size) => size.now) - kept),
-    rewrittenTokens: kept + sumOf(plan.recent, ({ tokens }) => tokens),
+    rewrittenTokens: kept - sumOf(unsent, (size) => size.kept) + sumOf(plan.recent, ({ tokens }) => tokens),
   };
 }
 
 /** What one more request pays, in plain input tokens, for carrying what could leave. */
 export const rentOf = ({ deadTokens }: Prospect, rates: Rates): number => deadTokens * rates.read;
 
-/** What a fold costs over leaving things be. Entries not yet sent must be written either way. */
-export const foldCostOf = ({ rewrittenTokens }: Prospect, unsentTokens: number, rates: Rates): number =>
-  Math.max(0, rewrittenTokens - unsentTokens) * (rates.write - rates.read);
+/** What a fold costs over leaving things be. */
+export const foldCostOf = ({ rewrittenTokens }: Prospect, rates: Rates): number =>
+  rewrittenTokens * (rates.write - rates.read);

@@ -6,8 +6,8 @@ import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { identifyProject } from "./projects.ts";
 import { IN_MEMORY, Store } from "./store.ts";
 
-let home;
-let store;
+let home: string;
+let store: Store;
 const git = (folder, ...args) =>
   execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args], {
     cwd: join(home, folder),

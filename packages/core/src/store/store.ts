@@ -125,8 +125,8 @@ export class Store {
     const moved = this.#commitSlice();
     this.#retryMs = moved ? 0 : Math.min(LONGEST_RETRY_MS, this.#retryMs * 1.5 + 1 + Math.random() * 4);
     this.#timer = this.#queue.length > 0 ? setTimeout(() => this.#drain(), this.#retryMs) : undefined;
-    // A host must be able to exit while the disk stays full.
-    if (this.#options.onProblem && !moved) this.#timer?.unref();
+    // A host must be able to exit while the disk stays full or the lock stays held.
+    if (this.#options.onProblem && this.#retryMs === LONGEST_RETRY_MS) this.#timer?.unref();
   }
 
   /** Returns false when the same writes must be tried again later. */
