@@ -81,7 +81,7 @@ export function readReport(db: Database, session: SessionRow, settings: Settings
   const parts = partsOf(seen, state);
   const rates = ratesOf(model);
   const host = { windowTokens: limits.windowTokens, fixedTokens: parts.system + parts.tools, rates };
-  const steps = stepsOf(readRequests(db, session.id), host);
+  const steps = stepsOf(readRequests(db, session.id), host, state.meter?.scale);
   const calls = db.all<BackgroundCall>(
     `SELECT ${CALL_COLUMNS} FROM background_calls WHERE session_id = ? ORDER BY id`,
     session.id,

@@ -53,7 +53,8 @@ function causeOf({ cold, fold, tag }: StoredRequest, previousTag: number): MissC
   return cause in MISS_CAUSES ? (cause as MissCause) : "fold";
 }
 
-export function stepsOf(rows: readonly StoredRequest[], host: BareHost): Step[] {
+/** `scale` is the provider's tokens for each one of ours. */
+export function stepsOf(rows: readonly StoredRequest[], host: BareHost, scale = 1): Step[] {
   const caching = new Set(rows.filter((row) => row.cacheRead || row.cacheWrite).map((row) => row.model));
   const bareRequests: BareRequest[] = [];
   let previous = { promptTokens: 0, tag: 0 };
@@ -74,8 +75,7 @@ export function stepsOf(rows: readonly StoredRequest[], host: BareHost): Step[] 
     const uncached = reported && !caching.has(model);
     const freshTokens = usage.input + usage.cacheWrite;
     bareRequests.push({
-      // Both estimates share the meter's error, which the report has just shown.
-      tokens: Math.max(0, row.unmanagedTokens + promptTokens - tokens),
+      tokens: Math.max(0, promptTokens + scale * (row.unmanagedTokens - tokens)),
       outputTokens: usage.output,
       cachedTokens: uncached || number === 1 || (missed && (cold || !fold)) ? usage.cacheRead : undefined,
       freshRate: freshTokens ? (usage.input + usage.cacheWrite * host.rates.write) / freshTokens : undefined,

@@ -8,7 +8,7 @@ import { MISS_CAUSES } from "./steps.ts";
 export const NO_STATUS = "This session has made no request yet, so there is nothing to measure.";
 const ERROR_CHARS = 200;
 
-export const WINDOW_SOURCES: Record<Limits["source"], string> = {
+const WINDOW_SOURCES: Record<Limits["source"], string> = {
   setting: "from context_limit",
   host: "from the host",
   learnt: "learnt from the provider's error",

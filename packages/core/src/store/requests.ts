@@ -8,8 +8,9 @@ export interface RequestRow {
   at: number;
   tag: number;
   model: string;
-  /** Our estimate of the prompt, and of what it would have been without us. */
+  /** Our estimate of the prompt. */
   tokens: number;
+  /** The same with what we left out, less what we added. That difference is not scaled by the meter, which drifts. */
   unmanagedTokens: number;
   /** Why we folded, and why we took the cache for cold. */
   fold: string | null;

@@ -20,7 +20,7 @@ interface ChartProps {
   describe?(index: number): string;
 }
 
-const HEIGHT = 210;
+const HEIGHT = 200;
 
 function optionsOf(element: HTMLElement, { lines, format, describe }: ChartProps): UPlot.Options {
   // A canvas knows nothing of the style sheet's variables, so an element resolves them.
@@ -38,11 +38,12 @@ function optionsOf(element: HTMLElement, { lines, format, describe }: ChartProps
       area: { width: 1.75, fill: colour(`${tone}-soft`) },
       dashed: { width: 1.25, dash: [5, 4] },
       dots: { paths: () => null, points: { show: true, size: 6, fill: colour(tone) }, fill: colour(tone) },
-      bars: { width: 0, fill: colour(tone), paths: UPlot.paths.bars?.({ size: [0.8, 24, 1] }) },
+      bars: { width: 0, fill: colour(tone), paths: UPlot.paths.bars?.({ size: [0.75, 24], gap: 0 }) },
     })[kind];
   return {
     width: element.clientWidth,
     height: HEIGHT,
+    padding: [6, 10, 0, 0],
     cursor: { y: false, points: { show: false } },
     scales: {
       x: { time: false, range: (_, low, high) => [low - 0.5, high + 0.5] },
@@ -55,7 +56,7 @@ function optionsOf(element: HTMLElement, { lines, format, describe }: ChartProps
         grid: { show: false },
         incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 1e4, 5e4],
       },
-      { ...axis, size: 54, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(format) },
+      { ...axis, size: 50, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(format) },
     ],
     series: [
       {

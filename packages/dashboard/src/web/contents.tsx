@@ -83,7 +83,9 @@ export function Prompt({ id }: { id: string }): VNode {
           </small>
         }
       >
-        <List items={blocks}>{(block) => <BlockRow key={block.tag ?? block.text} id={id} block={block} />}</List>
+        <List items={blocks} first={12}>
+          {(block) => <BlockRow key={block.tag ?? block.text} id={id} block={block} />}
+        </List>
       </Card>
     );
   return (

@@ -1,7 +1,7 @@
 import { formatCost, formatPercent, headerOf, legendOf, rowsOf, savingOf } from "@magic-context/core/status/layout";
 import type { Status } from "@magic-context/core/status/status";
 import { MISS_CAUSES, type Step } from "@magic-context/core/status/steps";
-import { cacheText, WINDOW_SOURCES } from "@magic-context/core/status/text";
+import { cacheText } from "@magic-context/core/status/text";
 import { formatTag, formatTokens, plural } from "@magic-context/core/text/format";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
@@ -20,7 +20,7 @@ function Tiles({ status }: { status: Status }): VNode {
     [
       "Context",
       headerOf(status).right,
-      `threshold ${formatTokens(limits.ceilingTokens)}; window ${WINDOW_SOURCES[limits.source]}`,
+      `threshold at ${formatTokens(limits.ceilingTokens)}${limits.source === "assumed" ? "; window assumed" : ""}`,
     ],
     [
       "Cache hits",
@@ -136,7 +136,7 @@ export function Overview({ id, measures: { status, series, steps } }: { id: stri
       first={1}
       format={format}
       lines={[
-        { label: "Sent", tone: "accent", kind: "area", values: ours },
+        { label: "Magic Context", tone: "accent", kind: "area", values: ours },
         { label: "Host alone (est.)", tone: "muted", kind: "dashed", values: bare },
         {
           label: "Fold",
@@ -170,7 +170,7 @@ export function Overview({ id, measures: { status, series, steps } }: { id: stri
         </Card>
         <Card
           title="Cost so far"
-          aside={<small>{dollarsPerToken ? `at ${status.model}'s prices` : "in plain input tokens"}</small>}
+          aside={<small>{dollarsPerToken ? "at the current model's prices" : "in plain input tokens"}</small>}
         >
           {compare("Total cost by request", series.cost, series.bareCost, (cost) =>
             dollarsPerToken ? formatCost(cost, dollarsPerToken) : formatTokens(cost),

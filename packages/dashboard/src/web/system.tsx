@@ -24,7 +24,7 @@ import {
   When,
 } from "./parts.tsx";
 
-const SOURCES: Record<Hit["source"] | "", string> = {
+const SOURCES: Record<string, string> = {
   "": "Everything",
   message: "Messages",
   tool: "Tool output",
@@ -68,7 +68,7 @@ export function Search({ project, params }: { project: string; params: Params })
     <>
       <form class="row search" onSubmit={submit}>
         <Filter label="A question, a name or an exact value" value={text} onInput={setText} />
-        <Select label="Source" value={source ?? ""} options={Object.entries(SOURCES)} onChange={go} />
+        <Select<string> label="Source" value={source ?? ""} options={Object.entries(SOURCES)} onChange={go} />
         <button type="submit">Search</button>
       </form>
       {query.trim() ? (
@@ -174,7 +174,7 @@ function Field({ scope, field }: { scope: Scope; field: Output<"settings">["fiel
         />
       ) : (
         <input
-          {...(secret && { type: "password" })}
+          {...(secret ? { type: "password" } : { type: "text" })}
           aria-label={key}
           title={hint}
           autocomplete="off"
