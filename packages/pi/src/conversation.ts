@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Dialect, Engine, Model, Session, SessionInfo } from "@magic-context/core";
 import { measure } from "@magic-context/core/prompt/meter";
@@ -71,7 +72,7 @@ export class Conversation {
     const { records, tail, folded } = await session.prepare({
       messages,
       model,
-      dialect: this.#dialectFor(messages),
+      dialect: await this.#dialectFor(messages),
       compaction: summary === undefined ? undefined : { summary, fullHistory },
       fixedText: this.#fixedText(),
     });
@@ -135,11 +136,15 @@ export class Conversation {
   }
 
   /** A user message that the session does not hold was put into this one request by another extension. */
-  #dialectFor(messages: readonly PiMessage[]): Dialect<PiMessage> {
+  async #dialectFor(messages: readonly PiMessage[]): Promise<Dialect<PiMessage>> {
     const isUnknown = (message: PiMessage): boolean => message.role === "user" && !this.#typed.has(message.timestamp);
     if (!messages.some(isUnknown)) return dialect;
+    // Pi 0.74 saves from a queue. What follows the last saved message may yet be saved, if another extension is slow.
+    if (this.isOldPi) await setImmediate();
     const saved = this.ctx.sessionManager.getBranch().flatMap(messagesIn);
-    const unsaved = this.isOldPi ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1) : [];
+    const last = saved.findLast(({ role }) => role === "user" || role === "assistant" || role === "toolResult");
+    const lastAt = messages.findLastIndex(({ role, timestamp }) => role === last?.role && timestamp === last.timestamp);
+    const unsaved = this.isOldPi ? messages.slice(lastAt + 1) : [];
     for (const { role, timestamp } of [...saved, ...unsaved]) if (role === "user") this.#typed.add(timestamp);
     const asCustom = (message: PiMessage): PiMessage => ({ ...message, role: "custom", customType: "" }) as PiMessage;
     return { ...dialect, read: (message) => dialect.read(isUnknown(message) ? asCustom(message) : message) };

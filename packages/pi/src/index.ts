@@ -67,6 +67,7 @@ export default function magicContext(pi: ExtensionAPI): void {
     }
   });
   pi.on("session_shutdown", ({ reason }) => {
+    open?.recovery.cancelRetry();
     open = undefined;
     // After a reload the settings are read anew.
     return runtime.leave(pi, reason === "quit" || reason === "reload");

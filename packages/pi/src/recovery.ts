@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionResult, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import { compactionOf } from "./compaction.ts";
@@ -11,7 +10,8 @@ const OLD_PI_RETRY_WAIT_MS = 300;
 /** Answers Pi's compactions, and keeps a turn going after a refusal that a fold can mend. */
 export class Recovery {
   #conversation: Conversation;
-  #refusal: "retry" | "final" | undefined;
+  #refusal: { isOverflow: boolean; retry: boolean } | undefined;
+  #retryTimer: NodeJS.Timeout | undefined;
   #thresholdCheckDue = false;
 
   constructor(conversation: Conversation) {
@@ -24,8 +24,14 @@ export class Recovery {
   }
 
   onRunStart(): void {
+    this.cancelRetry();
     this.#refusal = undefined;
     this.#thresholdCheckDue = false;
+  }
+
+  cancelRetry(): void {
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = undefined;
   }
 
   /** Pi itself tries again only after an overflow, only once, and only if it has enough to compact. */
@@ -34,28 +40,28 @@ export class Recovery {
     this.#thresholdCheckDue = reply?.stopReason !== "aborted";
     if (reply?.stopReason !== "error") return;
     const session = await this.#conversation.session();
-    if (session.onProviderError(reply.errorMessage ?? "")) this.#refusal = "retry";
-    else if (session.state.demand === "overflow") this.#refusal = "final";
-    if (isOldPi) void sleep(OLD_PI_RETRY_WAIT_MS, 0, { ref: false }).then(() => engine.guarded("a retry", this.#retry));
+    const retry = session.onProviderError(reply.errorMessage ?? "");
+    this.#refusal = { retry, isOverflow: session.state.demand === "overflow" };
+    if (!retry) return;
+    if (isOldPi) this.#retryTimer = setTimeout(() => engine.guarded("a retry", this.#retry), OLD_PI_RETRY_WAIT_MS);
     else this.#retry();
   }
 
   async onCompaction(event: SessionBeforeCompactEvent): Promise<{ cancel?: boolean; compaction?: CompactionResult }> {
     const reason = event.reason ?? this.#reasonOfOldPi(event);
-    const refusal = this.#refusal;
+    const gaveUp = reason === "overflow" && this.#refusal?.isOverflow && !this.#refusal.retry;
     this.#thresholdCheckDue = false;
-    if (reason === "threshold") return { cancel: true };
-    this.#refusal = undefined;
-    if (reason === "overflow" && refusal === "final") return { cancel: true };
+    if (reason === "threshold" || gaveUp) return { cancel: true };
     const { model } = this.#conversation;
     const session = await this.#conversation.catchUp();
     if (reason === "manual") session.flush();
     const compaction = compactionOf(session, model, event.branchEntries, event.preparation.firstKeptEntryId);
+    this.#retryTimer?.refresh();
     return compaction ? { compaction } : { cancel: true };
   }
 
   #retry = (): void => {
-    if (this.#refusal !== "retry") return;
+    this.#retryTimer = undefined;
     const message = { customType: RETRY_TYPE, content: "[The last request was sent again.]", display: false };
     this.#conversation.pi.sendMessage(message, { triggerTurn: true, deliverAs: "steer" });
   };
@@ -63,7 +69,7 @@ export class Recovery {
   #reasonOfOldPi({ preparation }: SessionBeforeCompactEvent): SessionBeforeCompactEvent["reason"] {
     const { settings, tokensBefore } = preparation;
     if (!this.#thresholdCheckDue || !settings.enabled) return "manual";
-    if (this.#refusal) return "overflow";
+    if (this.#refusal?.isOverflow) return "overflow";
     const windowTokens = this.#conversation.model.windowTokens ?? 0;
     return tokensBefore > windowTokens - settings.reserveTokens ? "threshold" : "manual";
   }

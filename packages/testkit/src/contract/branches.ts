@@ -10,10 +10,11 @@ export function branchCases(stage: Stage): void {
   stage.needing("undo")("keeps all that an undo abandons from the model and from search", async () => {
     const { rig } = stage;
     await foldedSession(rig, "undo");
+    const query = "undoread3x undosaid4x";
+    expect(await rig.callTool("ctx_search", { query })).toContain("<b>undoread3x</b>");
     await rig.host.undo(2);
     expect(wordsIn((await rig.say("Another way.")).text, "undo")).toEqual(wordsOfTurns("undo", 1));
-    const hits = await rig.callTool("ctx_search", { query: "undoread1x undoread3x undosaid4x undoask5x" });
-    expect(hits).toContain("<b>undoread1x</b>");
+    const hits = await rig.callTool("ctx_search", { query });
     expect(wordsIn(hits, "undo").filter((found) => !found.endsWith("1x"))).toEqual([]);
 
     // The new branch gets summaries of its own, and still nothing of the old one comes back.
@@ -22,7 +23,7 @@ export function branchCases(stage: Stage): void {
     await rig.host.command("ctx-flush");
     const { text } = await rig.say("Carry on.");
     expect(text).toMatch(/Summary of .*branchask1x/);
-    const echoed = text.replaceAll("undoread1x undoread3x undosaid4x undoask5x", "");
+    const echoed = text.replaceAll(query, "");
     expect(wordsIn(echoed, "undo").filter((found) => !found.endsWith("1x"))).toEqual([]);
   });
 

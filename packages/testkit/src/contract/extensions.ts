@@ -28,7 +28,7 @@ export function extensionCases(stage: Stage): void {
     stage.alone({ extensions: { "dynamic-context-pruning": MEDDLERS[packageOf(stage.name)] ?? "" } }, async (rig) => {
       const early = await play(rig, turnsOf("early", 2));
       expect(early.map(({ text }) => text.split(NOTE).length - 1)).toEqual([1, 1, 1, 1]);
-      expect(early.filter(({ extendsPrevious }) => !extendsPrevious)).toEqual([]);
+      expect(early.map(({ extendsPrevious }) => extendsPrevious)).not.toContain(false);
 
       await rig.host.newSession();
       const folded = await foldedSession(rig, "shift");

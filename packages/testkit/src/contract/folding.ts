@@ -59,7 +59,7 @@ export function foldingCases(stage: Stage): void {
   stage.needing("commands")("drops a result at the next fold, and not before", async () => {
     const { rig } = stage;
     await play(rig, turnsOf("reduce", 1));
-    expect(await rig.callTool("ctx_reduce", { drop: "3" })).toContain("Queued §3§");
+    expect(await rig.callTool("ctx_reduce", { drop: "3" })).toContain("Queued 3 ");
     expect(rig.provider.last().extendsPrevious).toBe(true);
     for (let turn = 0; turn < 10; turn++) await rig.say(`Small talk ${turn}.`);
     await rig.host.command("ctx-flush");

@@ -85,7 +85,7 @@ export function faultCases(stage: Stage): void {
         expect(await rig.say("Hello.", ["Hello to you."])).toMatchObject({ overflow: true });
         await settle(rig);
         expect(rig.provider.overflows).toBeLessThanOrEqual(6);
-        expect(rig.host.notices.filter((notice) => /cannot|does not fit/i.test(notice))).toHaveLength(1);
+        expect(rig.host.notices.filter((notice) => notice.includes("Switch to a larger model"))).toHaveLength(1);
         await rig.host.setModel("large");
         await play(rig, turnsOf("larger", 1));
       },

@@ -1,0 +1,158 @@
+/** What only Pi has. The rest is in the testkit's contract suite. */
+import { execFile } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { promisify } from "node:util";
+import { storePath } from "@magic-context/core/config/paths";
+import { beforeAll, describe, expect, it } from "vitest";
+import {
+  foldedSession,
+  outputOf,
+  play,
+  Stage,
+  settle,
+  summaryOf,
+  turnsOf,
+  WINDOW_TURNS,
+} from "../../testkit/src/contract/stage.ts";
+import { buildPlugin } from "../../testkit/src/contract/suite.ts";
+import { createHost, type PiHost, type Rig, waitFor } from "../../testkit/src/index.ts";
+
+const RELOAD = `export default (pi) => pi.registerCommand("again", { handler: (_input, ctx) => ctx.reload() });`;
+const piOf = (rig: Rig) => rig.host as PiHost;
+
+function markersOf(rig: Rig) {
+  const lines = readFileSync(piOf(rig).sessionFile ?? "", "utf8")
+    .trim()
+    .split("\n");
+  return lines.map((line) => JSON.parse(line)).filter(({ type }) => type === "compaction");
+}
+
+function print(rig: Rig, prompt: string, ...flags: string[]) {
+  const { command, args, ...where } = rig.host.launch("print", prompt);
+  const running = promisify(execFile)(command, [...args, ...flags], { ...where, timeout: 60_000 });
+  running.child.stdin?.end();
+  return running;
+}
+
+function select(rig: Rig, sql: string) {
+  using db = new DatabaseSync(storePath(rig.host.launch("print").env), { readOnly: true });
+  return db.prepare(sql).all();
+}
+
+beforeAll(() => buildPlugin("pi"));
+
+describe.each(["pi", "pi-old"] as const)("%s", (name) => {
+  const stage = new Stage(name);
+
+  describe("in one process", () => {
+    stage.share({ extensions: { reload: RELOAD } });
+
+    it("shows the prompt's size in the status line, and knows /ultracompact", async () => {
+      await play(stage.rig, turnsOf("status", 1));
+      expect(piOf(stage.rig).statuses.get("magic-context")).toMatch(/^ctx [\d.]+k\/31.2k$/);
+      expect(await stage.rig.host.command("ultracompact")).toMatch(/The prompt holds/);
+    });
+
+    it("stores no tag echo in the session's file", async () => {
+      await stage.rig.say("Say it.", ["§1§ The plain answer."]);
+      expect(readFileSync(piOf(stage.rig).sessionFile ?? "", "utf8")).toContain('"text":"The plain answer."');
+    });
+
+    it("sends the user's shell commands as they are, but not the hidden ones", async () => {
+      await stage.rig.say("Hello.");
+      await piOf(stage.rig).send({ type: "bash", command: "echo shown-$((6*7))" });
+      expect((await stage.rig.say("And?")).text).toContain("shown-42");
+      expect(await stage.rig.callTool("ctx_expand", { start: 3 })).toContain("shown-42");
+    });
+
+    it("extends the same bytes after a reload", async () => {
+      await foldedSession(stage.rig, "reload");
+      await stage.rig.host.command("again");
+      expect((await stage.rig.say("Reloaded.")).extendsPrevious).toBe(true);
+      expect(await stage.rig.callTool("ctx_expand", { start: 3 })).toContain(outputOf("reload", 1));
+    });
+
+    it("prints a command's output in print mode, and keeps nothing of --no-session", async () => {
+      const sessions = select(stage.rig, "SELECT id FROM sessions");
+      await print(stage.rig, "Off the record.", "--no-session");
+      expect(select(stage.rig, "SELECT id FROM sessions")).toEqual(sessions);
+      await stage.rig.say("Hello.");
+      expect((await print(stage.rig, "/ctx-flush")).stderr).toContain("The prompt holds");
+    });
+
+    it("records folds as compactions once the window is outgrown, so that the session opens without us", async () => {
+      const { rig } = stage;
+      const { host, provider } = rig;
+      let markers = 0;
+      for (const [index, turn] of turnsOf("marker", 2 * WINDOW_TURNS).entries()) {
+        const folds = (await play(rig, [turn])).filter(({ extendsPrevious }) => !extendsPrevious);
+        const added = markersOf(rig).length - markers;
+        markers += added;
+        expect(added).toBeLessThanOrEqual(index < 12 ? 0 : folds.length);
+        if (added === 0) continue;
+        await host.kill();
+        await host.start();
+        expect((await rig.say("After the marker.")).extendsPrevious).toBe(true);
+      }
+      expect(markers).toBeGreaterThan(1);
+      expect(await rig.callTool("ctx_expand", { start: 3 })).toContain(outputOf("marker", 1));
+
+      await host.stop();
+      createHost(name, { ...stage.options(), plugin: undefined, providerUrl: provider.url, home: host.home });
+      await host.start();
+      expect((await rig.say("Without the plugin.")).text).toContain(summaryOf("marker"));
+    });
+  });
+
+  it("cancels threshold compactions and leaves a reply room, in a window of 8,000", () =>
+    stage.alone({ windowTokens: 8000 }, async (rig) => {
+      const requests = await play(rig, turnsOf("tiny", 10));
+      await settle(rig);
+      expect(Math.min(...rig.provider.requests.map(({ request }) => request.maxOutputTokens ?? 0))).toBeGreaterThan(
+        500,
+      );
+      expect(requests.at(-1)?.text).toContain("Summary of");
+      expect([rig.provider.overflows, rig.provider.faults, rig.provider.ofKind("other")]).toEqual([0, [], []]);
+      expect(rig.provider.last("historian").raw).not.toContain("cache_control");
+      await rig.host.compact().catch(() => {});
+      await play(rig, turnsOf("tiny", 1, 11));
+    }));
+
+  it("goes on after an overflow with Pi's compaction turned off, and the model sees nothing of it", () => {
+    const hostSettings = { compaction: { enabled: false } };
+    return stage.alone({ hostSettings, provider: { windowTokens: 12_000 } }, async (rig) => {
+      const requests = await play(rig, turnsOf("off", 6));
+      expect(rig.provider.overflows).toBe(1);
+      expect(requests.map(({ text }) => text).join()).not.toContain("sent again");
+    });
+  });
+
+  it("adds nothing when it is turned off", () =>
+    stage.alone({ settings: { enabled: false } }, async (rig) => {
+      expect((await rig.say("Hello.")).raw).not.toMatch(/ctx_|§/);
+    }));
+});
+
+it("takes a cache that Pi has refreshed to be warm", () => {
+  const stage = new Stage("pi");
+  const warm = `export default (pi) => pi.on("cache_warming_decision", () => ({ action: "warm" }));`;
+  const hostSettings = { cacheWarming: "idle", defaultThinkingLevel: "off" };
+  return stage.alone({ hostSettings, extensions: { warm } }, async (rig) => {
+    const lifetimeSeconds = 12;
+    const path = join(rig.host.home, ".pi/agent/models.json");
+    const catalog = JSON.parse(readFileSync(path, "utf8"));
+    catalog.providers.scripted.models[0].promptCache = { short: lifetimeSeconds };
+    writeFileSync(path, JSON.stringify(catalog));
+    await rig.host.stop();
+    await rig.host.start();
+    await rig.say("Hello.");
+    const idleSinceMs = performance.now();
+    await waitFor(() => performance.now() - idleSinceMs > lifetimeSeconds * 1000 + 200);
+    expect(rig.provider.last().request.maxOutputTokens).toBe(1);
+    await rig.say("Back again.");
+    await rig.host.stop();
+    expect(select(rig, "SELECT cold FROM requests ORDER BY number")).toEqual([{ cold: "start" }, { cold: null }]);
+  });
+});
