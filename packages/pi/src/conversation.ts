@@ -1,14 +1,14 @@
-import { setImmediate } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Dialect, Engine, Model, Session, SessionInfo } from "@magic-context/core";
+import type { Engine, Model, Session, SessionInfo } from "@magic-context/core";
 import { measure } from "@magic-context/core/prompt/meter";
 import { formatTokens } from "@magic-context/core/text/format";
 import { messagesIn, placedKeyOf, readEntry } from "./branch.ts";
 import { recordFold } from "./compaction.ts";
-import { dialect, isRetry, type PiMessage } from "./dialect.ts";
-import { describeModel } from "./models.ts";
+import { isRetry, type PiMessage } from "./dialect.ts";
+import { describeModel, idOf } from "./models.ts";
 import { addBreakpoint, dropsStaleThinking, ensureOutputRoom, outputLimitOf, type Payload } from "./payload.ts";
 import type { Seat } from "./runtime.ts";
+import { UserMessages } from "./user-messages.ts";
 
 /** A cache refresh asks for one token, or for the least that its API allows. */
 const REFRESH_OUTPUT_TOKENS = 16;
@@ -27,8 +27,7 @@ export class Conversation {
   /** Pi 0.74, which saves messages late, and whose events say less. */
   readonly isOldPi: boolean;
   #id: string;
-  /** The times of the user messages that are known to be part of the session. */
-  #typed = new Set<number>();
+  #userMessages: UserMessages;
   #lastStableRecord: string | undefined;
   #awaitsPayload = false;
   #dropsThinking = new Map<string, boolean>();
@@ -40,11 +39,13 @@ export class Conversation {
     this.ctx = ctx;
     this.engine = engine;
     this.isOldPi = !("buildSessionProjection" in ctx.sessionManager);
+    this.#userMessages = new UserMessages(ctx, this.isOldPi);
   }
 
   get info(): SessionInfo {
     const createdAt = Date.parse(this.ctx.sessionManager.getHeader()?.timestamp ?? "") || undefined;
-    return { id: this.#id, createdAt };
+    const { model } = this.ctx;
+    return { id: this.#id, createdAt, modelId: model && idOf(model) };
   }
 
   get model(): Model {
@@ -72,7 +73,7 @@ export class Conversation {
     const { records, tail, folded } = await session.prepare({
       messages,
       model,
-      dialect: await this.#dialectFor(messages),
+      dialect: await this.#userMessages.dialectFor(messages),
       compaction: summary === undefined ? undefined : { summary, fullHistory },
       fixedText: this.#fixedText(),
     });
@@ -125,7 +126,7 @@ export class Conversation {
 
   /** Whether Pi sends `drop_block` depends on the model and the thinking level. */
   get #selection(): string {
-    return `${this.ctx.model?.provider}/${this.ctx.model?.id} ${this.pi.getThinkingLevel()}`;
+    return `${this.info.modelId} ${this.pi.getThinkingLevel()}`;
   }
 
   #fixedText(): string {
@@ -133,20 +134,5 @@ export class Conversation {
     const tools = this.pi.getAllTools().filter(({ name }) => active.has(name));
     const declared = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
     return this.ctx.getSystemPrompt() + JSON.stringify(declared);
-  }
-
-  /** A user message that the session does not hold was put into this one request by another extension. */
-  async #dialectFor(messages: readonly PiMessage[]): Promise<Dialect<PiMessage>> {
-    const isUnknown = (message: PiMessage): boolean => message.role === "user" && !this.#typed.has(message.timestamp);
-    if (!messages.some(isUnknown)) return dialect;
-    // Pi 0.74 saves from a queue. What follows the last saved message may yet be saved, if another extension is slow.
-    if (this.isOldPi) await setImmediate();
-    const saved = this.ctx.sessionManager.getBranch().flatMap(messagesIn);
-    const last = saved.findLast(({ role }) => role === "user" || role === "assistant" || role === "toolResult");
-    const lastAt = messages.findLastIndex(({ role, timestamp }) => role === last?.role && timestamp === last.timestamp);
-    const unsaved = this.isOldPi ? messages.slice(lastAt + 1) : [];
-    for (const { role, timestamp } of [...saved, ...unsaved]) if (role === "user") this.#typed.add(timestamp);
-    const asCustom = (message: PiMessage): PiMessage => ({ ...message, role: "custom", customType: "" }) as PiMessage;
-    return { ...dialect, read: (message) => dialect.read(isUnknown(message) ? asCustom(message) : message) };
   }
 }

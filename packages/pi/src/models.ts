@@ -21,6 +21,8 @@ const APIS: Record<string, Model["api"]> = {
 };
 const LONG_CLAUDE_CACHE_SECONDS = 3600;
 
+export const idOf = ({ provider, id }: PiModel): string => `${provider}/${id}`;
+
 export function describeModel(model: PiModel): Model {
   const isLong = process.env.PI_CACHE_RETENTION === "long";
   // Pi 0.74 asks for the long lifetime too, but its catalogue does not list it.
@@ -28,7 +30,7 @@ export function describeModel(model: PiModel): Model {
     model.promptCache?.[isLong ? "long" : "short"] ??
     (isLong && /claude/i.test(model.id) ? LONG_CLAUDE_CACHE_SECONDS : undefined);
   return {
-    id: `${model.provider}/${model.id}`,
+    id: idOf(model),
     api: APIS[model.api],
     windowTokens: model.contextWindow || undefined,
     outputTokens: model.maxTokens || undefined,

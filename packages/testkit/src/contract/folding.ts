@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { summariesIn } from "../provider/historian.ts";
+import { waitFor } from "../hosts/base.ts";
+import { summariesIn, transcriptRange } from "../provider/historian.ts";
 import {
   foldedSession,
   outputOf,
@@ -84,15 +85,26 @@ export function foldingCases(stage: Stage): void {
     expect(JSON.stringify(next.request.messages)).not.toMatch(/ctx-status|ctx-recomp|nothing to summarise/);
   });
 
+  stage.needing("commands")("sends the prompt of /ctx-aug as the user's message", async () => {
+    const { rig } = stage;
+    await rig.say("Hello.");
+    const seen = rig.provider.ofKind("agent").length;
+    await rig.host.command("ctx-aug", "Why is the build slow?");
+    const request = await waitFor(() => rig.provider.ofKind("agent")[seen]);
+    await rig.host.idle();
+    expect(request.lastUserText).toMatch(/^§3§ Why is the build slow\?/);
+    expect(request.extendsPrevious).toBe(true);
+  });
+
   stage.needing("commands")("writes summaries again on /ctx-recomp, stating the cost first", async () => {
     const { rig } = stage;
     await foldedSession(rig, "recomp");
     const rewritten = "Written a second time.";
     const { historian } = rig.provider.options;
     rig.provider.options.respond = async (request) => {
-      const [, first, last] = /<transcript first="(\d+)" last="(\d+)"/.exec(request.lastUserText) ?? [];
-      const summary = first && (await historian?.(request, { first: Number(first), last: Number(last) }));
-      return typeof summary === "string" && summary ? summary.replace(/<p\d>/g, `$&${rewritten} `) : undefined;
+      const range = transcriptRange(request.lastUserText);
+      const summary = range && (await historian?.(request, range));
+      return typeof summary === "string" ? summary.replace(/<p\d>/g, `$&${rewritten} `) : undefined;
     };
     expect(await rig.host.command("ctx-recomp")).toMatch(/about \d+ calls?.*tokens in/);
     await settle(rig);
