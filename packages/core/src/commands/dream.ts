@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
-import { undoDream } from "../memory/editor.ts";
+import { describeUndone, undoDream } from "../memory/editor.ts";
 import { type DreamRun, listDreamRuns } from "../store/dreams.ts";
 import { changesOfRun } from "../store/memories.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
-import { plural } from "../text/format.ts";
 
 /** A dream that ends within this is reported as the command's reply. */
 const REPLY_WAIT_MS = 8000;
@@ -14,9 +13,7 @@ function undo({ engine, projectId }: Session): Promise<string> {
   return engine.store.write((db) => {
     const run = listDreamRuns(db, projectId).find(({ id }) => changesOfRun(db, id).length > 0);
     if (!run) throw new Refusal("No dream has changed this project's memory.");
-    const { restored, skipped } = undoDream(db, projectId, run.id);
-    const left = skipped.length > 0 ? ` Changed since, and left alone: #${skipped.join(", #")}.` : "";
-    return `Dream ${run.id} is undone: ${plural(restored.length, "memory", "memories")} put back.${left}`;
+    return `Dream ${run.id} is undone: ${describeUndone(undoDream(db, projectId, run.id))}`;
   });
 }
 

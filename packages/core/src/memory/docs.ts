@@ -7,8 +7,6 @@ import { estimateTokens } from "../text/tokens.ts";
 import { projectText } from "./files.ts";
 
 export const DOC_NAMES = ["ARCHITECTURE.md", "STRUCTURE.md"];
-/** Hosts send these by themselves, and they are often links to the docs or copies of them. */
-const HOST_FILES = ["AGENTS.md", "CLAUDE.md"];
 const DOCS_TOKENS = 4000;
 const LEAST_TOKENS = 100;
 const FRAME_TOKENS = 30;
@@ -21,7 +19,7 @@ export function docSections(root: string, hostText: string, budgetTokens: number
     ({ text }) => text,
   );
   if (found.length === 0) return [];
-  const sent = letters(hostText || (HOST_FILES.map((name) => projectText(root, name)).find(Boolean) ?? ""));
+  const sent = letters(hostText);
   const docs = found
     .filter(({ text }) => !sent.includes(letters(text)))
     .map(({ name, text }) => ({ name, text, head: redactByShape(headWithin(text, DOCS_TOKENS)) }));

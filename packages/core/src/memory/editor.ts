@@ -2,6 +2,7 @@ import type { Database } from "../store/driver.ts";
 import type { Actor, Category, Change, Memory, MemoryState } from "../store/memories.ts";
 import * as table from "../store/memories.ts";
 import { Refusal } from "../text/errors.ts";
+import { plural } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
 import { type CleanText, fingerprintOf } from "./text.ts";
 
@@ -20,6 +21,11 @@ export interface Undone {
   restored: number[];
   /** Memories that have changed again since, and are left as they are. */
   skipped: number[];
+}
+
+export function describeUndone({ restored, skipped }: Undone): string {
+  const left = skipped.length > 0 ? ` Changed since, and left alone: #${skipped.join(", #")}.` : "";
+  return `${plural(restored.length, "memory", "memories")} put back.${left}`;
 }
 
 const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>

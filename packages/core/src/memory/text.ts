@@ -4,6 +4,8 @@ import { stripTagEchoes } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 
 export const MOST_CHARS = 2000;
+/** What was written elsewhere is not ours to shorten. */
+export const MOST_IMPORTED_CHARS = 100_000;
 
 /** One line without secrets, fit to be stored as a memory or a note. */
 export type CleanText = string & { readonly clean: true };

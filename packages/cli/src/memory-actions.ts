@@ -1,0 +1,100 @@
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { describeUndone, MemoryEditor, undoBatch } from "@magic-context/core/memory/editor";
+import * as markdown from "@magic-context/core/memory/markdown";
+import { outline } from "@magic-context/core/memory/shown";
+import { cleanText } from "@magic-context/core/memory/text";
+import { type Category, changesOfProject, listMemories, PROFILE } from "@magic-context/core/store/memories";
+import type { Store } from "@magic-context/core/store/store";
+import { opening } from "@magic-context/core/text/clip";
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { formatDate, plural } from "@magic-context/core/text/format";
+import { withWorkspace } from "./workspace.ts";
+
+const LOGGED_CHANGES = 40;
+const MOST_FILE_BYTES = 10 << 20;
+
+interface Options {
+  project?: string;
+  profile?: boolean;
+  category?: string;
+  archived?: boolean;
+  json?: boolean;
+}
+
+interface Target extends Options {
+  store: Store;
+  projectId: string;
+  category?: Category;
+}
+
+const editing = ({ store, projectId }: Target, work: (editor: MemoryEditor) => string): Promise<string> =>
+  store.write((db) => work(new MemoryEditor(db, projectId, { actor: "user" })));
+
+async function readItems(file: string): Promise<markdown.Item[]> {
+  try {
+    if (statSync(file).size > MOST_FILE_BYTES) throw new Refusal("It is over the limit of 10 MB.");
+    return await markdown.fromMarkdown(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+  } catch (error) {
+    throw new Refusal(`${file}: ${messageOf(error)}`);
+  }
+}
+
+export const ACTIONS = {
+  list({ store, projectId, category, archived, json }: Target): string {
+    const memories = listMemories(store.db, projectId, { category, status: archived ? "archived" : "active" });
+    return json ? JSON.stringify(memories) : outline(memories) || "There are no memories.";
+  },
+  async add(target: Target, words: string[]): Promise<string> {
+    const content = await cleanText(words.join(" "));
+    const category = target.profile ? "HABITS" : (target.category ?? "PROJECT_RULES");
+    return editing(target, (editor) => `Saved as #${editor.write(content, category).id}.`);
+  },
+  async edit(target: Target, id: number, words: string[]): Promise<string> {
+    const content = words.length === 0 && target.category ? undefined : await cleanText(words.join(" "));
+    return editing(target, (editor) => `Updated #${editor.update(id, { content, category: target.category }).id}.`);
+  },
+  delete: (target: Target, ids: number[]): Promise<string> =>
+    editing(target, (editor) => `Deleted #${ids.map((id) => editor.delete(id).id).join(", #")}.`),
+  log: ({ store, projectId }: Target): string =>
+    changesOfProject(store.db, projectId, LOGGED_CHANGES)
+      .map(({ batch, at, actor, action, memoryId, content }) =>
+        [batch, formatDate(at), actor, action, `#${memoryId}`, opening(content, 80)].join("\t"),
+      )
+      .join("\n") || "Nothing has changed yet.",
+  undo: ({ store, projectId }: Target, batch?: number): Promise<string> =>
+    store.write((db) => {
+      const chosen = batch ?? changesOfProject(db, projectId, 1)[0]?.batch;
+      if (chosen === undefined) throw new Refusal("There is nothing to undo.");
+      return describeUndone(undoBatch(db, projectId, chosen));
+    }),
+  async export({ store, projectId }: Target, file?: string): Promise<string> {
+    const memories = listMemories(store.db, projectId);
+    if (!file) return markdown.toMarkdown(memories).trimEnd();
+    if (existsSync(file) && statSync(file).size > 0) {
+      const { added, removed } = markdown.pendingImport(store.db, projectId, resolve(file), await readItems(file));
+      if (added.length + removed.length > 0)
+        throw new Refusal(`${file} has changes that this would overwrite. Run \`memory import\` on it first.`);
+    }
+    writeFileSync(file, markdown.toMarkdown(memories));
+    await store.write((db) => markdown.noteExported(db, projectId, resolve(file), memories));
+    return `Wrote ${plural(memories.length, "memory", "memories")} to ${file}.`;
+  },
+  async import({ store, projectId }: Target, file: string): Promise<string> {
+    const items = await readItems(file);
+    const { added, removed } = await store.write((db) => markdown.importItems(db, projectId, resolve(file), items));
+    return `Added ${plural(added, "memory", "memories")}, and archived ${removed}.`;
+  },
+};
+
+export function runAction(name: keyof typeof ACTIONS, args: unknown[], options: Options): Promise<void> {
+  return withWorkspace(async ({ store, settings, project }) => {
+    if (!settings.memory.enabled && ["add", "edit", "undo", "import"].includes(name))
+      throw new Refusal("memory.enabled is false, so nothing is stored.");
+    if (options.profile && options.category) throw new Refusal("The profile has no categories.");
+    const category = options.category === undefined ? undefined : markdown.categoryNamed(options.category);
+    const projectId = options.profile ? PROFILE : (await project(options.project)).id;
+    const action = ACTIONS[name] as (target: Target, ...args: unknown[]) => string | Promise<string>;
+    console.log(await action({ ...options, store, projectId, category }, ...args));
+  });
+}
