@@ -27,6 +27,8 @@ function notePart(text: string): Partial<TextPart> {
 export class Commands {
   #parts: Parts;
   #toasts: Toasts;
+  /** What a session that has had no prompt yet will run on. */
+  #defaultModelId: string | undefined;
   /** By session, the paths of the notes that we have put on its steps. */
   #pinned = new Map<string, string[]>();
 
@@ -36,6 +38,7 @@ export class Commands {
   }
 
   configure(config: Config): void {
+    this.#defaultModelId = config.model;
     for (const { name, description } of this.#parts.engine.commands) {
       config.command = { ...config.command, [name]: { template: "$ARGUMENTS", description } };
     }
@@ -45,7 +48,9 @@ export class Commands {
   async run(command: Command, input: string, sessionId: string, parts: Part[]): Promise<boolean> {
     const { engine, sessions } = this.#parts;
     await sessions.caughtUp(sessionId);
-    const { text, prompt } = await engine.runCommand(command, input, await sessions.info(sessionId));
+    const { model } = await sessions.get(sessionId);
+    const modelId = model ? `${model.providerID}/${model.id}` : this.#defaultModelId;
+    const { text, prompt } = await engine.runCommand(command, input, { ...(await sessions.info(sessionId)), modelId });
     if (prompt === undefined) {
       await this.#show(sessionId, text || "Done.");
       return false;

@@ -1,8 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, matchesGlob, normalize } from "node:path";
 import type { Compaction, Engine } from "@magic-context/core";
+import { DOC_NAMES } from "@magic-context/core/memory/docs";
+import { projectText } from "@magic-context/core/memory/files";
 import { estimateTokens } from "@magic-context/core/text/tokens";
-import type { Agent, UserMessage } from "@opencode-ai/sdk/v2";
+import type { Agent, Config, UserMessage } from "@opencode-ai/sdk/v2";
 import { dialect, isCompaction, isNote, isReminder, type OpenCodeMessage, textOf } from "../dialect.ts";
 import type { Api } from "./api.ts";
 import type { HiddenAgent } from "./hidden-agent.ts";
@@ -31,6 +33,8 @@ export const modelIdOf = ({ model }: UserMessage): string => `${model.providerID
 export class Requests {
   #parts: Parts;
   #instructionFiles: string[];
+  /** The project docs that the host's `instructions` setting makes it send by itself. */
+  #listedDocs: string[] = [];
   #sidePrompts: string[] | undefined;
   #building = new Map<string, { mark?: CacheMark; system?: string[] }>();
 
@@ -39,6 +43,10 @@ export class Requests {
     this.#instructionFiles = [...new Set(folders)].flatMap((folder) =>
       ["AGENTS.md", "CLAUDE.md"].map((name) => join(folder, name)),
     );
+  }
+
+  configure({ instructions = [] }: Config): void {
+    this.#listedDocs = DOC_NAMES.filter((name) => instructions.some((glob) => matchesGlob(name, normalize(glob))));
   }
 
   /** Changes `messages` in place, as the host requires. */
@@ -50,7 +58,8 @@ export class Requests {
     const { info } = asked;
     const session = await sessions.open(info.sessionID);
     const model = (await models.find(modelIdOf(info))) ?? { id: modelIdOf(info) };
-    const instructions = this.#instructions();
+    const listed = this.#listedDocs.map((name) => projectText(session.directory, name));
+    const instructions = [this.#instructions(), ...listed].join("");
     const prompt = await session.prepare({
       messages: own,
       dialect,

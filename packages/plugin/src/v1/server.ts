@@ -88,6 +88,7 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
         const config = given as Config;
         compaction.configure(config);
         commands.configure(config);
+        requests.configure(config);
         configureAgents(config, engine);
         const text = conflictWarning((given.plugin ?? []).map((spec) => (Array.isArray(spec) ? spec[0] : spec)));
         if (text) engine.notifyOnce(text, { level: "warning", text });
