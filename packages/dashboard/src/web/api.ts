@@ -1,5 +1,5 @@
 import { messageOf } from "@magic-context/core/text/errors";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Outcome } from "../server/memory.ts";
 import type { ACTIONS, QUERIES } from "../server/server.ts";
 
@@ -41,7 +41,7 @@ export function useQuery<Name extends QueryName>(
 ): { data?: Output<Name>; error?: string } {
   const path = `${name}?${paramsOf(input)}`;
   const [answer, setAnswer] = useState<{ path?: string; text?: string; data?: Output<Name>; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     let asked = 0;
     const load = async (): Promise<void> => {
       const mine = ++asked;

@@ -1,5 +1,5 @@
 import { render, type VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ProjectLine } from "../server/sessions.ts";
 import { act, type Toast } from "./api.ts";
 import { Dreams, KeyFiles, Notes } from "./knowledge.tsx";
@@ -30,7 +30,7 @@ const NAVIGATION = {
 };
 
 function useEvent<Detail>(name: string, listener: (event: CustomEvent<Detail>) => void): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener(name, listener as EventListener);
     return () => removeEventListener(name, listener as EventListener);
   }, []);
@@ -77,7 +77,7 @@ function Page({ page, params, projects }: { page: string; params: Params; projec
 function Toasts(): VNode {
   const [toast, setToast] = useState<Toast>();
   useEvent<Toast>("changed", ({ detail }) => setToast(detail));
-  useEffect(() => {
+  useLayoutEffect(() => {
     const timer = setTimeout(setToast, TOAST_MS);
     return () => clearTimeout(timer);
   }, [toast]);
@@ -96,8 +96,8 @@ function App(): VNode {
   useEvent("hashchange", () => setHash(location.hash));
   const [path, query] = hash.slice(2).split("?");
   const page = path || "sessions";
-  useEffect(() => scrollTo(0, 0), [page]);
-  useEffect(() => {
+  useLayoutEffect(() => scrollTo(0, 0), [page]);
+  useLayoutEffect(() => {
     localStorage.setItem("theme", theme);
     dispatchEvent(new Event("theme"));
   }, [theme]);

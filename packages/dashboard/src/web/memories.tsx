@@ -198,7 +198,7 @@ export function Memories({ project, params }: { project: string; params: Params 
         )}
         <small class="grow">
           {chosen.length > 0 && `${chosen.length} selected of `}
-          {found?.length}
+          {found?.length} {status}
         </small>
         {chosen.length > 1 && actions(chosen)}
         <button type="submit" onClick={() => setEditing([])}>

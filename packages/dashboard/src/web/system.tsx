@@ -33,6 +33,7 @@ const SOURCES: Record<string, string> = {
   note: "Notes",
   commit: "Commits",
 };
+const WORD = /([\p{L}\p{N}]{3,})/gu;
 const SCOPES: [Scope, string][] = [
   ["all", "All hosts"],
   ["opencode", "OpenCode only"],
@@ -43,6 +44,7 @@ export function Search({ project, params }: { project: string; params: Params })
   const { query = "" } = params;
   const source = params.source as Hit["source"] | undefined;
   const [text, setText] = useState(query);
+  const sought = new Set(query.toLowerCase().match(WORD));
   const go = (wanted: string | undefined): void =>
     location.assign(linkTo("search", { project, query: text, source: wanted || undefined }));
   const row = ({ source, label, session, tag, id, timestamp, text }: Hit): VNode => (
@@ -57,7 +59,9 @@ export function Search({ project, params }: { project: string; params: Params })
         {session && tag && <a href={entryLink(session, tag)}>Open {formatTag(tag)}</a>}
         {source === "memory" && <a href={linkTo("memories", { project, filter: `#${id}` })}>Open</a>}
       </div>
-      <p class={source === "tool" ? "text mono" : "text"}>{text}</p>
+      <p class={source === "tool" ? "text mono" : "text"}>
+        {text.split(WORD).map((piece) => (sought.has(piece.toLowerCase()) ? <mark>{piece}</mark> : piece))}
+      </p>
     </div>
   );
   const submit = (event: Event): void => {

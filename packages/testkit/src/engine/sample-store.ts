@@ -17,7 +17,7 @@ import { generateSession } from "../sessions/generate.ts";
 import type { Turn } from "../sessions/session.ts";
 import { type Chat, FakeHost } from "./fake-host.ts";
 
-const PROJECTS = ["billing-service", "storefront", "data-pipeline", "mobile-api", "design-system"];
+const PROJECTS = ["billing-service", "storefront", "data-pipeline"];
 const MODEL = { id: "anthropic/claude-sonnet-4-5", prices: { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 } };
 const SYSTEM_PROMPT = "You are a careful coding agent. ".repeat(320);
 const FIXED_TEXT = SYSTEM_PROMPT + '{"name":"tool","description":"Does one thing."}'.repeat(340);
@@ -182,13 +182,13 @@ export async function writeSampleStore({ env, played, resumed }: SampleOptions):
         (sum, { steps, afterPause }) => sum + (afterPause ? PAUSE_MS : STEP_MS) + steps.length * STEP_MS,
         0,
       );
-      await inProject(index % 3, realNow() - lastsMs - (index * DAY_MS) / 3, async (host) => {
+      await inProject(index, realNow() - lastsMs - (index * DAY_MS) / 3, async (host) => {
         const { id } = await host.engine.project;
         const chat = await chatOf(host, `played-${index}`, turns);
         const wait = (ms: number): void => {
           now += ms;
         };
-        if (index < 3) await host.engine.store.write((db) => addKnowledge(db, id));
+        if (index < PROJECTS.length) await host.engine.store.write((db) => addKnowledge(db, id));
         await play(chat, turns, wait);
       });
     }

@@ -1,0 +1,166 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { userConfigPath } from "@magic-context/core/config/paths";
+import { startRig } from "@magic-context/testkit";
+import { launchChromium, serveDashboard } from "@magic-context/testkit/browser";
+import { Stage } from "@magic-context/testkit/contract/stage";
+import { writeSampleStore } from "@magic-context/testkit/engine/sample-store";
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+
+const homes = mkdtempSync(join(tmpdir(), "magic-context-"));
+const env = { HOME: join(homes, "sample") };
+const problems = [];
+let browser: Awaited<ReturnType<typeof launchChromium>>;
+let dashboard: Awaited<ReturnType<typeof serveDashboard>>;
+let page: Awaited<ReturnType<typeof browser.newPage>>;
+
+const open = (hash, { url } = dashboard) => page.goto(`${url}#/${hash}`);
+const see = (text) => page.getByText(text).first().waitFor();
+const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+const rowOf = (text) => page.locator(".item", { hasText: text });
+
+async function saveText(text) {
+  await page.getByLabel("Text").fill(text);
+  await press("Save");
+}
+
+beforeAll(async () => {
+  await writeSampleStore({ env, played: [18, 2] });
+  [browser, dashboard] = await Promise.all([launchChromium(), serveDashboard(env)]);
+  page = await browser.newPage();
+  page.setDefaultTimeout(20_000);
+  page.on("pageerror", (error) => problems.push(error));
+  page.on("console", (message) => /Content Security/.test(message.text()) && problems.push(message.text()));
+  page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || problems.push(request.url()));
+});
+afterEach(() => expect(problems.splice(0)).toEqual([]));
+afterAll(async () => {
+  await browser?.close();
+  await dashboard?.[Symbol.asyncDispose]();
+  rmSync(homes, { recursive: true });
+});
+
+describe("the dashboard in Chromium", () => {
+  it("shows nothing without the token, and takes it out of the address", async () => {
+    await page.goto(new URL(dashboard.url).origin);
+    await see("it holds the token");
+    expect(await page.content()).not.toContain("billing-service");
+    await open("sessions");
+    await see("billing-service");
+    expect(page.url()).not.toContain("token");
+  });
+
+  it("leads from a project's session to its charts, its prompt and a summary's original", async () => {
+    await open("sessions");
+    await rowOf("OpenCode").click();
+    await see("Fold: cheaper than carrying on");
+    expect(await page.locator(".chart canvas").count()).toBe(3);
+    await page.getByRole("link", { name: "What the model sees" }).click();
+    await page.locator("summary", { hasText: "history" }).first().click();
+    await page.getByText("Original, §1§-").click();
+    await page.locator("summary", { hasText: "assistant§2§" }).waitFor();
+    await page.getByRole("link", { name: "Compartments" }).click();
+    await page
+      .getByText(/P\d in use/)
+      .first()
+      .click();
+    await see(/^P4$/);
+    await page.getByRole("link", { name: "Background calls" }).click();
+    await page.getByLabel("Show cached tokens").check();
+    await see(/^Cached$/);
+  });
+
+  it("shows markup in a memory as text, and names the memory that a duplicate repeats", async () => {
+    const markup = `<img src=x onerror="document.title='run'"><b>bold</b></p><script>alert(1)</script>`;
+    await open("memories");
+    await press("Add");
+    await saveText(markup);
+    await see(markup);
+    expect(await page.locator("main :is(img, script, .text b)").count()).toBe(0);
+    await press("Add");
+    await saveText(markup.toUpperCase());
+    await see(/Memory #\d+ already says that/);
+  });
+
+  it("merges, archives, deletes and undoes, and jumps to a memory's source", async () => {
+    await open("memories");
+    for (const text of ["Invoices are immutable", "Webhooks go"]) await rowOf(text).getByRole("checkbox").check();
+    await press("Merge");
+    await saveText("Invoices and webhooks are append-only.");
+    await rowOf("Webhooks go").waitFor({ state: "detached" });
+    await press("Undo");
+    for (const verb of ["Archive", "Delete"]) {
+      await press(verb, rowOf("Webhooks go"));
+      await rowOf("Webhooks go").waitFor({ state: "detached" });
+      await press("Undo");
+    }
+    await rowOf("Webhooks go").waitFor();
+
+    const learnt = rowOf("from the historian").first();
+    const content = await learnt.locator("p").innerText();
+    await learnt.getByRole("link").click();
+    expect(await page.locator("pre").innerText()).toContain(content);
+  });
+
+  it("undoes a dream, dismisses a note and searches", async () => {
+    await open("dreamer");
+    await press("Undo this run");
+    await see("Undone for 3 memories");
+    await open("notes");
+    await press("Dismiss", rowOf("refunds"));
+    await see(/^dismissed$/);
+    await open("search");
+    await page.getByRole("searchbox").fill("Jenkins");
+    await page.keyboard.press("Enter");
+    await see("Deploys go through the old Jenkins job.");
+  });
+
+  it("is usable by keyboard, down to a setting, and keeps its theme", async () => {
+    await open("sessions");
+    await see("billing-service");
+    for (let stops = 0; stops < 10; stops++) await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await page.getByLabel("protected_tags").focus();
+    await page.keyboard.type("12\n");
+    await see("protected_tags is saved");
+    expect(JSON.parse(readFileSync(userConfigPath(env), "utf8"))).toEqual({ protected_tags: 12 });
+    await page.getByLabel("Theme").selectOption("dark");
+    await page.reload();
+    expect(await page.evaluate("getComputedStyle(document.documentElement).colorScheme")).toBe("dark");
+  });
+
+  it("says what to do on every page of an empty store", async () => {
+    await using empty = await serveDashboard({ HOME: join(homes, "empty") });
+    for (const name of ["sessions", "search", "memories", "profile", "notes", "files", "dreamer", "log"]) {
+      await open(name, empty);
+      expect(await page.locator(".empty p").innerText()).toMatch(/\w+ .*\./);
+    }
+  });
+
+  it.each(["opencode", "pi"])("gets an edit to a live session of %s with no cache miss", async (name) => {
+    await using rig = await startRig(new Stage(name).options());
+    await rig.callTool("ctx_memory", {
+      action: "write",
+      category: "CONFIG_VALUES",
+      content: "Staging is on port 8443.",
+    });
+    await rig.host.newSession();
+    const before = await rig.say("Hello.");
+    expect(before.text).toContain("port 8443");
+
+    await using live = await serveDashboard(rig.host.launch("print").env);
+    await open("memories", live);
+    await press("Edit");
+    await saveText("Staging is on port 9555.");
+    await see("Saved #1");
+    const after = await rig.say("Which port?");
+    expect(after.text).toContain("port 9555");
+    expect(after).toMatchObject({ extendsPrevious: true, usage: { read: before.tokens } });
+
+    const status = await rig.host.command("ctx-status");
+    const shown = Number(/Context: ([\d.]+)k tokens/.exec(status)[1]) * 1000;
+    expect(Math.abs(shown - after.tokens)).toBeLessThan(100);
+    expect(status).toContain("Memories: 1.");
+  });
+});

@@ -1,0 +1,146 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { loadSettings } from "@magic-context/core/config/load";
+import { userConfigPath } from "@magic-context/core/config/paths";
+import { FakeHost } from "@magic-context/testkit/engine/fake-host";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { ACTIONS, QUERIES, startDashboard } from "./server.ts";
+
+const env = { HOME: mkdtempSync(join(tmpdir(), "magic-context-")) };
+const host = new FakeHost({ home: env.HOME, settings: { protected_tags: 4, historian: { disable: true } } });
+let dashboard: Awaited<ReturnType<typeof startDashboard>>;
+let url: URL;
+let project: string;
+
+function send(path, { body, headers } = {}) {
+  const authorization = `Bearer ${url.searchParams.get("token")}`;
+  const options = { method: body ? "POST" : "GET", headers: { authorization, ...headers } };
+  return new Promise((resolve, reject) => {
+    request(new URL(path, url), options, async (response) => {
+      const text = Buffer.concat(await Array.fromAsync(response)).toString();
+      resolve({ status: response.statusCode, headers: response.headers, text, json: () => JSON.parse(text) });
+    })
+      .on("error", reject)
+      .end(body);
+  });
+}
+const get = async (name, input) => (await send(`/api/${name}?${new URLSearchParams(input)}`)).json();
+const post = async (name, input) => (await send(`/api/${name}`, { body: JSON.stringify(input) })).json();
+
+beforeAll(async () => {
+  for (const name of ["index.html", "main.js", "style.css", "icon.svg"]) writeFileSync(join(env.HOME, name), name);
+  const { store, settings, log } = host.engine;
+  dashboard = await startDashboard({ store, settings, log, env }, env.HOME);
+  url = new URL(dashboard.url);
+  project = (await host.engine.project).id;
+});
+afterAll(async () => {
+  await dashboard.close();
+  await host.close();
+  rmSync(env.HOME, { recursive: true });
+  expect(host.errors).toEqual([]);
+});
+
+describe("access", () => {
+  it("answers 401 to anything under /api/ without the token", async () => {
+    for (const name of [...Object.keys({ ...QUERIES, ...ACTIONS }), "", "unknown"])
+      for (const authorization of ["", "Bearer wrong", "nonsense"]) {
+        const body = name in ACTIONS ? "{}" : undefined;
+        expect((await send(`/api/${name}`, { body, headers: { authorization } })).status).toBe(401);
+      }
+  });
+
+  it("refuses another site's Host or Origin even with the token, and grants no CORS", async () => {
+    for (const headers of [{ host: "example.test" }, { origin: "http://example.test" }, { origin: "null" }])
+      expect((await send("/api/projects", { headers })).status).toBe(403);
+    const { status, headers } = await send("/api/projects", { headers: { origin: url.origin } });
+    expect([status, url.hostname]).toEqual([200, "127.0.0.1"]);
+    expect(Object.keys(headers).filter((name) => name.startsWith("access-control"))).toEqual([]);
+    expect((await send("/")).headers["content-security-policy"]).toContain("default-src 'none'");
+  });
+
+  it("hands the token to the first visit of the opening address only", async () => {
+    expect((await send(dashboard.openUrl)).headers.location).toBe(`/${url.search}`);
+    expect((await send(dashboard.openUrl)).headers.location).toBe("/");
+  });
+
+  it("explains bad input", async () => {
+    expect((await send("/api/undo", { body: "{" })).json().error).toMatch(/JSON/);
+    expect((await post("undo", { project, batch: "x" })).error).toMatch(/batch/);
+    expect((await get("session", { id: "gone" })).error).toMatch(/not in the store/);
+    expect((await send("/api/undo", { body: " ".repeat(70_000) })).status).toBe(413);
+  });
+});
+
+describe("a session", () => {
+  it("shows exactly what the model is sent, with each stub's original", async () => {
+    const chat = host.chat();
+    const outputOf = (turn) => `line of file ${turn}\n`.repeat(400);
+    for (let turn = 0; turn < 6; turn++)
+      await chat.turn(`Task ${turn}`, [{ name: "bash", args: { command: `make ${turn}` }, output: outputOf(turn) }]);
+    await chat.command("ctx-flush");
+    const sent = await chat.user("Next").request();
+    await chat.settle();
+
+    const { records, tail } = await get("prompt", { id: "session" });
+    expect(tail).toHaveLength(sent.tail.length);
+    for (const [index, { text }] of sent.tail.entries()) expect(tail[index].text).toContain(text);
+    for (const { text } of records) expect(sent.records.map((record) => record.text).join("\n")).toContain(text);
+    const { original } = records.find(({ text }) => text.includes("make 0"));
+    const { blocks } = await get("entries", { id: "session", ...original });
+    expect(blocks.map(({ text }) => text)).toEqual(
+      expect.arrayContaining([outputOf(0), "[call bash]\ncommand: make 0"]),
+    );
+  });
+
+  it("goes by its first words when the host gave it no title, and ends its cost curve at its total", async () => {
+    expect(await get("sessions")).toMatchObject([{ title: "Task 0", entries: 25, windowTokens: 200_000 }]);
+    const { series, status } = (await get("session", { id: "session" })).measures;
+    expect(series.cost.at(-1)).toBe(Math.round(status.cost.ours));
+    expect(series.folds.length).toBeGreaterThan(0);
+  });
+});
+
+describe("settings", () => {
+  const path = userConfigPath(env);
+  const save = (key, text) => post("saveSetting", { scope: "all", key, text });
+  const write = (text) => {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  };
+
+  it("never sends a secret, from any file", async () => {
+    write('{ "embedding": { "api_key": "hunter2", "endpoint": "https://me:hunter2@example.test/v1" } }');
+    for (const scope of ["all", "pi"])
+      expect((await send(`/api/settings?scope=${scope}`)).text).not.toContain("hunter2");
+  });
+
+  it("saves every kind of value, and keeps comments and short spellings' meaning", async () => {
+    write('{\n  // Mine.\n  "memory": false, // For now.\n  "protected_tags": 5\n}\n');
+    await save("memory.injection_budget_tokens", "900");
+    await save("fold", '{"default": "threshold"}');
+    await save("dreamer.schedule", '""');
+    await save("embedding.api_key", "12345");
+    await save("protected_tags", "");
+    expect(readFileSync(path, "utf8")).toMatch(/Mine\..*For now\./s);
+    expect(readFileSync(path, "utf8")).not.toContain("protected_tags");
+    expect(loadSettings({ env })).toMatchObject({
+      warnings: [],
+      settings: {
+        memory: { enabled: false, injection_budget_tokens: 900 },
+        fold: { default: "threshold" },
+        dreamer: { schedule: "" },
+        embedding: { api_key: "12345" },
+      },
+    });
+  });
+
+  it("leaves the file alone after a bad value, or if it does not parse", async () => {
+    write("{ oops");
+    expect((await save("protected_tags", "many")).error).toMatch(/whole number/);
+    expect((await save("protected_tags", "7")).error).toMatch(/syntax error/);
+    expect(readFileSync(path, "utf8")).toBe("{ oops");
+  });
+});
