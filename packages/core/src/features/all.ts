@@ -7,6 +7,7 @@ import { docsFeature, memoryFeature } from "./memory.ts";
 import { notesFeature } from "./notes.ts";
 import { searchFeature } from "./search.ts";
 import { statusFeature } from "./status.ts";
+import { temporalFeature } from "./temporal.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
 export const FEATURES: EngineOptions["features"] = [
@@ -16,6 +17,7 @@ export const FEATURES: EngineOptions["features"] = [
   notesFeature,
   keyFilesFeature,
   searchFeature,
+  temporalFeature,
   statusFeature,
   dreamerFeature,
   sidekickFeature,

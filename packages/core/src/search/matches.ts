@@ -34,9 +34,9 @@ export interface Matches {
 /** Terms hold no quotation mark, so quoting is all that they need. */
 const either = (terms: readonly string[]): string => `(${terms.map((term) => `"${term}"`).join(" OR ")})`;
 
-export function findMatches(db: Database, index: ProjectIndex, query: Query): Matches {
+export function findMatches(db: Database, index: ProjectIndex, query: Query, deadline = Infinity): Matches {
   const list = (expression: string, lastId = index.lastId): number[] =>
-    matchingIds(db, expression, index.firstId, lastId, LONGEST_LIST);
+    performance.now() > deadline ? [] : matchingIds(db, expression, index.firstId, lastId, LONGEST_LIST);
   const ids: number[] = [];
   const [bits, openingBits] = [new Int32Array(index.lastSerial + 1), new Int32Array(index.lastSerial + 1)];
   const mark = (found: readonly number[], bit: number, target = bits): void => {

@@ -32,32 +32,47 @@ const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, s
 /** Best first, then newest. */
 export const byScore = (a: Scored, b: Scored): number => b.score - a.score || b.id - a.id;
 
-/** The `count` passages whose own words match best. */
-export function bestMatches(matches: Matches, kinds: ReadonlySet<Kind>, count: number): number[] {
-  const clues = [...matches.words, ...matches.dates];
-  const classWeights: number[] = [];
-  const scores = new Float64Array(matches.ids.length);
-  for (const [position, id] of matches.ids.entries()) {
-    const bits = matches.bits[serialOf(id)] as number;
-    let sum = 0;
-    for (const { bit, weight } of clues) if (bits & bit) sum += weight;
-    classWeights[classOf(id)] ??= kinds.has(kindOf(id)) ? weightOf(id) : 0;
-    scores[position] = sum * (classWeights[classOf(id)] as number);
-  }
-  const least = Math.max(Number.MIN_VALUE, scores.toSorted().at(-count) ?? 0);
+/** The `count` best of the wanted kinds. Most of a long list is turned away by one comparison. */
+export function topIds(
+  ids: readonly number[],
+  scores: Float32Array,
+  count: number,
+  kinds: ReadonlySet<Kind>,
+): number[] {
   const best: Scored[] = [];
-  for (const [position, score] of scores.entries())
-    if (score >= least) best.push({ id: matches.ids[position] as number, score });
+  let least = -Infinity;
+  for (let position = 0; position < scores.length; position++) {
+    const score = scores[position] as number;
+    if (score <= least || !kinds.has(kindOf(ids[position] as number))) continue;
+    if (best.push({ id: ids[position] as number, score }) < count * 2) continue;
+    best.sort(byScore).length = count;
+    least = (best.at(-1) as Scored).score;
+  }
   return best
     .sort(byScore)
     .slice(0, count)
     .map(({ id }) => id);
 }
 
+/** The passages whose own words match best. */
+export function bestMatches({ words, dates, ids, bits }: Matches, kinds: ReadonlySet<Kind>, count: number): number[] {
+  const clues = [...words, ...dates];
+  const classWeights: number[] = [];
+  const scores = new Float32Array(ids.length);
+  ids.forEach((id, position) => {
+    const held = bits[serialOf(id)] as number;
+    let sum = 0;
+    for (const { bit, weight } of clues) if (held & bit) sum += weight;
+    classWeights[classOf(id)] ??= weightOf(id);
+    scores[position] = sum * (classWeights[classOf(id)] as number);
+  });
+  return topIds(ids, scores, count, kinds);
+}
+
 /** What a word counts for when it stands `offset` passages away. An answer seldom repeats its question's words. */
 const nearness = (offset: number): number => [W.p2, W.p1, 1, W.n1, W.n2][offset + 2] ?? W.far;
 
-export function keywordScore({ words, dates, bits, openingBits }: Matches, id: number): number {
+function keywordScore({ words, dates, bits, openingBits }: Matches, id: number): number {
   const serial = serialOf(id);
   let score = 0;
   for (const { bit, weight } of words) {
@@ -69,4 +84,20 @@ export function keywordScore({ words, dates, bits, openingBits }: Matches, id: n
   for (const { bit, weight } of dates) if ((bits[serial] ?? 0) & bit) score += weight * W.date;
   if (openingBits[serial]) score = score * (1 + W.openShare) + W.open;
   return score * weightOf(id) * Math.min(1, sizeOf(id) / USUAL_SIZE) ** W.prior;
+}
+
+export function rank(ids: readonly number[], matches: Matches, cosines?: ReadonlyMap<number, number>): Scored[] {
+  const scored = ids.map((id) => ({ id, score: keywordScore(matches, id) }));
+  if (!cosines?.size) return scored.sort(byScore);
+  const sorted = Float64Array.from(cosines.values()).sort();
+  const [usual, best] = [sorted[sorted.length >> 1] as number, sorted.at(-1) as number];
+  const top = Math.max(...scored.map(({ score }) => score)) || 1;
+  const like = (serial: number): number => Math.max(0, ((cosines.get(serial) ?? 0) - usual) / (best - usual || 1));
+  return scored
+    .map(({ id, score }) => {
+      const serial = serialOf(id);
+      const own = cosines.has(serial) ? like(serial) : score / top;
+      return { id, score: score / top + 0.5 * (own + 0.4 * like(serial - 1)) };
+    })
+    .sort(byScore);
 }

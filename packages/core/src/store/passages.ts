@@ -172,3 +172,6 @@ export const idsAround = (db: Database, ids: readonly number[], reach: number): 
 
 export const readPassage = (db: Database, id: number): Passage | undefined =>
   db.get("SELECT * FROM passages WHERE id = ?", id);
+
+export const passagesAfter = (db: Database, afterId: number, lastId: number, limit: number): Passage[] =>
+  db.all("SELECT * FROM passages WHERE id > ? AND id <= ? ORDER BY id LIMIT ?", afterId, lastId, limit);

@@ -1,0 +1,32 @@
+import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "@magic-context/core/text/errors";
+
+/** The given files, and those under the given folders whose path within them matches. */
+export function filesAt(paths: readonly string[], wanted: RegExp, what: string): string[] {
+  return paths.flatMap((path) => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) throw new Refusal(`${path} does not exist. Give the path of ${what}.`);
+    if (!stats.isDirectory()) return path;
+    const names = readdirSync(path, { recursive: true, encoding: "utf8" }).filter((name) => wanted.test(name));
+    if (names.length === 0) throw new Refusal(`Found none of ${what} in ${path}.`);
+    return names.sort().map((name) => join(path, name));
+  });
+}
+
+const FORMATS = {
+  empty: [/^\s*$/, "it is empty."],
+  gzip: [/^\p{Cc}\uFFFD\p{Cc}/u, "it is compressed. Unpack it first."],
+  sqlite: [/^SQLite format 3/, "it is a SQLite database. For OpenCode's, use --from opencode."],
+  export: [/^\s*\{\s*"(?:info|messages)"/, "it looks like an export from OpenCode. Use --from opencode."],
+  pi: [/^\s*\{\s*"type":\s*"session"/, "it is a Pi session. Use --from pi."],
+} as const;
+
+/** What a file is by its first bytes, and what to say if that is not what was expected. */
+export function formatOf(file: string): { format?: string; complaint?: string } {
+  const [descriptor, bytes] = [openSync(file, "r"), new Uint8Array(64)];
+  const start = new TextDecoder().decode(bytes.subarray(0, readSync(descriptor, bytes)));
+  closeSync(descriptor);
+  const [format, found] = Object.entries(FORMATS).find(([, [signature]]) => signature.test(start)) ?? [];
+  return { format, complaint: found?.[1] };
+}

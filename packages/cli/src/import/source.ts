@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { unindexedRows } from "@magic-context/core/search/indexer";
+import type { Project } from "@magic-context/core/store/projects";
+import { COMMAND_SLICE_MS, withSearch } from "../search-action.ts";
+import { type Workspace, withWorkspace } from "../workspace.ts";
+import { progressBar } from "./progress.ts";
+
+export interface ImportRequest {
+  workspace: Workspace;
+  /** Empty when the source is to find its own files. */
+  paths: string[];
+  /** From `--project`. */
+  project: Project | undefined;
+}
+
+export interface ImportOutcome {
+  summary: string;
+  /** The projects that it read for, which are then embedded. */
+  projectIds: Iterable<string>;
+  /** What could not be read, each with its cause. They make the command fail, once the rest is in. */
+  problems?: string[];
+}
+
+/** Writes to the store. Indexing and embedding follow by themselves. */
+export type ImportSource = (request: ImportRequest) => Promise<ImportOutcome>;
+
+export function runImport(source: ImportSource, paths: string[], folder: string | undefined): Promise<void> {
+  return withWorkspace(async (workspace) => {
+    const project = folder === undefined ? undefined : await workspace.project(folder);
+    const { summary, projectIds, problems = [] } = await source({ workspace, paths, project });
+    for (const problem of problems) console.error(problem);
+    if (problems.length > 0) process.exitCode = 1;
+
+    await withSearch(workspace, async (search) => {
+      await workspace.store.settled();
+      const [indexing, total] = [progressBar("Indexing"), unindexedRows(workspace.store.db)];
+      let done = 0;
+      const onRows = (rows: number): void => {
+        done += rows;
+        indexing(done / total);
+      };
+      await search.catchUp({ sliceMs: COMMAND_SLICE_MS, onRows });
+      indexing(1);
+      for (const projectId of projectIds) {
+        const onProgress = progressBar("Embedding");
+        while (!(await search.embed(projectId, { asked: true, onProgress }))) await sleep(500);
+        onProgress(1);
+      }
+    });
+    console.log(summary);
+  });
+}

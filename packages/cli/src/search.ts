@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+
+export function searchCommand(program: Command): void {
+  program
+    .command("search")
+    .description("Search a project's sessions, tool output, memories, notes and commits")
+    .argument("[query...]", "words, identifiers, an error or a question")
+    .option("--project <dir>", "the project's folder (default: the current one)")
+    .option("--limit <n>", "the most hits", Number, 10)
+    .option("--json", "print one line of JSON for each query")
+    .option("--stdin", "read one query from each line of input")
+    .action(async (words: string[], options) =>
+      (await import("./search-action.ts")).runSearch(words.join(" "), options),
+    );
+}

@@ -1,0 +1,58 @@
+import type { Env } from "../config/paths.ts";
+import type { Settings } from "../config/schema.ts";
+import { messageOf } from "../text/errors.ts";
+import { redact } from "../text/redact.ts";
+import { LocalEmbedder } from "./local.ts";
+import { endpointEmbedder } from "./remote.ts";
+
+export type EmbeddingSettings = Settings["embedding"];
+
+export interface Embedder {
+  /** False while it would first have to download something, or cannot run at all. */
+  readonly ready: boolean;
+  /** One vector for each text, which must already be redacted. */
+  embed(texts: readonly string[]): Promise<number[][]>;
+  close(): void;
+}
+
+/** Undefined when embeddings are off. Nothing starts until the first text. */
+export function createEmbedder(settings: EmbeddingSettings, env: Env = process.env): Embedder | undefined {
+  if (settings.provider === "off") return undefined;
+  return settings.provider === "local" ? new LocalEmbedder(settings.model, env) : endpointEmbedder(settings);
+}
+
+/** Vectors are compared only under one such name. */
+export const modelName = ({ provider, model }: EmbeddingSettings): string => `${model} (${provider})`;
+
+/** What the model cards of some families ask to have put before a query and before a passage. */
+const PREFIXES: [RegExp, string, string][] = [
+  [/\be5-/i, "query: ", "passage: "],
+  [/nomic-embed-text/i, "search_query: ", "search_document: "],
+  [/bge-\w+-en|arctic-embed-(?!.*v2)|mxbai-embed/i, "Represent this sentence for searching relevant passages: ", ""],
+  [/embeddinggemma/i, "task: search result | query: ", "title: none | text: "],
+];
+
+export function prefixesOf(model: string): { query: string; passage: string } {
+  const [, query = "", passage = ""] = PREFIXES.find(([family]) => family.test(model)) ?? [];
+  return { query, passage };
+}
+
+export interface EmbeddingCheck {
+  ok: boolean;
+  /** What was found, or what went wrong and what to do about it. */
+  text: string;
+}
+
+/** Really embeds one sentence. A local model that is missing is downloaded. */
+export async function checkEmbedding(settings: EmbeddingSettings, env: Env = process.env): Promise<EmbeddingCheck> {
+  const embedder = createEmbedder(settings, env);
+  if (!embedder) return { ok: true, text: "Embeddings are off; search goes by keywords." };
+  try {
+    const [vector = []] = await embedder.embed(["Does search by meaning work?"]);
+    return { ok: true, text: `${modelName(settings)} returned ${vector.length} dimensions.` };
+  } catch (error) {
+    return { ok: false, text: await redact(messageOf(error)) };
+  } finally {
+    embedder.close();
+  }
+}

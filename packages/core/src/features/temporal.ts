@@ -1,0 +1,38 @@
+import type { Engine } from "../engine/engine.ts";
+import type { Feature } from "../engine/feature.ts";
+import { isPrompt } from "../history/entry.ts";
+import { formatDate, plural } from "../text/format.ts";
+
+const MINUTE_MS = 60_000;
+/** Anything shorter is the time that it takes to read a reply and answer it. */
+const SHORTEST_PAUSE_MS = 10 * MINUTE_MS;
+
+export function describePause(fromMs: number, toMs: number): string | undefined {
+  if (!(toMs - fromMs >= SHORTEST_PAUSE_MS)) return undefined;
+  const minutes = Math.round((toMs - fromMs) / MINUTE_MS);
+  const hours = Math.round(minutes / 60);
+  const pause =
+    minutes < 90
+      ? plural(minutes, "minute")
+      : hours < 36
+        ? plural(hours, "hour")
+        : plural(Math.round(hours / 24), "day");
+  return formatDate(fromMs) === formatDate(toMs)
+    ? `Sent ${pause} later.`
+    : `Sent ${pause} later, on ${formatDate(toMs)}.`;
+}
+
+export function temporalFeature({ settings }: Engine): Feature | undefined {
+  if (!settings.temporal_awareness.enabled) return undefined;
+  return {
+    annotate({ history }, entry) {
+      if (!isPrompt(entry)) return [];
+      // Another extension's message may have been made along with this one.
+      const before = history.path.findLast(
+        ({ tag, absent, message }) => tag < entry.tag && !absent && !message.foreign,
+      );
+      const text = before && describePause(before.message.time, entry.message.time);
+      return text ? [{ text, source: "pause" }] : [];
+    },
+  };
+}
