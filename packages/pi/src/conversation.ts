@@ -70,6 +70,7 @@ export class Conversation {
     const summary = list.find((message) => message.role === "compactionSummary")?.summary;
     const messages = list.filter((message) => message.role !== "compactionSummary" && !isRetry(message));
     const fullHistory = async (): Promise<PiMessage[]> => ctx.sessionManager.getBranch().flatMap(messagesIn);
+    session.noteSystemPrompt(ctx.getSystemPrompt());
     const { records, tail, folded } = await session.prepare({
       messages,
       model,

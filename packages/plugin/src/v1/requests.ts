@@ -87,7 +87,9 @@ export class Requests {
     if (this.#sidePrompts.some((prompt) => system[0]?.includes(prompt))) return;
     system[0] = [system[0], engine.guidance].filter(Boolean).join("\n\n");
     const building = this.#building.get(sessionId);
-    if (building) building.system = system;
+    if (!building) return;
+    building.system = system;
+    (await this.#parts.sessions.open(sessionId)).noteSystemPrompt(system.join("\n"));
   }
 
   /** With a second system block the host uses all four breakpoints, and ours would cost it the newest. */
