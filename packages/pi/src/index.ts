@@ -6,7 +6,10 @@ import { Conversation } from "./conversation.ts";
 import { dialect, type PiMessage, textOf } from "./dialect.ts";
 import type { Payload } from "./payload.ts";
 import { Recovery } from "./recovery.ts";
-import { runtime, show } from "./runtime.ts";
+import { sharedRuntime, show } from "./runtime.ts";
+
+/** Pi 0.74 also runs on Node 20, which has no SQLite. */
+const LEAST_NODE_MAJOR = 22;
 
 /** A section leaves Pi free to update the rest of its prompt, but a prompt that an extension has replaced has none. */
 function withGuidance(event: BeforeAgentStartEvent, guidance: string): { systemPrompt: string } | undefined {
@@ -31,6 +34,12 @@ function withoutTagEchoes(message: PiMessage): { message: PiMessage } | undefine
 }
 
 export default function magicContext(pi: ExtensionAPI): void {
+  if (Number.parseInt(process.versions.node, 10) < LEAST_NODE_MAJOR) {
+    const text = `Magic Context is off: it needs Node ${LEAST_NODE_MAJOR} or later, and Pi is running on ${process.version}.`;
+    pi.on("session_start", (_event, ctx) => show(ctx, { level: "warning", text }));
+    return;
+  }
+  const runtime = sharedRuntime();
   let open: { conversation: Conversation; recovery: Recovery } | undefined;
   let hasStarted = false;
 

@@ -91,6 +91,9 @@ class Runtime {
 
 const KEY = Symbol.for("magic-context.pi");
 const globals = globalThis as { [KEY]?: Runtime };
-// Pi may evaluate this module anew for each session.
-globals[KEY] ??= new Runtime();
-export const runtime: Runtime = globals[KEY];
+
+/** Global, since Pi may evaluate this module anew for each session. */
+export function sharedRuntime(): Runtime {
+  globals[KEY] ??= new Runtime();
+  return globals[KEY];
+}
