@@ -106,7 +106,9 @@ export function reconcileTree(db: Database, rootId: string): void {
   };
   for (const session of sessions) claim(session.headId, session.id);
   const current = new Set(holders.keys());
-  const remaining = new Set(sessions.map((session) => session.id));
+  // A session that undid its first turn has left this tree, and may still come back to it.
+  const owners = [...new Set(rows.map((row) => row.sessionId))];
+  const remaining = new Set(owners.filter((id) => db.get("SELECT 1 FROM sessions WHERE id = ?", id)));
   for (const row of rows) if (remaining.has(row.sessionId)) claim(row.id, row.sessionId);
 
   for (const { id, sessionId, abandoned } of rows) {
