@@ -1,6 +1,7 @@
 // Bundles each shipped package into its own dist folder. `bun scripts/build.ts pi cli` builds only those.
-import { copyFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { parseArgs } from "node:util";
 import type { BuildArtifact, BunPlugin } from "bun";
 
 interface Bundle {
@@ -14,6 +15,22 @@ const BUNDLES: Record<string, Bundle> = {
   pi: { entries: ["index.ts"], external: ["@earendil-works/*"] },
   cli: { entries: ["index.ts"] },
 };
+
+const { values: flags, positionals: wanted } = parseArgs({
+  options: { clean: { type: "boolean" } },
+  allowPositionals: true,
+});
+
+/** A running host may yet load a chunk of an earlier build, so one stays this long, except with `--clean`. */
+const STALE_CHUNK_LIFE_MS = 20 * 60_000;
+
+function removeStaleChunks(dist: string, current: readonly string[]): void {
+  for (const name of readdirSync(dist)) {
+    if (!name.startsWith("chunk-") || current.includes(name)) continue;
+    const builtAt = statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (flags.clean || Date.now() - builtAt > STALE_CHUNK_LIFE_MS) rmSync(join(dist, name), { force: true });
+  }
+}
 
 /** Its UMD entry keeps `require` calls that fail at run time. */
 const jsoncAsModule: BunPlugin = {
@@ -61,9 +78,12 @@ async function write(folder: string, outputs: readonly BuildArtifact[]): Promise
     writeFileSync(`${path}.${process.pid}`, new Uint8Array(await output.arrayBuffer()), { mode: 0o755 });
     renameSync(`${path}.${process.pid}`, path);
   }
+  removeStaleChunks(
+    folder,
+    outputs.map(({ path }) => basename(path)),
+  );
 }
 
-const wanted = process.argv.slice(2);
 for (const [name, options] of Object.entries(BUNDLES)) {
   if (wanted.length === 0 || wanted.includes(name)) await bundle(name, options);
 }

@@ -1,11 +1,28 @@
-// Runs on bare Node 20, and brings Bun, Node 24 and everything else that the other scripts use.
+// Runs on bare Node 20. By itself it brings Bun, Node 24 and everything else that the other scripts use.
+// With --release it brings only the libraries that are bundled, which are each package's `dependencies`, and builds.
 import { execSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
+// Bun runs the `prepare` script, and so this one, after each of its own installs.
+if (process.env.npm_config_user_agent?.startsWith("bun/") && process.env.npm_lifecycle_event === "prepare")
+  process.exit(0);
+
 const STAMP = "node_modules/.installed.lock";
 const lock = readFileSync("bun.lock", "utf8");
+const isRelease = process.argv.includes("--release");
 
-if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== lock) {
-  execSync("npx -y bun@1.5.0 install --frozen-lockfile", { stdio: "inherit" });
+function bun(command) {
+  // The flags of an outer `npm install --global` or `npm pack --dry-run` reach us as variables.
+  const env = { ...process.env, npm_config_global: "false", npm_config_dry_run: "false" };
+  // Standard output belongs to npm, which prints a tarball's name there.
+  execSync(`npx -y bun@1.5.0 ${command}`, { env, stdio: ["ignore", 2, 2] });
+}
+
+if (isRelease && !existsSync("node_modules/vitest")) {
+  // Hoisting links every workspace, even one that is named only among `devDependencies`.
+  bun("install --frozen-lockfile --production --ignore-scripts --linker hoisted");
+} else if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== lock) {
+  bun("install --frozen-lockfile");
   writeFileSync(STAMP, lock);
 }
+if (isRelease) bun("scripts/build.ts --clean");

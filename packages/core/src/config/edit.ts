@@ -47,13 +47,19 @@ function remove(text: string, path: JsoncEdit["path"]): string {
   return (/^[ \t]*\r?\n/.test(rest) ? head.replace(/\r?\n[ \t]*$/, "") : head) + rest;
 }
 
-/** Edits a file in one step, through any link to it, or creates it. One that does not parse is refused. */
+/** Writes a file in one step, through any link to it and keeping its mode, or creates it. */
+export function replaceFile(path: string, content: string): void {
+  const exists = existsSync(path);
+  const target = exists ? realpathSync(path) : path;
+  const draft = `${target}.${process.pid}.tmp`;
+  mkdirSync(dirname(target), { recursive: true });
+  writeFileSync(draft, content, { mode: exists ? statSync(target).mode : 0o600 });
+  renameSync(draft, target);
+}
+
+/** Edits a file, or creates it. One that does not parse is refused. */
 export function editJsoncFile(path: string, edits: readonly JsoncEdit[]): void {
   const file = readJsonc(path);
   if (file?.error) throw new Refusal(`${file.error}. Fix that first.`);
-  const target = existsSync(path) ? realpathSync(path) : path;
-  const draft = `${target}.${process.pid}.tmp`;
-  mkdirSync(dirname(target), { recursive: true });
-  writeFileSync(draft, editJsonc(file?.text || "{}\n", edits), { mode: file ? statSync(target).mode : 0o600 });
-  renameSync(draft, target);
+  replaceFile(path, editJsonc(file?.text || "{}\n", edits));
 }
