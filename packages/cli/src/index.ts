@@ -5,10 +5,17 @@ import manifest from "../package.json" with { type: "json" };
 import { dashboardCommand } from "./dashboard.ts";
 import { importCommand } from "./import.ts";
 import { memoryCommand } from "./memory.ts";
+import { replayCommand } from "./replay.ts";
 import { searchCommand } from "./search.ts";
 
 /** Each adds its command, and imports what does the work only when it runs. */
-const COMMANDS: ((program: Command) => void)[] = [importCommand, searchCommand, memoryCommand, dashboardCommand];
+const COMMANDS: ((program: Command) => void)[] = [
+  importCommand,
+  searchCommand,
+  memoryCommand,
+  replayCommand,
+  dashboardCommand,
+];
 
 const program = new Command("magic-context")
   .description("Keeps a coding agent's prompt small, valid and cached, and its whole history searchable.")

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { dataHome } from "@magic-context/core/config/paths";
 import { type Database, openDatabase } from "@magic-context/core/store/driver";
@@ -27,7 +27,7 @@ function pastSession(info: HostSession, messages: OpenCodeMessage[]): PastSessio
 }
 
 /** What `opencode export` prints. */
-function readExport(file: string): PastSession {
+export function readExport(file: string): PastSession {
   const { format, complaint = "it is neither OpenCode's database nor the output of `opencode export`." } =
     formatOf(file);
   if (format !== "export") throw new Refusal(complaint);
@@ -69,11 +69,31 @@ function listDatabase(db: Database, file: string): Listed[] {
   }
 }
 
+const usualDatabase = (): string => resolve(join(dataHome(), "opencode"), process.env.OPENCODE_DB || "opencode.db");
+
+function openToRead(file: string): Database {
+  const db = openDatabase(file, { readOnly: true });
+  db.exec("PRAGMA busy_timeout = 5000");
+  return db;
+}
+
+export function readStoredSession(id: string): PastSession {
+  const file = usualDatabase();
+  if (!existsSync(file)) throw new Refusal(`OpenCode has no database at ${file}.`);
+  const db = openToRead(file);
+  try {
+    const [row] = db.all<Record<string, string>>("SELECT * FROM session WHERE id = ?", id);
+    if (!row) throw new Refusal("OpenCode has no such session. `opencode session list` shows their ids.");
+    return pastSession(sessionOf(row), readMessages(db, id));
+  } finally {
+    db.close();
+  }
+}
+
 export const importFromOpenCode: ImportSource = async (request) => {
-  const usual = resolve(join(dataHome(), "opencode"), process.env.OPENCODE_DB || "opencode.db");
   const what = "OpenCode's database or exported sessions";
   const files = filesAt(
-    request.paths.length > 0 ? request.paths : [usual],
+    request.paths.length > 0 ? request.paths : [usualDatabase()],
     /^(?:opencode[\w-]*\.db|(?!auth)[^/\\]+\.json)$/,
     what,
   );
@@ -81,9 +101,8 @@ export const importFromOpenCode: ImportSource = async (request) => {
   try {
     const listed = files.flatMap((file) => {
       if (formatOf(file).format !== "sqlite") return { name: file, read: () => readExport(file) };
-      const db = openDatabase(file, { readOnly: true });
+      const db = openToRead(file);
       opened.push(db);
-      db.exec("PRAGMA busy_timeout = 5000");
       return listDatabase(db, file);
     });
     return await importSessions(request, "opencode", listed);

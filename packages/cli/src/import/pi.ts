@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { expandHome, hostConfigDir } from "@magic-context/core/config/paths";
 import { Refusal } from "@magic-context/core/text/errors";
 import { readEntry } from "../../../pi/src/branch.ts";
@@ -40,9 +41,9 @@ function upToDate(entry: Entry): Entry {
 }
 
 export function readPiSession(file: string): PastSession {
-  const [header, ...lines] = parseLines(readFileSync(file));
+  const { format, complaint } = formatOf(file);
+  const [header, ...lines] = parseLines(format === "gzip" ? gunzipSync(readFileSync(file)) : readFileSync(file));
   if (header?.type !== "session" || typeof header.id !== "string") {
-    const { format, complaint } = formatOf(file);
     throw new Refusal((format !== "pi" && complaint) || "its first line is not the header of a Pi session.");
   }
   const entries = lines as unknown as Entry[];

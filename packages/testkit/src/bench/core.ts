@@ -30,7 +30,7 @@ async function timed<T>(work: () => Promise<T>): Promise<[ms: number, result: T]
 
 async function measure(entries: number, requests: number): Promise<(string | number)[]> {
   // Years of work pass in minutes here, so the day's limit on background calls must not bind.
-  await using host = new FakeHost({ settings: { background_tokens_per_day: Number.MAX_SAFE_INTEGER } });
+  await using host = new FakeHost({ settings: { background_tokens_per_day: 1e12 } });
   const chat = host.chat();
   const session = requestsOf(chat);
   const settle = async (): Promise<void> => {
