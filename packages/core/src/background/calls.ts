@@ -116,10 +116,10 @@ export class BackgroundCalls {
   async #complete(question: Question<unknown>, signal: AbortSignal): Promise<Completion> {
     const { agent, sessionId, model, attachments, maxOutputTokens, thinkingLevel } = question;
     const system = [question.system, !thinkingLevel && thinkingSwitchFor(model)].filter(Boolean).join("\n");
+    // The model may be another provider's than the session's.
+    const prompt = await redact(question.prompt);
     const merged = this.#withoutSystemRole.has(model);
-    const texts = merged
-      ? { system: "", prompt: `${system}\n\n${question.prompt}` }
-      : { system, prompt: question.prompt };
+    const texts = merged ? { system: "", prompt: `${system}\n\n${prompt}` } : { system, prompt };
     try {
       return await this.#models.complete({
         agent,

@@ -224,6 +224,32 @@ describe("limits", () => {
     expect(planner.limits({ ...host.model, id: "other/model" }).windowTokens).toBe(200_000);
   });
 
+  it("keeps no guessed limit when folding did not help, nor a learnt one once the stated window changes", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await work(chat, 5);
+    const session = await chat.session();
+    chat.user("Next.");
+    do await chat.request();
+    while (session.onProviderError("400 status code (no body)"));
+    expect([
+      session.planner.limits(host.model).windowTokens,
+      host.notices.filter(({ text }) => /refuses/.test(text)),
+    ]).toEqual([200_000, []]);
+    session.onProviderError("prompt is too long: 48000 tokens > 30000 maximum");
+    expect(session.planner.limits({ ...host.model, windowTokens: 100_000 }).windowTokens).toBe(100_000);
+  });
+
+  it("keeps the ends of an entry past the size limit, and says so", async () => {
+    await using host = new FakeHost();
+    const text = await host
+      .chat()
+      .user(`Start ${"log line\n".repeat(2_000_000)}End?`)
+      .visible();
+    expect(text).toMatch(/^§1§ Start [\s\S]*End\?$/);
+    expect(host.notices).toMatchObject([{ text: expect.stringContaining("over the limit of 10M characters") }]);
+  });
+
   it("stops with one message when the system prompt alone cannot fit, and resumes on a larger model", async () => {
     await using host = new FakeHost({ model: { windowTokens: 4096 } });
     const chat = host.chat();

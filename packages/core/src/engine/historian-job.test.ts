@@ -47,6 +47,14 @@ describe("the historian", () => {
     expect(prompt).not.toMatch(/^\[2\] user/m);
   });
 
+  it("is sent no secrets", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Look.", [run("env", "DB_PASSWORD=hunter2hunter2x9")]);
+    await work(chat, 12);
+    expect(host.completions[0].prompt).toMatch(/DB_PASSWORD=(?!hunter)/);
+  });
+
   it("retries with more room after a cut-off reply, and with the short prompt after runaway reasoning", async () => {
     await using host = new FakeHost({ model: { outputTokens: 32_000 } });
     replies(host, { text: "<compartment", cutOff: true }, { text: "<think>Let me see, and so on", cutOff: true });

@@ -21,7 +21,7 @@ import { type LastRequest, type Lessons, lessonsKey } from "./state.ts";
 /** An undo further back than these costs one fold, and loses nothing. */
 const PLANS_KEPT = 3;
 /** Accounts and local servers get larger limits, which no error would ever tell us. */
-const LESSON_LIFE_MS = 7 * 86_400_000;
+const LESSON_LIFE_MS = { stated: 7 * 86_400_000, guessed: 3_600_000 };
 const USUAL_FIXED_TOKENS = 8000;
 
 /** Keeps a session's plan: measures each request, and folds when `decide` says so. */
@@ -187,20 +187,37 @@ export class Planner {
       mediaBytes: sumOf(files, ({ bytes = 0 }) => bytes),
     });
     if (!lesson) return false;
-    const lessons = { ...this.#lessonsOf(last.model), ...lesson.learnt, at: Date.now() };
-    this.#lessons.set(last.model.id, lessons);
-    history.write((db) => writeFact(db, lessonsKey(last.model.id), lessons));
+    this.#keepLessons(last.model, {
+      ...this.#lessonsOf(last.model),
+      ...lesson.learnt,
+      statedTokens: this.#statedWindow(last.model),
+      expiresAt: Date.now() + LESSON_LIFE_MS[lesson.guessed ? "guessed" : "stated"],
+    });
     if (lesson.sentTokens) state.meter = calibrate(meter, { estimated: last.estimated, reported: lesson.sentTokens });
     state.demand = lesson.demand;
     return true;
   }
 
-  #lessonsOf({ id }: Model): Partial<Lessons> {
-    if (!this.#lessons.has(id)) {
-      const stored = this.#session.engine.store.read((db) => readFact<Lessons>(db, lessonsKey(id)));
-      this.#lessons.set(id, stored && Date.now() - stored.at < LESSON_LIFE_MS ? stored : {});
-    }
-    return this.#lessons.get(id) ?? {};
+  /** Folding did not end the refusals, so what we guessed from them was wrong. */
+  forgetGuesses(model: Model): void {
+    if ((this.#lessonsOf(model).expiresAt ?? 0) <= Date.now() + LESSON_LIFE_MS.guessed) this.#keepLessons(model, {});
+  }
+
+  #statedWindow(model: Model): number {
+    return limitsOf(model, this.#session.engine.settings).windowTokens;
+  }
+
+  #keepLessons({ id }: Model, lessons: Partial<Lessons>): void {
+    this.#lessons.set(id, lessons);
+    this.#session.history.write((db) => writeFact(db, lessonsKey(id), lessons));
+  }
+
+  #lessonsOf(model: Model): Partial<Lessons> {
+    const { store } = this.#session.engine;
+    const lessons: Partial<Lessons> =
+      this.#lessons.get(model.id) ?? store.read((db) => readFact<Lessons>(db, lessonsKey(model.id))) ?? {};
+    this.#lessons.set(model.id, lessons);
+    return Date.now() < (lessons.expiresAt ?? 0) && lessons.statedTokens === this.#statedWindow(model) ? lessons : {};
   }
 
   #coldCause(model: Model, fixed: LastRequest["fixed"]): ColdCause | undefined {

@@ -15,6 +15,8 @@ export interface Refused {
 export interface Lesson {
   demand: "overflow" | "thinking";
   learnt: Partial<Lessons>;
+  /** The error gave no figure, and may not even have been about size. */
+  guessed?: boolean;
   /** The provider's own count of the request. */
   sentTokens?: number;
 }
@@ -34,5 +36,5 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
   }
   // With no figures to go by, the limit is somewhere below what was sent.
   const windowTokens = Math.max(LEAST_WINDOW_TOKENS, Math.floor(Math.min(promptTokens, limits.windowTokens) * 0.9));
-  return { demand: "overflow", learnt: { windowTokens } };
+  return { demand: "overflow", learnt: { windowTokens }, guessed: true };
 }

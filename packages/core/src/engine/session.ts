@@ -20,10 +20,11 @@ import { Planner } from "./planner.ts";
 import { type LastRequest, parseState, type SessionState } from "./state.ts";
 import { offerUpgrade } from "./upgrade.ts";
 import { type Cursor, cursorOf, firstTagOf, tailOf, type View, viewFromCursor, wholeView } from "./view.ts";
-import { cannotFit, limitWarnings } from "./warnings.ts";
+import { cannotFit, entryTooLarge, limitWarnings } from "./warnings.ts";
 
 const ANNOTATION_WAIT_MS = 45;
 const MOST_REFUSALS = 4;
+const LEAST_ROOM_TOKENS = 500;
 
 /** One conversation of a host. */
 export class Session {
@@ -130,9 +131,14 @@ export class Session {
     this.engine.log.info(
       `session ${this.id}: ${model.id} refused a request (${state.demand}); ${retry ? "trying again" : "giving up"}`,
     );
-    if (!retry && state.demand === "overflow")
-      this.notify("warning", cannotFit(model.id, planner.limits(model), state.meter?.fixedTokens ?? 0));
-    if (!retry) state.refusals = 0;
+    if (!retry) {
+      state.refusals = 0;
+      planner.forgetGuesses(model);
+      // Otherwise the host shows the provider's own words, which say more than we could.
+      if (planner.situation(model).budgets.most < LEAST_ROOM_TOKENS) {
+        this.notify("warning", cannotFit(model.id, planner.limits(model), state.meter?.fixedTokens ?? 0));
+      }
+    }
     this.save();
     return retry;
   }
@@ -221,6 +227,8 @@ export class Session {
   #absorb(added: Synced["added"]): void {
     this.planner.readUsage();
     if (added.length === 0) return;
+    for (const [{ tag, message }] of added)
+      if (message.cutChars) this.notify("warning", entryTooLarge(tag, message.cutChars));
     for (const feature of this.engine.features)
       this.engine.guarded("a feature's onEntries", () => feature.onEntries?.(this, added));
   }

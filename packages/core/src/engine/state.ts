@@ -42,7 +42,9 @@ export interface Lessons {
   windowTokens?: number;
   mediaBytes?: number;
   bound?: boolean;
-  at: number;
+  /** The window as the host and the settings gave it. Once they give another, the lessons are void. */
+  statedTokens: number;
+  expiresAt: number;
 }
 
 export const lessonsKey = (modelId: string): string => `model ${modelId}`;

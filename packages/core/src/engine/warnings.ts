@@ -1,5 +1,6 @@
+import { MOST_ENTRY_CHARS } from "../history/entry.ts";
 import type { Budgets, Limits } from "../prompt/budgets.ts";
-import { formatTokens } from "../text/format.ts";
+import { formatTag, formatTokens } from "../text/format.ts";
 
 const SMALL_WINDOW_TOKENS = 16_000;
 
@@ -28,3 +29,6 @@ export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets)
 
 export const cannotFit = (modelId: string, limits: Limits, fixedTokens: number): string =>
   `${modelId} refuses this session: its window is ${formatTokens(limits.windowTokens)} tokens, and the system prompt and tools alone take about ${formatTokens(fixedTokens)}. Switch to a larger model, or turn off some tools or instruction files; the session then goes on.`;
+
+export const entryTooLarge = (tag: number, cutChars: number): string =>
+  `Entry ${formatTag(tag)} is over the limit of ${formatTokens(MOST_ENTRY_CHARS)} characters, so ${formatTokens(cutChars)} from its middle can be neither searched nor expanded. The host still has them. Put such text in a file for the agent to read.`;

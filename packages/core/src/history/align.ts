@@ -37,5 +37,6 @@ export function align(
   if (last >= 0 && next?.role === "assistant" && path.slice(kept).every((entry) => entry.message.role === "user")) {
     kept = path.length;
   }
-  return { kept, fromTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
+  const firstTag = startTag ?? matches.find(Boolean)?.tag ?? kept + 1;
+  return { kept, fromTag: firstTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
 }

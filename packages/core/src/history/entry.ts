@@ -1,6 +1,7 @@
 import type { Anchor } from "../store/compartments.ts";
 import type { EntryRow } from "../store/entries.ts";
 import { type Attachment, argumentsText, type Message } from "../store/message.ts";
+import { sliceWhole } from "../text/clip.ts";
 import { shortHash } from "../text/hash.ts";
 import { sumOf } from "../text/numbers.ts";
 import { estimateMediaTokens, estimateTokens } from "../text/tokens.ts";
@@ -66,6 +67,21 @@ export class Entry {
       text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length
     );
   }
+}
+
+export const MOST_ENTRY_CHARS = 10_000_000;
+const KEPT_END_CHARS = 500_000;
+
+export function withinSizeLimit(message: Message): Message {
+  const { text } = message;
+  if (text.length <= MOST_ENTRY_CHARS) return message;
+  const cutChars = text.length - 2 * KEPT_END_CHARS;
+  const ends = [sliceWhole(text, 0, KEPT_END_CHARS), sliceWhole(text, text.length - KEPT_END_CHARS)];
+  return {
+    ...message,
+    cutChars,
+    text: ends.join(`\n[${cutChars} characters were over the size limit, and were not kept]\n`),
+  };
 }
 
 export function described({ data, ...attachment }: Attachment): Attachment {

@@ -9,7 +9,7 @@ import type { Store } from "../store/store.ts";
 import { shortHash } from "../text/hash.ts";
 import { align } from "./align.ts";
 import { chainOf } from "./chain.ts";
-import { Entry } from "./entry.ts";
+import { Entry, withinSizeLimit } from "./entry.ts";
 
 const ENTRIES_PER_WRITE = 50;
 
@@ -51,10 +51,11 @@ export class History {
   }
 
   /**
-   * Makes the path end where `messages` do. `startTag` is 1 for a whole history. Without it the list may begin
+   * Makes the path end where the `live` messages do. `startTag` is 1 for a whole history. Without it the list may begin
    * anywhere, and the result is undefined if none of it is known.
    */
-  sync(messages: readonly Message[], startTag?: number): Synced | undefined {
+  sync(live: readonly Message[], startTag?: number): Synced | undefined {
+    const messages = live.map(withinSizeLimit);
     const withKey = (key: string): Entry[] => this.#byKey.get(key) ?? [];
     const formerHead = this.path.at(-1);
     const formerRootId = this.row.rootId;

@@ -35,6 +35,8 @@ export interface Message {
   attachments?: Attachment[];
   /** On a user-role message that the user did not write: another extension's, a shell command, a host's notice. */
   foreign?: boolean;
+  /** Set by the engine on an entry past the size limit: how much of its middle is gone. */
+  cutChars?: number;
   /** Assistant only. */
   reasoning?: string;
   calls?: ToolCall[];
