@@ -8,6 +8,7 @@ import { messageOf, Refusal } from "../text/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Command, CommandResult, Feature, Tool } from "./feature.ts";
 import type { Host, Notice, SessionInfo } from "./host.ts";
+import { Lessons } from "./lessons.ts";
 import { Session } from "./session.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
@@ -30,6 +31,7 @@ export class Engine {
   readonly log: Log;
   readonly store: Store;
   readonly calls: BackgroundCalls;
+  readonly lessons: Lessons = new Lessons(this);
   readonly project: Promise<Project>;
   readonly features: readonly Feature[];
   readonly tools: readonly Tool[];

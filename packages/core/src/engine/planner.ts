@@ -9,19 +9,16 @@ import { type Annotation, EMPTY_PLAN, type Plan, type Section } from "../prompt/
 import type { Annotations } from "../prompt/render.ts";
 import type { Knowledge, Situation } from "../prompt/situation.ts";
 import { cacheTtlOf, type Model, ratesOf, reasoningRuleOf } from "../providers/model.ts";
-import { readFact, writeFact } from "../store/facts.ts";
 import { promptTokensOf } from "../store/message.ts";
 import { insertRequest, recordUsage } from "../store/requests.ts";
 import { formatTokens } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
 import { lessonOf, MOST_MEDIA_BYTES } from "./refusals.ts";
 import type { Session } from "./session.ts";
-import { type LastRequest, type Lessons, lessonsKey } from "./state.ts";
+import type { LastRequest } from "./state.ts";
 
 /** An undo further back than these costs one fold, and loses nothing. */
 const PLANS_KEPT = 3;
-/** Accounts and local servers get larger limits, which no error would ever tell us. */
-const LESSON_LIFE_MS = { stated: 7 * 86_400_000, guessed: 3_600_000 };
 const USUAL_FIXED_TOKENS = 8000;
 
 /** Keeps a session's plan: measures each request, and folds when `decide` says so. */
@@ -29,7 +26,6 @@ export class Planner {
   /** The first tag that the host's list still has. */
   firstLiveTag = 1;
   #session: Session;
-  #lessons = new Map<string, Partial<Lessons>>();
 
   constructor(session: Session) {
     this.#session = session;
@@ -58,13 +54,14 @@ export class Planner {
   }
 
   limits(model: Model): Limits {
-    return limitsOf(model, this.#session.engine.settings, this.#lessonsOf(model).windowTokens);
+    const { settings, lessons } = this.#session.engine;
+    return limitsOf(model, settings, lessons.of(model).windowTokens);
   }
 
   situation(model: Model): Situation {
     const { history, engine, state, isSubagent } = this.#session;
     const meter = state.meter ?? newMeter(0);
-    const lessons = this.#lessonsOf(model);
+    const lessons = engine.lessons.of(model);
     // Should the last reading show more than the meter explains, the prompt has that much less room.
     const fixedTokens = Math.max(meter.fixedTokens, offsetOf(meter));
     return {
@@ -174,7 +171,7 @@ export class Planner {
 
   /** Learns from a provider's refusal of the last request, and demands a fold. False if that could not help. */
   learn(errorText: string): boolean {
-    const { history, state } = this.#session;
+    const { history, state, engine } = this.#session;
     const { last, meter } = state;
     if (!last || !meter) return false;
     const { plan } = this;
@@ -187,37 +184,10 @@ export class Planner {
       mediaBytes: sumOf(files, ({ bytes = 0 }) => bytes),
     });
     if (!lesson) return false;
-    this.#keepLessons(last.model, {
-      ...this.#lessonsOf(last.model),
-      ...lesson.learnt,
-      statedTokens: this.#statedWindow(last.model),
-      expiresAt: Date.now() + LESSON_LIFE_MS[lesson.guessed ? "guessed" : "stated"],
-    });
+    engine.lessons.learn(last.model, lesson);
     if (lesson.sentTokens) state.meter = calibrate(meter, { estimated: last.estimated, reported: lesson.sentTokens });
     state.demand = lesson.demand;
     return true;
-  }
-
-  /** Folding did not end the refusals, so what we guessed from them was wrong. */
-  forgetGuesses(model: Model): void {
-    if ((this.#lessonsOf(model).expiresAt ?? 0) <= Date.now() + LESSON_LIFE_MS.guessed) this.#keepLessons(model, {});
-  }
-
-  #statedWindow(model: Model): number {
-    return limitsOf(model, this.#session.engine.settings).windowTokens;
-  }
-
-  #keepLessons({ id }: Model, lessons: Partial<Lessons>): void {
-    this.#lessons.set(id, lessons);
-    this.#session.history.write((db) => writeFact(db, lessonsKey(id), lessons));
-  }
-
-  #lessonsOf(model: Model): Partial<Lessons> {
-    const { store } = this.#session.engine;
-    const lessons: Partial<Lessons> =
-      this.#lessons.get(model.id) ?? store.read((db) => readFact<Lessons>(db, lessonsKey(model.id))) ?? {};
-    this.#lessons.set(model.id, lessons);
-    return Date.now() < (lessons.expiresAt ?? 0) && lessons.statedTokens === this.#statedWindow(model) ? lessons : {};
   }
 
   #coldCause(model: Model, fixed: LastRequest["fixed"]): ColdCause | undefined {

@@ -1,6 +1,5 @@
 import type { Limits } from "../prompt/budgets.ts";
 import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
-import type { Lessons } from "./state.ts";
 
 export const MOST_MEDIA_BYTES = 16 << 20;
 const LEAST_WINDOW_TOKENS = 1000;
@@ -12,9 +11,15 @@ export interface Refused {
   mediaBytes: number;
 }
 
+export interface Learnt {
+  windowTokens?: number;
+  mediaBytes?: number;
+  bound?: boolean;
+}
+
 export interface Lesson {
   demand: "overflow" | "thinking";
-  learnt: Partial<Lessons>;
+  learnt: Learnt;
   /** The error gave no figure, and may not even have been about size. */
   guessed?: boolean;
   /** The provider's own count of the request. */

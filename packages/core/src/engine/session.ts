@@ -133,7 +133,7 @@ export class Session {
     );
     if (!retry) {
       state.refusals = 0;
-      planner.forgetGuesses(model);
+      this.engine.lessons.forgetGuesses(model);
       // Otherwise the host shows the provider's own words, which say more than we could.
       if (planner.situation(model).budgets.most < LEAST_ROOM_TOKENS) {
         this.notify("warning", cannotFit(model.id, planner.limits(model), state.meter?.fixedTokens ?? 0));

@@ -36,15 +36,3 @@ export interface SessionState {
 }
 
 export const parseState = (json: string): SessionState => ({ requests: 0, rent: 0, refusals: 0, ...JSON.parse(json) });
-
-/** What refusals have taught us of a model. */
-export interface Lessons {
-  windowTokens?: number;
-  mediaBytes?: number;
-  bound?: boolean;
-  /** The window as the host and the settings gave it. Once they give another, the lessons are void. */
-  statedTokens: number;
-  expiresAt: number;
-}
-
-export const lessonsKey = (modelId: string): string => `model ${modelId}`;

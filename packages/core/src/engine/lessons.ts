@@ -1,0 +1,54 @@
+import { limitsOf } from "../prompt/budgets.ts";
+import type { Model } from "../providers/model.ts";
+import { readFact, writeFact } from "../store/facts.ts";
+import type { Engine } from "./engine.ts";
+import type { Learnt, Lesson } from "./refusals.ts";
+
+/** Accounts and local servers get larger limits, which no error would ever tell us. */
+const LIFE_MS = { stated: 7 * 86_400_000, guessed: 3_600_000 };
+
+interface Kept extends Learnt {
+  guessed?: boolean;
+  /** The window as the host and the settings gave it. Once they give another, this is void. */
+  statedTokens?: number;
+  expiresAt?: number;
+}
+
+/** What providers' refusals have taught us of each model. */
+export class Lessons {
+  #engine: Engine;
+  #known = new Map<string, Kept>();
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  of(model: Model): Kept {
+    const kept =
+      this.#known.get(model.id) ?? this.#engine.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
+    this.#known.set(model.id, kept);
+    return Date.now() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model) ? kept : {};
+  }
+
+  learn(model: Model, { learnt, guessed }: Lesson): void {
+    const expiresAt = Date.now() + LIFE_MS[guessed ? "guessed" : "stated"];
+    this.#keep(model, { ...this.of(model), ...learnt, guessed, statedTokens: this.#statedTokens(model), expiresAt });
+  }
+
+  /** Folding did not end the refusals, so what we guessed from them was wrong. */
+  forgetGuesses(model: Model): void {
+    if (this.of(model).guessed) this.#keep(model, {});
+  }
+
+  #statedTokens(model: Model): number {
+    return limitsOf(model, this.#engine.settings).windowTokens;
+  }
+
+  #keep({ id }: Model, kept: Kept): void {
+    const { store, log } = this.#engine;
+    this.#known.set(id, kept);
+    store
+      .write((db) => writeFact(db, `model ${id}`, kept))
+      .catch((error) => log.error("saving a model's limits failed", error));
+  }
+}
