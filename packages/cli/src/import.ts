@@ -4,6 +4,7 @@ import type { ImportSource } from "./import/source.ts";
 const SOURCES: Record<string, () => Promise<ImportSource>> = {
   pi: async () => (await import("./import/pi.ts")).importFromPi,
   opencode: async () => (await import("./import/opencode.ts")).importFromOpenCode,
+  "magic-context": async () => (await import("./import/magic-context.ts")).importFromOriginal,
 };
 
 export function importCommand(program: Command): void {

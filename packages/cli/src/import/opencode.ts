@@ -23,6 +23,11 @@ function pastSession(info: HostSession, messages: OpenCodeMessage[]): PastSessio
     directory,
     createdAt: time?.created,
     messages: kept.flatMap(dialect.read),
+    keysOf: (messageId) =>
+      kept
+        .filter(({ info }) => info.id === messageId)
+        .flatMap(dialect.read)
+        .map(({ key }) => key),
   };
 }
 

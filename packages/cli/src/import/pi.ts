@@ -55,6 +55,12 @@ export function readPiSession(file: string): PastSession {
     title: entries.findLast((entry) => entry.type === "session_info")?.name,
     createdAt: Date.parse(String(header.timestamp)),
     messages: branch.map(upToDate).flatMap(readEntry),
+    keysOf: (entryId) =>
+      branch
+        .filter(({ id }) => id === entryId)
+        .map(upToDate)
+        .flatMap(readEntry)
+        .map(({ key }) => key),
   };
 }
 

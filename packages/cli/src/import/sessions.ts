@@ -12,6 +12,8 @@ export interface PastSession extends SessionInfo {
   /** The folder that it ran in, which may be gone. */
   directory: string | undefined;
   messages: Message[];
+  /** The keys of the entries in the message with this id of the host's. */
+  keysOf(messageId: string): string[];
 }
 
 /** A session that is not read until its turn, so that only one is in memory. */
@@ -65,9 +67,11 @@ export async function importSessions(
     progress(position / listed.length);
     try {
       const past = read();
+      if (request.only && !request.only.ids.has(past.id)) continue;
       const project = await projectOf(past);
       if (past.messages.length === 0 || (chosen && project.id !== chosen.id)) continue;
       const added = await archive(workspace, host, past, project);
+      await request.only?.onArchived(past);
       const holder = readSession(workspace.store.db, past.id)?.projectId ?? project.id;
       projectIds.add(holder);
       count[holder !== project.id ? "elsewhere" : added > 0 ? "sessions" : "unchanged"]++;

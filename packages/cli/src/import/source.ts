@@ -4,6 +4,7 @@ import type { Project } from "@magic-context/core/store/projects";
 import { COMMAND_SLICE_MS, withSearch } from "../search-action.ts";
 import { type Workspace, withWorkspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
+import type { PastSession } from "./sessions.ts";
 
 export interface ImportRequest {
   workspace: Workspace;
@@ -11,6 +12,8 @@ export interface ImportRequest {
   paths: string[];
   /** From `--project`. */
   project: Project | undefined;
+  /** Just these sessions, each handed over once it is in the store. */
+  only?: { ids: ReadonlySet<string>; onArchived(session: PastSession): Promise<void> };
 }
 
 export interface ImportOutcome {

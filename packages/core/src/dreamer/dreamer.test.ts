@@ -143,7 +143,7 @@ describe("a dream", () => {
   it("runs once at a time across processes", async () => {
     await using own = await project({ memories: ["A.", "B."], dreamer: { tasks: ["consolidate"] } });
     await using other = new FakeHost({ home: own.host.home });
-    let meanwhile;
+    let meanwhile = {};
     await own.dream(async () => {
       meanwhile = await other.chat("other").command("ctx-dream");
       return "<done/>";

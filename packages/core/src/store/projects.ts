@@ -85,7 +85,7 @@ async function inspect(
   const row =
     known && joined.length > 0
       ? known
-      : { id, name: known?.name ?? basename(place), rootCommit, origin: origin ?? known?.origin ?? null };
+      : { id, name: known?.name || basename(place), rootCommit, origin: origin ?? known?.origin ?? null };
   return [{ id, name: row.name, root }, row, place];
 }
 
@@ -104,6 +104,15 @@ export async function identifyProject(store: Store, folder: string, join: readon
     // The id is derived, so the next start finds it again.
     .catch(() => {});
   return project;
+}
+
+/** The projects that began with a commit. If there is none yet, one is made that its first checkout will join. */
+export function projectsWithRoot(db: Database, rootCommit: string): string[] {
+  const known = db.all<ProjectRow>(`${SELECT} WHERE root_commit = ?`, rootCommit).map(({ id }) => id);
+  if (known.length > 0) return known;
+  const id = shortHash(rootCommit, "");
+  db.run("INSERT INTO projects VALUES (?, '', ?, NULL)", id, rootCommit);
+  return [id];
 }
 
 /** When git does not answer, nothing changes: the folder belongs where it did before. */

@@ -1,0 +1,64 @@
+import { stepEnd } from "@magic-context/core/history/entry";
+import { History } from "@magic-context/core/history/history";
+import { COMPARTMENT_TYPES, insertCompartment, type Range } from "@magic-context/core/store/compartments";
+import { readSession } from "@magic-context/core/store/sessions";
+import { opening } from "@magic-context/core/text/clip";
+import { Refusal } from "@magic-context/core/text/errors";
+import { clamp } from "@magic-context/core/text/numbers";
+import type { OldRow } from "./magic-context.ts";
+import { importFromOpenCode } from "./opencode.ts";
+import { importFromPi } from "./pi.ts";
+import type { PastSession } from "./sessions.ts";
+import type { ImportRequest } from "./source.ts";
+
+/** A compartment names the host's messages, so its session is imported from the host first. */
+export async function importCompartments(
+  rows: readonly OldRow[],
+  request: ImportRequest,
+): Promise<{ added: number; lost: number; projectIds: string[] }> {
+  const { store, log } = request.workspace;
+  const bySession = Map.groupBy(rows, (row) => String(row.session_id));
+  const outcome = { added: 0, lost: rows.length, projectIds: [] as string[] };
+
+  async function attach({ id, keysOf }: PastSession): Promise<void> {
+    const session = readSession(store.db, id);
+    if (!session) return;
+    const { path, chain } = new History(store, session, log);
+    const tags = new Map(path.map(({ row }) => [row.key, row.tag]));
+    const taken: Range[] = [...chain];
+    let lastEnd = 0;
+    for (const row of bySession.get(id)?.toSorted((a, b) => Number(a.sequence) - Number(b.sequence)) ?? []) {
+      const first = tags.get(keysOf(String(row.start_message_id))[0] ?? "");
+      const last = tags.get(keysOf(String(row.end_message_id)).at(-1) ?? "");
+      if (!first || !last) continue;
+      outcome.lost--;
+      const [start, end] = [Math.max(first, lastEnd + 1), stepEnd(path, last)];
+      const anchor = path[end - 1]?.anchor;
+      lastEnd = Math.max(lastEnd, end);
+      if (!anchor || start > end || taken.some((other) => other.start <= end && start <= other.end)) continue;
+      const [title, p1] = [String(row.title ?? ""), String(row.p1 || row.content || "")];
+      const compartment = {
+        ...{ ...anchor, start, end, title, p1, generation: 0 },
+        kind: row.p1 ? ("summary" as const) : ("flat" as const),
+        importance: clamp(Number(row.importance) || 50, 1, 100),
+        type: COMPARTMENT_TYPES.find((type) => type === row.episode_type) ?? "other",
+        p2: String(row.p2 || p1),
+        p3: String(row.p3 || opening(p1, 200)),
+        p4: String(row.p4 || title),
+      };
+      await store.write((db) => insertCompartment(db, session.rootId ?? "", compartment, Date.now()));
+      outcome.added++;
+    }
+  }
+
+  for (const source of rows.length > 0 ? [importFromOpenCode, importFromPi] : []) {
+    const only = { ids: new Set(bySession.keys()), onArchived: attach };
+    try {
+      outcome.projectIds.push(...(await source({ ...request, paths: [], only })).projectIds);
+    } catch (error) {
+      // The user may well have just one of the hosts.
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+  return outcome;
+}
