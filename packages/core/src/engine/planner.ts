@@ -1,7 +1,7 @@
 import { modelSettings } from "../config/per-model.ts";
 import { entriesIn } from "../history/entry.ts";
 import { budgetsOf, type Limits, limitsOf } from "../prompt/budgets.ts";
-import { type ColdCause, decide, isWorthIt, type Verdict } from "../prompt/decide.ts";
+import { type ColdCause, decide, isWorthIt, type Signals, type Verdict, whyNoFold } from "../prompt/decide.ts";
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, promptTokens, sameView } from "../prompt/fold.ts";
 import { calibrate, type Meter, measure, newMeter, offsetOf } from "../prompt/meter.ts";
@@ -25,6 +25,8 @@ const USUAL_FIXED_TOKENS = 8000;
 export class Planner {
   /** The first tag that the host's list still has. */
   firstLiveTag = 1;
+  /** What spoke against a fold at the last request. */
+  idleBecause = "";
   #session: Session;
 
   constructor(session: Session) {
@@ -114,7 +116,7 @@ export class Planner {
     const rates = ratesOf(model);
     const prospect = prospectOf(situation);
     state.rent += rentOf(prospect, rates);
-    const verdict = decide(situation, {
+    const signals: Signals = {
       tokens: promptTokens(situation.plan, situation),
       prospect,
       cold,
@@ -122,7 +124,9 @@ export class Planner {
       rent: state.rent,
       foldCost: foldCostOf(prospect, rates),
       economy: modelSettings(engine.settings, model.id).fold === "economy",
-    });
+    };
+    const verdict = decide(situation, signals);
+    this.idleBecause = whyNoFold(situation, signals);
     state.demand = undefined;
     return { reason: verdict && this.fold(model, verdict) ? verdict.reason : undefined, cold };
   }

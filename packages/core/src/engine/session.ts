@@ -204,12 +204,21 @@ export class Session {
       engine.notifyOnce(key, { text, level: "warning", sessionId: this.id });
     if (adopted || backlog) offerUpgrade(this).catch((error) => engine.log.error("offering an upgrade failed", error));
     void this.historian.start();
+    if (history.newest.message.role === "user") this.#logTurn(outcome.reason !== undefined);
     this.#cursor = cursorOf(view, plan);
     return {
       records: renderRecords(plan),
       tail: tailOf(view, request, plan, annotations),
       folded: outcome.reason !== undefined,
     };
+  }
+
+  /** Folds and historian runs are logged as they happen. Why there was none is logged once a turn. */
+  #logTurn(folded: boolean): void {
+    const { planner, historian } = this;
+    const fold = folded ? "folded" : `no fold (${planner.idleBecause})`;
+    const run = historian.running ? "the historian is running" : `no historian run (${historian.idleBecause})`;
+    this.engine.log.info(`session ${this.id}: turn at tag ${this.history.path.length}: ${fold}; ${run}`);
   }
 
   async #view<M>(request: ModelRequest<M>): Promise<View<M>> {

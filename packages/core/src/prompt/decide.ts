@@ -1,3 +1,4 @@
+import { formatTokens } from "../text/format.ts";
 import { isMidRound, turnStart } from "./cuts.ts";
 import type { Prospect } from "./economy.ts";
 import { type FoldOrder, mediaOverflow } from "./fold.ts";
@@ -56,6 +57,14 @@ export function decide(situation: Situation, signals: Signals): Verdict | undefi
     return undefined;
   const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
   return signals.economy && pays ? { ...verdict("cost", roomy), optional: true } : undefined;
+}
+
+/** The figures behind a request that does not fold, for the log. */
+export function whyNoFold({ budgets }: Situation, { tokens, prospect, rent, foldCost, economy }: Signals): string {
+  const size = `${formatTokens(tokens)} tokens of messages against a ceiling of ${formatTokens(budgets.trigger)}`;
+  if (!economy) return `${size}, and fold is "threshold"`;
+  const price = `rent ${formatTokens(rent)} against a fold's cost of ${formatTokens(foldCost)}`;
+  return `${size}, of which ${formatTokens(prospect.deadTokens)} could leave; ${price}`;
 }
 
 /** Hovering at the ceiling must not become a string of small cache misses. */
