@@ -8,6 +8,8 @@ import { notesFeature } from "./notes.ts";
 import { searchFeature } from "./search.ts";
 import { statusFeature } from "./status.ts";
 import { temporalFeature } from "./temporal.ts";
+import { tidyFeature } from "./tidy.ts";
+import { whatsNewFeature } from "./whats-new.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
 export const FEATURES: EngineOptions["features"] = [
@@ -22,4 +24,6 @@ export const FEATURES: EngineOptions["features"] = [
   dreamerFeature,
   sidekickFeature,
   attachmentsFeature,
+  whatsNewFeature,
+  tidyFeature,
 ];

@@ -14,6 +14,7 @@ interface NativeStatement {
   all(...params: SqlValue[]): unknown[];
   get(...params: SqlValue[]): unknown;
   run(...params: SqlValue[]): { changes: number; lastInsertRowid: number };
+  finalize?(): void;
 }
 interface NativeDatabase {
   prepare(sql: string): NativeStatement;
@@ -46,7 +47,11 @@ export function openDatabase(path: string, { readOnly = false } = {}): Database 
     get: <Row>(sql: string, ...params: Params) => (prepared(sql).get(...bound(params)) ?? undefined) as Row | undefined,
     run: (sql, ...params) => prepared(sql).run(...bound(params)),
     exec: (sql) => native.exec(sql),
-    close: () => native.close(),
+    close() {
+      // Bun keeps the file open, and its log unwritten, for as long as a statement lives.
+      for (const statement of statements.values()) statement.finalize?.();
+      native.close();
+    },
   };
 }
 

@@ -1,0 +1,37 @@
+import type { Engine } from "../engine/engine.ts";
+import type { Feature } from "../engine/feature.ts";
+import { readFact, writeFact } from "../store/facts.ts";
+import { isOlder } from "../text/version.ts";
+
+export interface Release {
+  version: string;
+  /** A sentence or two out of CHANGELOG.md. */
+  news: string;
+}
+
+export const RELEASE: Release = {
+  version: "0.1.0",
+  news: "Sessions stay small and cached, and their whole history can be searched. Try /ctx-status.",
+};
+
+const LAST_SEEN = "version seen";
+
+/** Tells the user once of each update, and says nothing after a first install. It waits for a session to speak in. */
+export function whatsNewFeature({ store, log }: Engine, { version, news }: Release = RELEASE): Feature {
+  let hasLooked = false;
+  return {
+    onEntries(session) {
+      if (hasLooked || session.isSubagent) return;
+      hasLooked = true;
+      store
+        .write((db) => {
+          const seen = readFact<string>(db, LAST_SEEN);
+          const isUpdate = seen !== undefined && isOlder(seen, version);
+          if (isUpdate || seen === undefined) writeFact(db, LAST_SEEN, version);
+          return isUpdate;
+        })
+        .then((isUpdate) => isUpdate && session.notify("info", `New in ${version}: ${news} More is in CHANGELOG.md.`))
+        .catch((error) => log.error("noting the version failed", error));
+    },
+  };
+}

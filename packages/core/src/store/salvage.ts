@@ -1,0 +1,127 @@
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Database, faultOf, openDatabase, type SqlValue, transaction } from "./driver.ts";
+import { unpack } from "./packing.ts";
+import { Store } from "./store.ts";
+
+type Row = Record<string, SqlValue>;
+
+/** What the index is rebuilt from is copied; the index itself, and who held which job, is not. */
+const NOT_COPIED = /^(?:sqlite_|passage|vector|search_projects$|note_versions$|leases$)/;
+const PACKED_COLUMNS: Record<string, string> = { entries: "body", marks: "value" };
+/** Past a damaged page this many row numbers are tried one by one, and after that in growing strides. */
+const SINGLE_TRIES = 5000;
+
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    // A full disk must not pass for rows that could not be read.
+    if (faultOf(error) === "disk") throw error;
+    return undefined;
+  }
+}
+
+function* rowsByNumber(db: Database, table: string): Generator<Row> {
+  const select = `SELECT rowid AS _rowid, * FROM ${table} WHERE rowid >= CAST(? AS INTEGER) ORDER BY rowid LIMIT 1`;
+  for (let from = 0, misses = 0; from < Number.MAX_SAFE_INTEGER; ) {
+    const found = attempt(() => db.all<Row>(select, from));
+    if (found?.length === 0) return;
+    const { _rowid: number, ...row } = found?.[0] ?? {};
+    const isRow = typeof number === "number" && number >= from;
+    if (isRow) yield row;
+    misses = isRow ? 0 : misses + 1;
+    from = isRow ? number + 1 : from + 2 ** Math.max(0, misses - SINGLE_TRIES);
+  }
+}
+
+/** A key cannot be guessed, so these tables are read from both ends, as far as the damage. */
+function* rowsByKey(db: Database, table: string, keys: readonly string[]): Generator<Row> {
+  const fromEnd = function* (beyond: string, direction: string): Generator<Row> {
+    const order = `ORDER BY ${keys.map((key) => `${key} ${direction}`)} LIMIT 1`;
+    const next = `SELECT * FROM ${table} WHERE (${keys}) ${beyond} (${keys.map(() => "?")}) ${order}`;
+    const seen = new Set<string>();
+    for (let row = attempt(() => db.get<Row>(`SELECT * FROM ${table} ${order}`)); row; ) {
+      const key = keys.map((name) => row?.[name]);
+      // Damage can make a tree's order run in a circle.
+      if (seen.has(String(key))) return;
+      seen.add(String(key));
+      yield row;
+      row = attempt(() => db.get<Row>(next, ...key));
+    }
+  };
+  yield* fromEnd(">", "ASC");
+  yield* fromEnd("<", "DESC");
+}
+
+/** Returns the number of rows copied. */
+function copyTable(from: Database, to: Database, table: string, isKeyed: boolean): number {
+  if (!attempt(() => from.all(`SELECT * FROM ${table} LIMIT 0`))) return 0;
+  const columns = to.all<{ name: string; pk: number }>("SELECT name, pk FROM pragma_table_info(?)", table);
+  const keys = columns.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
+  const keyNames = keys.map(({ name }) => name);
+  const packed = PACKED_COLUMNS[table];
+  let copied = 0;
+  for (const row of isKeyed ? rowsByKey(from, table, keyNames) : rowsByNumber(from, table)) {
+    const names = columns.map(({ name }) => name).filter((name) => name in row);
+    const insert = `INSERT OR IGNORE INTO ${table} (${names.map((name) => `"${name}"`)}) VALUES (${names.map(() => "?")})`;
+    attempt(() => {
+      if (packed) unpack(row[packed] as Uint8Array);
+      copied += to.run(insert, ...names.map((name) => row[name])).changes;
+    });
+  }
+  return copied;
+}
+
+function copyRows(fromPath: string, toPath: string): number {
+  const from = openDatabase(fromPath);
+  const store = new Store(toPath);
+  const to = store.db;
+  try {
+    // This lets SQLite read a file that is cut short, or whose schema is partly lost.
+    attempt(() => from.exec("PRAGMA writable_schema = ON"));
+    to.exec("PRAGMA foreign_keys = OFF");
+    const tables = to.all<{ name: string; wr: number }>("SELECT name, wr FROM pragma_table_list WHERE type = 'table'");
+    return transaction(to, () => {
+      let rows = 0;
+      for (const { name, wr } of tables) if (!NOT_COPIED.test(name)) rows += copyTable(from, to, name, wr === 1);
+      for (const { table, rowid } of to.all<{ table: string; rowid: number | null }>("PRAGMA foreign_key_check"))
+        if (rowid !== null) rows -= to.run(`DELETE FROM ${table} WHERE rowid = ?`, rowid).changes;
+      return rows;
+    });
+  } finally {
+    from.close();
+    store.close();
+  }
+}
+
+/** Every store begins with the same first page, which leads to all the tables. So a lost one can be replaced. */
+function mendFirstPage(path: string, blankPath: string): void {
+  const db = openDatabase(path);
+  const isReadable = attempt(() => db.get("SELECT count(*) FROM sqlite_schema"));
+  db.close();
+  if (isReadable) return;
+  const blank = readFileSync(blankPath);
+  // The header's counts of pages and of free pages are the blank store's own. Zero has SQLite go by the file.
+  writeFileSync(path, blank.subarray(0, blank.readUInt16BE(16)).fill(0, 28, 40), { flag: "r+" });
+}
+
+/** Replaces a damaged store by a new one with every row that can still be read. Its index must then be rebuilt. */
+export function salvageStore(path: string): { keptAt: string; rows: number } {
+  const keptAt = `${path}.damaged-${new Date().toISOString().replace(/\D/g, "")}`;
+  const workshop = mkdtempSync(`${path}.salvage-`);
+  const [scratch, fresh] = [join(workshop, "damaged.db"), join(workshop, "fresh.db")];
+  const suffixes = ["", "-wal"].filter((suffix) => existsSync(path + suffix));
+  try {
+    for (const suffix of suffixes) copyFileSync(path + suffix, scratch + suffix);
+    new Store(fresh).close();
+    mendFirstPage(scratch, fresh);
+    const rows = copyRows(scratch, fresh);
+    for (const suffix of suffixes) renameSync(path + suffix, keptAt + suffix);
+    rmSync(`${path}-shm`, { force: true });
+    renameSync(fresh, path);
+    return { keptAt, rows };
+  } finally {
+    rmSync(workshop, { recursive: true, force: true });
+  }
+}
