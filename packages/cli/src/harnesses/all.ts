@@ -1,0 +1,28 @@
+import { existsSync } from "node:fs";
+import { hostConfigDir } from "@magic-context/core/config/paths";
+import { Refusal } from "@magic-context/core/text/errors";
+import type { Harness } from "./harness.ts";
+import { opencode } from "./opencode.ts";
+import { pi } from "./pi.ts";
+
+export const HARNESSES: readonly Harness[] = [opencode, pi];
+
+export interface FoundHost {
+  harness: Harness;
+  version?: string;
+}
+
+/** The one named, or else all. */
+export function harnessesNamed(name: string | undefined): readonly Harness[] {
+  const named = HARNESSES.filter((harness) => name === undefined || harness.name === name.toLowerCase());
+  if (named.length > 0) return named;
+  throw new Refusal(`--harness must be one of ${HARNESSES.map((harness) => harness.name).join(", ")}.`);
+}
+
+/** The one named, or else those installed. A desktop app has a settings folder but perhaps no command. */
+export async function findHosts(name: string | undefined): Promise<FoundHost[]> {
+  const hosts = await Promise.all(
+    harnessesNamed(name).map(async (harness) => ({ harness, version: await harness.version() })),
+  );
+  return hosts.filter(({ harness, version }) => name || version || existsSync(hostConfigDir(harness.name)));
+}

@@ -1,0 +1,40 @@
+import type { HostName } from "@magic-context/core/config/paths";
+import type { Finding } from "../doctor/finding.ts";
+
+export interface HostModel {
+  /** As `provider/model`. */
+  id: string;
+  windowTokens: number;
+  reasons: boolean;
+  /** In dollars a million tokens. Zero under a subscription, and where the host does not know. */
+  inputPrice: number;
+  outputPrice: number;
+}
+
+export interface Catalog {
+  /** Those that the user can call now. */
+  models: HostModel[];
+  /** The provider of the model that sessions start on. */
+  usualProvider?: string;
+}
+
+/** What `setup`, `doctor` and `uninstall` need to know of one host. */
+export interface Harness {
+  name: HostName;
+  title: string;
+  /** The first version that the plugin is known to work in. */
+  oldestVersion: string;
+  /** Undefined if the host's command is not to be found. */
+  version(): Promise<string | undefined>;
+  catalog(): Promise<Catalog>;
+  /** Everything that the host loads, as its settings spell it, to look for other context managers in. */
+  plugins(): string[];
+  /** Where the plugin is registered. Undefined if it is not. */
+  registeredIn(): string | undefined;
+  /** What is wrong with the registration, or with the files that hold it. */
+  check(): Finding[];
+  /** Edits through `editRecorded`, and returns a line for each change. A second call changes nothing. */
+  register(): string[];
+  /** Runs once the recorded edits have been undone, and removes whatever is left. Returns a line for each change. */
+  unregister(): string[];
+}

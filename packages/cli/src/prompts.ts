@@ -1,0 +1,11 @@
+import { isCancel } from "@clack/prompts";
+import { Refusal } from "@magic-context/core/text/errors";
+
+export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stdout.isTTY);
+
+/** The answer to a prompt. Ctrl-C and Escape end the command. */
+export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
+  const value = await prompt;
+  if (isCancel(value)) throw new Refusal("Cancelled.");
+  return value as Exclude<T, symbol>;
+}

@@ -1,0 +1,105 @@
+/** What `setup` changed in each settings file, so that `uninstall` can put back the very same bytes. */
+import { existsSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { editJsonc, type JsoncEdit, replaceFile } from "@magic-context/core/config/edit";
+import { readJsonc } from "@magic-context/core/config/jsonc";
+import type { HostName } from "@magic-context/core/config/paths";
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { shortHash } from "@magic-context/core/text/hash";
+import { dataDir } from "./copy.ts";
+
+/** A host, or the settings that all hosts share. */
+export type Owner = HostName | "shared";
+
+/** It holds only the stretch that changed, since the rest of a host's file may hold keys. */
+interface Change {
+  owner: Owner;
+  file: string;
+  at: number;
+  removed: string;
+  added: string;
+  hashAfter: string;
+  /** The file, or the topmost of its folders, if the change brought that into being. */
+  created?: string;
+}
+
+const BLANK = "{}\n";
+/** OpenCode adds a `$schema` by itself to any file that it reads. */
+const HOLDS_NOTHING = /^\{\s*(?:"\$schema":\s*"[^"]*",?\s*)?\}\s*$/;
+
+const receiptPath = (): string => join(dataDir(), "setup.json");
+const readChanges = (): Change[] => (readJsonc(receiptPath())?.value.changes as Change[] | undefined) ?? [];
+
+function writeChanges(changes: readonly Change[]): void {
+  if (changes.length === 0) rmSync(receiptPath(), { force: true });
+  else replaceFile(receiptPath(), JSON.stringify({ changes }, null, 2));
+}
+
+function difference(before: string, after: string): Pick<Change, "at" | "removed" | "added"> {
+  const shortest = Math.min(before.length, after.length);
+  let [at, tail] = [0, 0];
+  while (at < shortest && before[at] === after[at]) at++;
+  while (at + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return { at, removed: before.slice(at, before.length - tail), added: after.slice(at, after.length - tail) };
+}
+
+const firstMissing = (path: string): string => (existsSync(dirname(path)) ? path : firstMissing(dirname(path)));
+
+/** Edits or creates a JSONC file. Returns whether anything changed. */
+export function editRecorded(owner: Owner, file: string, edits: readonly JsoncEdit[]): boolean {
+  const parsed = readJsonc(file);
+  if (parsed?.error) throw new Refusal(`${parsed.error}. Fix that first.`);
+  const before = parsed ? readFileSync(file, "utf8") : BLANK;
+  const text = parsed?.text ?? BLANK;
+  const byteOrderMark = before.slice(0, before.length - text.length);
+  const after = byteOrderMark + editJsonc(text, edits);
+  if (after === before) return false;
+  const created = parsed ? undefined : firstMissing(file);
+  try {
+    replaceFile(file, after);
+  } catch (error) {
+    const wanted = edits.map(({ path, value }) => `${JSON.stringify(value)} under "${path[0]}"`).join(", ");
+    throw new Refusal(`${file} cannot be written (${messageOf(error)}). Add this to it yourself: ${wanted}`);
+  }
+  writeChanges([...readChanges(), { owner, file, ...difference(before, after), hashAfter: shortHash(after), created }]);
+  return true;
+}
+
+/** In a file that has changed since, only a stretch that names us and still stands as written is put back. */
+function placeOf({ at, added, hashAfter }: Change, text: string): number | undefined {
+  if (shortHash(text) === hashAfter) return at;
+  return added.includes("magic-context") && text.split(added).length === 2 ? text.indexOf(added) : undefined;
+}
+
+/** Removes `folder` and those above it up to `top`, as long as they are empty. */
+export function removeEmptyFolders(folder: string, top: string): void {
+  try {
+    for (let path = folder; path.startsWith(top); path = dirname(path)) rmdirSync(path);
+  } catch {
+    // It is gone, or holds something.
+  }
+}
+
+function undo(change: Change): string[] {
+  const { file, removed, added, created } = change;
+  const text = existsSync(file) ? readFileSync(file, "utf8") : "";
+  const at = placeOf(change, text);
+  if (at === undefined) return [];
+  const restored = text.slice(0, at) + removed + text.slice(at + added.length);
+  if (!created || !HOLDS_NOTHING.test(restored)) {
+    replaceFile(file, restored);
+    return [`Took setup's changes out of ${file}`];
+  }
+  rmSync(file);
+  removeEmptyFolders(dirname(file), created);
+  return [`Removed ${file}`];
+}
+
+/** Returns a line for each file. */
+export function undoRecorded(owner: Owner): string[] {
+  const changes = readChanges();
+  const own = changes.filter((change) => change.owner === owner);
+  const lines = own.toReversed().flatMap(undo);
+  writeChanges(changes.filter((change) => !own.includes(change)));
+  return [...new Set(lines)];
+}

@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { intro, log, multiselect, outro } from "@clack/prompts";
+import { type JsoncEdit, replaceFile } from "@magic-context/core/config/edit";
+import { readJsonc } from "@magic-context/core/config/jsonc";
+import { loadSettings } from "@magic-context/core/config/load";
+import { userConfigPath } from "@magic-context/core/config/paths";
+import { settingsJsonSchema } from "@magic-context/core/config/reference";
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { checkHost } from "../doctor/hosts.ts";
+import { type FoundHost, findHosts, HARNESSES } from "../harnesses/all.ts";
+import { answer, canAsk } from "../prompts.ts";
+import { dataDir, VERSION } from "./copy.ts";
+import { offerEmbedding } from "./embedding.ts";
+import { chooseModels, hostSettingsPath } from "./models.ts";
+import { editRecorded, type Owner } from "./receipt.ts";
+
+export interface SetupOptions {
+  harness?: string;
+  yes?: boolean;
+  embedding: boolean;
+}
+
+export const schemaPath = (): string => join(dataDir(), "magic-context.schema.json");
+
+/** The `$schema` key gives editors completion and checking. */
+function writeSettings(owner: Owner, file: string, edits: readonly JsoncEdit[]): void {
+  const schema = readJsonc(file)?.value.$schema ? [] : [{ path: ["$schema"], value: pathToFileURL(schemaPath()).href }];
+  if (editRecorded(owner, file, [...schema, ...edits])) log.success(`Wrote ${file}`);
+}
+
+async function chooseHosts(name: string | undefined, asks: boolean): Promise<FoundHost[]> {
+  const found = await findHosts(name);
+  if (found.length === 0) {
+    const titles = HARNESSES.map(({ title }) => title).join(", ");
+    throw new Refusal(`Found none of ${titles}. Install one, or name it with --harness.`);
+  }
+  if (!asks || found.length === 1) return found;
+  const options = found.map(({ harness, version = "" }) => ({
+    value: harness.name,
+    label: `${harness.title} ${version}`,
+  }));
+  const initialValues = options.map(({ value }) => value);
+  const names = await answer(multiselect({ message: "Set it up in which hosts?", options, initialValues }));
+  return found.filter(({ harness }) => names.includes(harness.name));
+}
+
+/** Returns whether the plugin will load there. One host's broken file does not hold up another. */
+function setUpHost(host: FoundHost, edits: readonly JsoncEdit[]): boolean {
+  const { harness } = host;
+  try {
+    const lines = harness.register();
+    log.success(lines.join("\n") || `${harness.title} has the plugin already, in ${harness.registeredIn()}`);
+    if (edits.length > 0) writeSettings(harness.name, hostSettingsPath(harness), edits);
+  } catch (error) {
+    log.error(`${harness.title}: ${messageOf(error)}`);
+    return false;
+  }
+  const findings = checkHost(host, true);
+  for (const { level, text, fix = "" } of findings)
+    if (level === "warning" || level === "error") log[level === "error" ? "error" : "warn"](`${text} ${fix}`);
+  if (!loadSettings({ host: harness.name }).settings.dreamer.model)
+    log.info(`The dreamer runs only with /ctx-dream until "dreamer.model" is set in ${hostSettingsPath(harness)}`);
+  return findings.every(({ level }) => level !== "error");
+}
+
+export async function setup({ harness, yes, embedding }: SetupOptions): Promise<void> {
+  if (!yes && !canAsk()) throw new Refusal("There is no terminal to ask questions in. Add --yes to take the defaults.");
+  intro(`Magic Context ${VERSION}`);
+  const hosts = await chooseHosts(harness, !yes);
+  // Unasked, no model is chosen: background calls go only to a model that the user picked.
+  const edits = new Map<FoundHost, JsoncEdit[]>();
+  for (const host of hosts) edits.set(host, yes ? [] : await chooseModels(host.harness));
+
+  const ready = hosts.filter((host) => setUpHost(host, edits.get(host) ?? []));
+  if (ready.length < hosts.length) process.exitCode = 1;
+  if (ready.length === 0) return outro("Mend that, then run setup again.");
+
+  if (readJsonc(schemaPath())?.text !== settingsJsonSchema()) replaceFile(schemaPath(), settingsJsonSchema());
+  if (!readJsonc(userConfigPath())?.error) writeSettings("shared", userConfigPath(), []);
+  const warnings = ready.flatMap((host) => loadSettings({ host: host.harness.name }).warnings);
+  for (const warning of new Set(warnings)) log.warn(warning);
+  if (embedding) await offerEmbedding(!yes);
+  const titles = ready.map((host) => host.harness.title).join(" and ");
+  outro(`Restart ${titles}, then try /ctx-status. If anything is amiss, run \`magic-context doctor\`.`);
+}

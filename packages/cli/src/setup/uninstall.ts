@@ -1,0 +1,60 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { confirm } from "@clack/prompts";
+import { cacheDir } from "@magic-context/core/config/paths";
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { HARNESSES, harnessesNamed } from "../harnesses/all.ts";
+import type { Harness } from "../harnesses/harness.ts";
+import { answer, canAsk } from "../prompts.ts";
+import { dataDir } from "./copy.ts";
+import { removeEmptyFolders, undoRecorded } from "./receipt.ts";
+import { schemaPath } from "./setup.ts";
+
+export interface UninstallOptions {
+  harness?: string;
+  purge?: boolean;
+  yes?: boolean;
+}
+
+const stillUsing = (harnesses: readonly Harness[]): Harness[] => harnesses.filter((harness) => harness.registeredIn());
+
+async function confirmPurge(leaving: readonly Harness[], yes: boolean): Promise<void> {
+  const [other] = stillUsing(HARNESSES.filter((harness) => !leaving.includes(harness)));
+  if (other) throw new Refusal(`${other.title} uses the same store. To delete it, run uninstall without --harness.`);
+  if (yes) return;
+  if (!canAsk()) throw new Refusal("--purge deletes all memories and archived history. Add --yes to confirm.");
+  const message = `Delete all memories, notes and archived history in ${dataDir()}? This cannot be undone.`;
+  if (!(await answer(confirm({ message, initialValue: false })))) throw new Refusal("Nothing was changed.");
+}
+
+function remove(harness: Harness): string[] {
+  try {
+    const lines = [...undoRecorded(harness.name), ...harness.unregister()];
+    const left = harness.registeredIn();
+    return left ? [...lines, `${left} still names the plugin. Setup did not write that, so it stays.`] : lines;
+  } catch (error) {
+    process.exitCode = 1;
+    return [`${harness.title}: ${messageOf(error)}`];
+  }
+}
+
+export async function uninstall({ harness, purge, yes = false }: UninstallOptions): Promise<void> {
+  const leaving = harnessesNamed(harness);
+  if (purge) await confirmPurge(leaving, yes);
+  const lines = leaving.flatMap(remove);
+  const hasFailed = Boolean(process.exitCode);
+  if (!hasFailed && (purge || stillUsing(HARNESSES).length === 0)) {
+    lines.push(...undoRecorded("shared"));
+    rmSync(schemaPath(), { force: true });
+    for (const folder of (purge ? [cacheDir(), dataDir()] : [cacheDir()]).filter(existsSync)) {
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+      lines.push(`Removed ${folder}`);
+    }
+    for (const folder of [join(dataDir(), "plugins"), dataDir()]) removeEmptyFolders(folder, folder);
+  }
+  console.log(lines.join("\n") || "The plugin was not registered.");
+  if (hasFailed || lines.length === 0) return;
+  console.log("Restart any host that is running. Its sessions open as before.");
+  if (existsSync(dataDir()) && stillUsing(HARNESSES).length === 0)
+    console.log(`Memories and history stay in ${dataDir()}. \`magic-context uninstall --purge\` deletes them.`);
+}
