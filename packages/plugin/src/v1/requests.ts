@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, matchesGlob, normalize } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Compaction, Engine } from "@magic-context/core";
 import { DOC_NAMES } from "@magic-context/core/memory/docs";
 import { projectText } from "@magic-context/core/memory/files";
@@ -74,6 +75,8 @@ export class Requests {
     const mark = cacheMarkFor(model);
     const sent = layOut(prompt, { asked: info, reminders: asked.parts.filter(isReminder), mark });
     this.#building.set(info.sessionID, { mark });
+    // At a turn's start the host has queued its title request, which has yet to read this same array.
+    if (own.at(-1) === asked) await setImmediate();
     messages.length = 0;
     for (const message of sent) messages.push({ ...message, parts: message.parts.filter((part) => !isNote(part)) });
   }

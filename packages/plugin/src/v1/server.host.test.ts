@@ -87,6 +87,16 @@ describe("in one OpenCode", () => {
       expect(request.request.dropsStaleThinking).toBe(true);
     });
 
+    it("never shows its tags to the title request, which reads the same messages", async () => {
+      const seen = rig.provider.ofKind("title").length;
+      for (let count = 0; count < 10; count++) {
+        await rig.host.newSession();
+        await rig.say("Name this.");
+      }
+      await waitFor(() => rig.provider.ofKind("title").length >= seen + 10);
+      expect(rig.provider.ofKind("title").filter(({ raw }) => raw.includes("§"))).toHaveLength(0);
+    });
+
     it("leaves optional arguments optional, and offers no agent of ours", async () => {
       const { tools } = (await rig.say("Hello.")).request;
       expect(tools.find(({ name }) => name === "ctx_expand")?.parameters).toMatchObject({ required: ["start"] });

@@ -142,9 +142,10 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
     },
 
     dispose: () =>
-      safely("closing", () => {
+      safely("closing", async () => {
         sweep.stop();
-        return engine.close();
+        await sessions.close();
+        await engine.close();
       }),
   };
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine, Session, SessionInfo } from "@magic-context/core";
 import type { Session as HostSession } from "@opencode-ai/sdk/v2";
 import { dialect, type OpenCodeMessage } from "../dialect.ts";
@@ -5,6 +6,7 @@ import type { Api } from "./api.ts";
 import { hiddenAgentOf } from "./hidden-agent.ts";
 
 const FIRST_PAGE_MESSAGES = 4;
+const CLOSING_WAIT_MS = 300;
 
 /** An undo removes nothing until the next prompt. Till then the session only names where it ends. */
 export function withoutUndone(messages: OpenCodeMessage[], { revert }: HostSession): OpenCodeMessage[] {
@@ -24,6 +26,7 @@ export class Sessions {
   #api: Api;
   #engine: Engine;
   #known = new Map<string, HostSession>();
+  #closed = false;
   #busy = new Set<string>();
   #catchingUp = new Map<string, Promise<void>>();
 
@@ -85,7 +88,15 @@ export class Sessions {
     if (!hiddenAgentOf(session)) await this.#engine.deleteSession(session.id);
   }
 
+  /** The host may quit right after a turn, whose last reply belongs in the archive too. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.race([Promise.all(this.#catchingUp.values()), sleep(CLOSING_WAIT_MS, 0, { ref: false })]);
+    this.#catchingUp.clear();
+  }
+
   #catchUp(id: string): void {
+    if (this.#closed) return;
     const work: Promise<void> = this.#observeNewest(id, () => this.#catchingUp.get(id) === work).catch((error) =>
       this.#engine.log.error(`session ${id}: reading its newest messages failed`, error),
     );

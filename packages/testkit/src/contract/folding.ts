@@ -41,7 +41,9 @@ export function foldingCases(stage: Stage): void {
 
   it("sets a cache breakpoint on a record, so that a fold leaves it cached", async () => {
     const { request } = await foldedSession(stage.rig, "mark");
-    const marked = request.messages.flatMap(({ blocks }) => blocks).filter((block) => block.breakpoint);
+    const blocks = request.messages.flatMap(({ blocks }) => blocks);
+    // A host may take a breakpoint only on the reply that follows a record.
+    const marked = blocks.filter((block, index) => block.breakpoint || blocks[index + 1]?.breakpoint);
     expect(marked.some((block) => block.type === "text" && block.text.startsWith("<ctx-record"))).toBe(true);
   });
 

@@ -127,7 +127,9 @@ export function folderCases(stage: Stage): void {
         timeout: 60_000,
       });
       running.child.stdin?.end();
-      await running;
+      // From another folder `opencode run` plays the turn but never exits, with or without a plugin.
+      const played = waitFor(() => rig.provider.script.pending === 0, 60_000);
+      await Promise.race([running, played]).finally(() => running.child.kill("SIGKILL"));
       expect(rig.provider.last().text).toContain(summaryOf("moved"));
       expect(rig.provider.last().results.at(-1)?.text).toContain(outputOf("moved", 1));
     }));
