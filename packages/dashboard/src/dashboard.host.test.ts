@@ -57,7 +57,10 @@ describe("the dashboard in Chromium", () => {
     await see("Fold: cheaper than carrying on");
     expect(await page.locator(".chart canvas").count()).toBe(3);
     await page.getByRole("link", { name: "What the model sees" }).click();
-    await page.locator("summary", { hasText: "history" }).first().click();
+    await page
+      .locator("summary", { hasText: /^\s*summary§/ })
+      .first()
+      .click();
     await page.getByText("Original, §1§-").click();
     await page.locator("summary", { hasText: "assistant§2§" }).waitFor();
     await page.getByRole("link", { name: "Compartments" }).click();
@@ -162,5 +165,6 @@ describe("the dashboard in Chromium", () => {
     const shown = Number(/Context: ([\d.]+)k tokens/.exec(status)[1]) * 1000;
     expect(Math.abs(shown - after.tokens)).toBeLessThan(100);
     expect(status).toContain("Memories: 1.");
+    expect(status).toMatch(/- System: .*\n- Tool definitions: /);
   });
 });

@@ -36,7 +36,7 @@ export function readSeen(db: Database, session: SessionRow): Seen {
   const entries: Seen["entries"] = (start, end) =>
     db
       .all<EntryRow & { body: Uint8Array }>(
-        `SELECT id, parent_id AS parentId, tag, key, tokens, chars, body FROM entries
+        `SELECT id, parent_id AS parentId, tag, key, time, tokens, chars, body FROM entries
          WHERE root_id = ? AND tag BETWEEN ? AND ? ORDER BY tag`,
         rootId,
         start,

@@ -17,7 +17,7 @@ export const MISS_CAUSES = {
   flush: "Fold: /ctx-flush",
   fold: "Fold: to make the request acceptable",
   compaction: "The host compacted",
-  undo: "Undo or branch",
+  undo: "Undo, branch or retry",
   provider: "Provider missed a prompt that we had not changed",
 } as const;
 export type MissCause = keyof typeof MISS_CAUSES;

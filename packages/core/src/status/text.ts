@@ -21,19 +21,26 @@ export function cacheText({ cache: { expiresAt } }: Status, now: number): string
   return seconds <= 0 ? "expired" : `warm for ${seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`}`;
 }
 
-/** Plain lines that read the same in a dialog, a notice or a web page, whatever the font. */
-export function statusText(status: Status, now: number): string {
-  const { promptTokens, limits, historian, cache, cost, queuedDrops, background, roughStretches } = status;
+export function usageLines(status: Status): string[] {
+  const { promptTokens, limits } = status;
   const ofWindow = (tokens: number): string =>
     `${formatTokens(tokens)} tokens, ${formatPercent(tokens / limits.windowTokens)} of the window`;
+  return [
+    `Context: ${ofWindow(promptTokens)}${status.measured ? "" : " (estimated)"}`,
+    `Threshold: ${ofWindow(limits.ceilingTokens)}`,
+    `Window: ${formatTokens(limits.windowTokens)} tokens for ${status.model}, ${WINDOW_SOURCES[limits.source]}`,
+  ];
+}
+
+/** Plain lines that read the same in a dialog, a notice or a web page, whatever the font. */
+export function statusText(status: Status, now: number): string {
+  const { historian, cache, cost, queuedDrops, background, roughStretches } = status;
   const price = (amount: number): string => formatCost(amount, cost.dollarsPerToken);
   const because = (error: string | undefined): string => (error ? ` (${opening(error, ERROR_CHARS)})` : "");
   const hits = cache.hitShare ? `${formatPercent(cache.hitShare)} of prompt tokens hit` : "no hits reported";
   const jobs = status.jobs.map(({ name, error }) => `${name} ${error ? "failed" : "running"}${because(error)}`);
   return [
-    `Context: ${ofWindow(promptTokens)}${status.measured ? "" : " (estimated)"}`,
-    `Threshold: ${ofWindow(limits.ceilingTokens)}`,
-    `Window: ${formatTokens(limits.windowTokens)} tokens for ${status.model}, ${WINDOW_SOURCES[limits.source]}`,
+    ...usageLines(status),
     "",
     ...legendOf(status).map(({ label, tokens, percent }) => `- ${label}: ${formatTokens(tokens)} (${percent})`),
     "",

@@ -103,6 +103,18 @@ describe("a session", () => {
   });
 });
 
+it("marks a host's flat summary, and the digests that stand in for missing summaries", async () => {
+  const chat = host.chat("rough");
+  for (let turn = 0; turn < 60; turn++) chat.user(`Question ${turn}`).step("A long answer. ".repeat(900));
+  chat.compact("The host's own words.", 10);
+  await chat.user("Next").request();
+  await chat.settle();
+  const stretches = await get("compartments", { id: "rough" });
+  expect(stretches.at(-1)).toMatchObject({ kind: "flat", start: 1, end: 10, p1: "The host's own words." });
+  expect(stretches.at(-1).tier).toBeGreaterThan(0);
+  expect(stretches[0]).toMatchObject({ kind: "digest", p1: expect.stringContaining("Question") });
+});
+
 describe("settings", () => {
   const path = userConfigPath(env);
   const save = (key, text) => post("saveSetting", { scope: "all", key, text });

@@ -19,6 +19,7 @@ import { route, type Workspace } from "./route.ts";
 
 const TIMELINE_STEPS = 600;
 const ENTRIES_PER_PAGE = 40;
+const SECTION_LABELS: Record<string, string> = { history: "summary", bridge: "stub", "working-set": "file copy" };
 const ID = { id: z.string() };
 
 export interface ProjectLine {
@@ -77,7 +78,13 @@ function recordsOf({ plan, entries }: Seen): Block[] {
   };
   return sections.map((section) => {
     const { part, text, tokens } = section;
-    return { label: part.replace("-", " "), part: PART_OF_SECTION[part], text, tokens, original: originalOf(section) };
+    return {
+      label: SECTION_LABELS[part] ?? part,
+      part: PART_OF_SECTION[part],
+      text,
+      tokens,
+      original: originalOf(section),
+    };
   });
 }
 
