@@ -15,7 +15,7 @@ import { DEMO_FOLDER, DEMO_HOME } from "./folder.ts";
 import { Progress } from "./progress.ts";
 import { type Recalled, recallEarlyResult } from "./recall.ts";
 
-const WINDOW_TOKENS = 100_000;
+const WINDOW_TOKENS = 200_000;
 const SESSION_TOKENS = 3 * WINDOW_TOKENS;
 const QUOTED_LINES = 6;
 
@@ -54,9 +54,9 @@ await runScript(
     const { host, title, plugin } = productFor(options.host);
     const session = generateSession({ seed: wholeNumber("seed", options.seed, 0), tokens: SESSION_TOKENS, pauses: 0 });
     heading(`Magic Context in ${title}`);
-    console.log(`A generated coding session of ${formatTokens(session.tokens)} tokens plays through real ${title} twice, in a
-${formatTokens(WINDOW_TOKENS)} window. The model is scripted: it follows the session, its summaries are
-filler of typical size, and it bills as a provider with a prompt cache does.
+    console.log(`A generated coding session of ${formatTokens(session.tokens)} tokens plays through real ${title} twice,
+in a ${formatTokens(WINDOW_TOKENS)} window. The model is scripted: it follows the session, its summaries
+are filler of typical size, and it bills as a provider with a prompt cache does.
 No key is needed, and your own settings are not touched.\n`);
 
     rmSync(DEMO_FOLDER, { recursive: true, force: true });
