@@ -8,6 +8,7 @@ import { type Workspace, withWorkspace } from "./workspace.ts";
 export const COMMAND_SLICE_MS = 100;
 /** A search waits this long for missing vectors. The rest are left to the next one, or to a host. */
 const EMBED_WAIT_MS = 3000;
+const MODEL_WAIT_MS = 120_000;
 
 /** Runs `work` with a search whose warnings go to the terminal. */
 export async function withSearch<T>(workspace: Workspace, work: (search: Search) => Promise<T>): Promise<T> {
@@ -36,7 +37,7 @@ export function runSearch(words: string, { project: folder, limit, json, stdin }
       await search.catchUp({ sliceMs: COMMAND_SLICE_MS });
       await search.embed(project.id, { asked: true, forMs: EMBED_WAIT_MS });
       for await (const query of stdin ? createInterface({ input: process.stdin, crlfDelay: Infinity }) : [words]) {
-        const { mode, hits } = await search.find(project.id, { query, limit });
+        const { mode, hits } = await search.find(project.id, { query, limit, waitMs: MODEL_WAIT_MS });
         if (json) console.log(JSON.stringify({ query, mode, hits }));
         else console.log(`${stdin ? `\n# ${query}\n` : ""}${formatHits(hits) || "Nothing found."}`);
       }

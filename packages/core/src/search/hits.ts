@@ -12,7 +12,9 @@ import type { Query } from "./query.ts";
 import { byScore, type Scored } from "./rank.ts";
 
 /** Read beyond the limit, since a passage's text can still raise it. */
-const SPARE_HITS = 15;
+const SPARE_HITS = 10;
+/** A file that was read many times is that many passages, and each costs time to tell from a new one. */
+const MOST_REPEATS = 30;
 const TOGETHER_BONUS = 0.1;
 const LITERAL_BONUS = 0.5;
 
@@ -53,12 +55,15 @@ export async function readHits(db: Database, ranked: readonly Scored[], options:
   const read = passageReader(db);
   const found: (Scored & { key: string; hit: Hit })[] = [];
   const [texts, keys] = [new Set<string>(), new Set<string>()];
+  let opened = 0;
   for (const { id, score: rough } of ranked) {
-    if (keys.size >= limit + SPARE_HITS) break;
+    if (keys.size >= limit + SPARE_HITS || (keys.size > 0 && opened >= limit + SPARE_HITS + MOST_REPEATS)) break;
     const passage = await read(id);
-    if (!passage?.document.current || texts.has(passage.text)) continue;
+    if (!passage?.document.current) continue;
     const { label, session, entryId, tag, endTag, timestamp } = passage.document;
     if (entryId && tag && visible?.entry(entryId, tag)) continue;
+    opened++;
+    if (texts.has(passage.text)) continue;
     const { text, matching, together, literal } = excerptOf(passage.text, words, query.literals);
     if (texts.has(text) || (visible && matching.every(visible.line))) continue;
     texts.add(text).add(passage.text);

@@ -8,7 +8,7 @@ import { passagesOf } from "./passages.ts";
 
 /** How long a host's event loop may be held. A command, which has nothing else to do, takes longer slices. */
 const HOST_SLICE_MS = 8;
-const ROWS_PER_MS = 20;
+const ROWS_PER_MS = 8;
 
 const cursorName = ({ table }: Origin): string => `indexed:${table}`;
 const cursorOf = (db: Database, origin: Origin): number => readFact<number>(db, cursorName(origin)) ?? 0;

@@ -4,7 +4,9 @@ import { openingTerm } from "./passages.ts";
 import type { Query } from "./query.ts";
 
 /** A term in more passages than this is common. Bounding each list keeps a search quick at any size of store. */
-const LONGEST_LIST = 3000;
+const LONGEST_LIST = 2000;
+/** Of the common terms in a query, the rarest so many are followed into older passages. */
+const MOST_FOLLOWED = 4;
 
 export interface Clue {
   /** Its bit in `Matches.bits`. */
@@ -58,8 +60,8 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
 
   // A common term's list stops short of old passages. Those that could rank are asked for by what else they hold.
   const rare = groups.filter(({ oldest, count }) => !oldest && count > 0).flatMap(({ terms }) => terms);
-  const common = groups.filter(({ oldest }) => oldest);
-  for (const { terms, bit, oldest } of rare.length > 0 ? common : [])
+  const common = groups.filter(({ oldest }) => oldest).sort((a, b) => a.count - b.count);
+  for (const { terms, bit, oldest } of rare.length > 0 ? common.slice(0, MOST_FOLLOWED) : [])
     mark(list(`${either(terms)} AND ${either(rare)}`, oldest), bit);
   if (common.length > 1) {
     const allBits = common.reduce((all, { bit }) => all | bit, 0);

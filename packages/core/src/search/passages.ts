@@ -11,7 +11,7 @@ const PROSE_CHARS = 1000;
 const TOOL_CHARS = 3000;
 const OPENING_TERMS = 2;
 
-/** The start of a passage says what it is about: a title, a commit's subject, the name of an error. */
+/** The start of a text says what it is about: a summary's title, a commit's scope, the subject of a remark. */
 export const openingTerm = (term: string): string => `^${term}`;
 
 /** Where a passage that begins at `start` ends: at a line's end if it can, else between words. */
@@ -36,7 +36,7 @@ export async function* passagesOf(document: Document, origin: string, ref: numbe
       stop = passageEnd(text, start, kind === "tool" ? TOOL_CHARS : PROSE_CHARS);
       const terms = [...termsOf(text.slice(start, stop))];
       const size = terms.length;
-      if (start === 0) terms.push(...terms.slice(0, OPENING_TERMS).map(openingTerm));
+      if (start === 0 && kind !== "tool") terms.push(...terms.slice(0, OPENING_TERMS).map(openingTerm));
       terms.push(...dates);
       if (size > 0) yield { origin, ref, start: offset + start, stop: offset + stop, redacted, kind, terms, size };
     }

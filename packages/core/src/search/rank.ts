@@ -13,10 +13,15 @@ export const W = {
   n1: 0.4,
   n2: 0.25,
   far: 0.15,
-  date: 0.6,
+  date: 1.2,
   open: 1,
-  openShare: 0.1,
+  openShare: 0.35,
   prior: 0.1,
+  d: 0.5,
+  dp: 0.4,
+  dn: 0,
+  dopen: 0,
+  dprior: 0,
 };
 
 /** How far a neighbour's words reach, and how far from a match a hit may be. */
@@ -27,7 +32,7 @@ export const HIT_REACH = 2;
 const KIND_WEIGHT: Record<Kind, number> = { memory: 1.2, note: 1.1, compartment: 1, message: 1, commit: 1, tool: 0.9 };
 const USUAL_SIZE = 30;
 
-const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / USUAL_SIZE) ** -W.b;
+const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / 60) ** -W.b;
 
 /** Best first, then newest. */
 export const byScore = (a: Scored, b: Scored): number => b.score - a.score || b.id - a.id;
@@ -97,7 +102,15 @@ export function rank(ids: readonly number[], matches: Matches, cosines?: Readonl
     .map(({ id, score }) => {
       const serial = serialOf(id);
       const own = cosines.has(serial) ? like(serial) : score / top;
-      return { id, score: score / top + 0.5 * (own + 0.4 * like(serial - 1)) };
+      return {
+        id,
+        score:
+          score / top +
+          W.d *
+            (own + W.dp * like(serial - 1) + W.dn * like(serial + 1)) *
+            (matches.openingBits[serial] ? 1 + W.dopen : 1) *
+            Math.min(1, sizeOf(id) / USUAL_SIZE) ** W.dprior,
+      };
     })
     .sort(byScore);
 }

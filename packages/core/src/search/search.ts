@@ -18,9 +18,7 @@ export const MOST_HITS = 100;
 const LONGEST_QUERY = 4000;
 /** Passages taken from each of the two rough passes. */
 const SEEDS = 120;
-/** Past these, a search goes on with what there is. */
-const INDEX_WAIT_MS = 10_000;
-const VECTOR_WAIT_MS = 5000;
+const WAIT_MS = 10_000;
 const PAUSE_AFTER_FAILURE_MS = 300_000;
 
 /** An engine is one, and so is the command line's workspace. */
@@ -36,6 +34,8 @@ export interface SearchRequest {
   limit?: number;
   sources?: readonly Kind[];
   visible?: Visible;
+  /** How long to wait for the index and for the query's vector, before going on with what there is. */
+  waitMs?: number;
 }
 
 export interface SearchResult {
@@ -74,7 +74,10 @@ export class Search {
   }
 
   /** Throws a Refusal for a bad query or limit. */
-  async find(projectId: string, { query: text, limit = 10, sources, visible }: SearchRequest): Promise<SearchResult> {
+  async find(
+    projectId: string,
+    { query: text, limit = 10, sources, visible, waitMs = WAIT_MS }: SearchRequest,
+  ): Promise<SearchResult> {
     if (text.length > LONGEST_QUERY) throw new Refusal(`A query may have up to ${LONGEST_QUERY} characters.`);
     if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
       throw new Refusal(`The limit must be a whole number from 1 to ${MOST_HITS}.`);
@@ -82,10 +85,10 @@ export class Search {
     const query = parseQuery(text, Date.now());
     const [indexed, likeness] = await Promise.all([
       within(
-        INDEX_WAIT_MS,
+        waitMs,
         this.catchUp().then(() => true),
       ),
-      query.words.length > 0 ? within(VECTOR_WAIT_MS, this.#compare(projectId, text)) : undefined,
+      query.words.length > 0 ? within(waitMs, this.#compare(projectId, text)) : undefined,
     ]);
     const outcome = { mode: likeness ? "hybrid" : "keyword", partial: !indexed } as const;
     const index = store.read((db) => readProjectIndex(db, projectId));
@@ -103,7 +106,7 @@ export class Search {
         likeness?.of(around),
       );
       const hits = await readHits(store.db, ranked, { query, words: matches.words, limit, visible });
-      if (hits.length >= Math.min(limit, 3) || seeds.length < count || count > SEEDS * 8) return { ...outcome, hits };
+      if (hits.length > 0 || seeds.length < count || count > SEEDS * 8) return { ...outcome, hits };
     }
   }
 
