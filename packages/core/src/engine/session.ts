@@ -244,8 +244,9 @@ export class Session {
 
   #measureFixed(text: string | undefined): LastRequest["fixed"] {
     if (text === undefined) return undefined;
+    // Our guidance changes when a feature is turned off, and a host's text may not include it.
     if (this.#fixed?.text !== text)
-      this.#fixed = { text, measured: { hash: shortHash(text), tokens: estimateTokens(text) } };
+      this.#fixed = { text, measured: { hash: shortHash(text, this.engine.guidance), tokens: estimateTokens(text) } };
     return this.#fixed.measured;
   }
 
