@@ -115,7 +115,8 @@ export class LocalEmbedder implements Embedder {
     child.on("message", (reply) => this.#onReply?.(reply as Reply));
     child.on("error", ended).on("exit", (code, signal) => ended(signal ?? code));
     child.unref();
-    child.channel?.unref();
+    // Bun's channel has no such method, and follows the child.
+    child.channel?.unref?.();
     return child;
   }
 
