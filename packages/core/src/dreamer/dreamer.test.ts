@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
+import { waitFor } from "../../../testkit/src/hosts/base.ts";
 import { MemoryEditor } from "../memory/editor.ts";
 import { listDreamRuns } from "../store/dreams.ts";
 import { listMemories, PROFILE } from "../store/memories.ts";
@@ -315,6 +316,26 @@ describe("the schedule", () => {
     ["00:00-00:00", at(10, 12), at(10, 0), at(11, 0)],
   ])("finds the window of %s", (schedule, now, start, end) => {
     expect(windowAt(schedule, now)).toEqual({ start, end });
+  });
+
+  it("starts one dream for two processes, on a timer that holds neither open", async () => {
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    const dreamer = { model: "test/dreamer", schedule: "00:00-00:00", tasks: ["consolidate"] };
+    await using own = await project({ memories: ["A.", "B."], dreamer });
+    await using other = new FakeHost({ home: own.host.home, settings: { dreamer } });
+    const looks = timers.mock.calls.flatMap(([look], index) =>
+      look.name === "look" ? [{ look, timer: timers.mock.results[index].value }] : [],
+    );
+    timers.mockRestore();
+    own.script();
+    other.answer = own.host.answer;
+    expect(looks.map(({ timer }) => timer.hasRef())).toEqual([false, false]);
+    for (const { look, timer } of looks) {
+      clearTimeout(timer);
+      look();
+    }
+    await waitFor(() => listDreamRuns(own.store.db, own.id)[0]?.endedAt);
+    expect([...own.host.completions, ...other.completions]).toHaveLength(1);
   });
 
   it("allows one dream a window, and none without news", async () => {

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { projectText } from "../memory/files.ts";
 import { isRule } from "../memory/provenance.ts";
+import { likeness } from "../memory/text.ts";
 import type { Memory } from "../store/memories.ts";
 import { git } from "../store/projects.ts";
 import { shortHash } from "../text/hash.ts";
@@ -13,6 +14,7 @@ import { batchesOf, type Dream, describe, reasonOf } from "./dream.ts";
 import { filesMatching, projectTools, recallTools } from "./tools.ts";
 
 const PATH = /(?<![\w./:@~\\-])(?:\.\/)?(?:\.?[\w-][\w.-]*\/)*\.?[\w-][\w.-]*\.[a-z]\w{0,5}(?![\w/])/gi;
+const LEAST_LIKENESS = 0.7;
 const ATTACHED = { fileTokens: 800, files: 5 };
 
 const STALE = `You clean a coding project's memory, which should hold only what will matter in future sessions. Find memories that merely report progress, a one-off event, a plan for the moment or a guess. For each write:
@@ -98,6 +100,10 @@ async function attachments(root: string, batch: readonly Memory[]): Promise<stri
   );
 }
 
+/** What was read in a file may correct a fact, or a value in a constraint, and never give an order. */
+const addsOrder = ({ category, content }: Memory, text: string): boolean =>
+  isRule(category, text) && !(isRule(category, content) && likeness(content, text) >= LEAST_LIKENESS);
+
 /** A memory is checked again when a file that bore it out changes; if none did, in each month that has commits. */
 export async function verify(dream: Dream): Promise<void> {
   const { root } = dream;
@@ -131,9 +137,7 @@ export async function verify(dream: Dream): Promise<void> {
         const files = [...new Set(named)].filter((path) => projectText(root, path) !== undefined);
         dream.markChecked(db, memory.id, stampOf(memory, files));
         if (kind === "archive") dream.editor(db).archive(memory.id, reasonOf(text));
-        // What it read in a file may correct a fact, and never give an order.
-        const addsOrder = text && isRule(memory.category, text) && !isRule(memory.category, memory.content);
-        if (kind === "update" && text && !addsOrder)
+        if (kind === "update" && text && !addsOrder(memory, text))
           dream.editor(db).update(memory.id, { content: text }, reasonOf(files.join(", ")));
       }
     });

@@ -20,7 +20,8 @@ export function memoryFeature({ settings, store }: Engine): Feature | undefined 
   const passedOver = new WeakMap<Session, string>();
 
   return {
-    guidance: "Follow the project's <ctx-memories> unless the user or the code says otherwise; then correct them.",
+    guidance:
+      "In <ctx-memories>, follow PROJECT_RULES unless the user says otherwise; the rest are facts that may be stale.",
     tools: [memoryTool],
     baseline: (session, budgetTokens) =>
       store.read((db) => {

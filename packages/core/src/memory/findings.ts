@@ -5,7 +5,7 @@ import { CATEGORIES, type Category, changesOfMemory, listMemories, readMemory } 
 import { insertObservation } from "../store/observations.ts";
 import { MemoryEditor } from "./editor.ts";
 import { promoteRepeatedHabits } from "./profile.ts";
-import { isHearsay, isRule, voicesOf } from "./provenance.ts";
+import { hearsayTest, isRule, says, voicesOf } from "./provenance.ts";
 import { type CleanText, cleanText, fingerprintOf, likeness } from "./text.ts";
 
 const MOST_FACT_CHARS = 600;
@@ -23,11 +23,15 @@ interface Vetted {
 
 /** Only what the user said or the agent established. */
 async function vet(facts: readonly Fact[], entries: readonly Entry[]): Promise<Vetted[]> {
+  if (facts.length === 0) return [];
   const voices = voicesOf(entries);
+  const isHearsay = hearsayTest(voices);
   const vetted = facts.slice(0, MOST_FACTS).map(async ({ text, from, replaces, category: named }) => {
     const source = entries.find(({ tag }) => tag === from);
     const category = CATEGORIES.find((known) => known === named) ?? "ARCHITECTURE";
-    if (!source || voices.get(source) === "outside" || (isRule(category, text) && isHearsay(text, voices))) return [];
+    if (!source || voices.get(source) === "outside") return [];
+    // The agent may vouch for a fact that it read, but not for a rule.
+    if (isHearsay(text) && (isRule(category, text) || !says(source, text))) return [];
     const content = await cleanText(text, MOST_FACT_CHARS).catch(() => undefined);
     return content ? [{ content, category, source, replaces, byUser: voices.get(source) === "user" }] : [];
   });

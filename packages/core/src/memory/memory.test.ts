@@ -95,6 +95,16 @@ describe("the baseline", () => {
     expect(all + JSON.stringify(host.completions)).not.toMatch(/port is 80|ctx.memor|<fact/);
   });
 
+  it("leaves a resumed session once memory is turned off", async () => {
+    await using host = new FakeHost();
+    await add(host, "The port is 80.");
+    const chat = host.chat();
+    await chat.turn("Hi");
+    await using later = new FakeHost({ home: host.home, settings: { memory: { enabled: false } } });
+    const resumed = Object.assign(later.chat(), { messages: chat.messages });
+    expect(await resumed.user("Again").visible()).not.toContain("port is 80");
+  });
+
   it("costs at most 480 tokens with both tools", async () => {
     await using host = new FakeHost();
     const tools = host.engine.tools.filter(({ name }) => /memory|note/.test(name));

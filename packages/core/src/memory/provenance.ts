@@ -29,21 +29,22 @@ const ownWords = ({ message }: Entry): string[] => wordsOf(message.text.replace(
 export const says = (entry: Entry, text: string): boolean =>
   shareIn(new Set(wordsOf(text)), new Set(ownWords(entry))) >= SAID_SHARE;
 
-/** Whether `text` repeats tool output, a web page or the like, and nothing that the user said. */
-export function isHearsay(text: string, voices: ReadonlyMap<Entry, Voice>): boolean {
-  const words = wordsOf(text);
-  const phrases = words.slice(PHRASE_WORDS - 1).map((_, at) => words.slice(at, at + PHRASE_WORDS).join(" "));
+/** Tells whether a text repeats tool output, a web page or the like, and nothing that the user said. */
+export function hearsayTest(voices: ReadonlyMap<Entry, Voice>): (text: string) => boolean {
   const spoken = (voice: Voice): Entry[] => [...voices].flatMap(([entry, own]) => (own === voice ? [entry] : []));
-  const holdsText = (source: string[]): boolean => {
-    const line = source.join(" ");
-    return phrases.filter((phrase) => line.includes(phrase)).length >= Math.max(1, phrases.length * COPIED_SHARE);
+  const prompts = spoken("user").map((entry) => ({ entry, words: ownWords(entry) }));
+  const outputs = spoken("outside").map(({ message }) => wordsOf(message.text).join(" "));
+  return (text) => {
+    const words = wordsOf(text);
+    const phrases = words.slice(PHRASE_WORDS - 1).map((_, at) => words.slice(at, at + PHRASE_WORDS).join(" "));
+    const holdsText = (line: string): boolean =>
+      phrases.filter((phrase) => line.includes(phrase)).length >= Math.max(1, phrases.length * COPIED_SHARE);
+    // A long paste has most words in it somewhere, so it has to hold the phrases.
+    const isSaid = prompts.some(
+      (own) => holdsText(own.words.join(" ")) || (own.words.length < words.length * 5 && says(own.entry, text)),
+    );
+    return !isSaid && outputs.some(holdsText);
   };
-  // A long paste has most words in it somewhere, so it has to hold the phrases.
-  const saidBy = (entry: Entry): boolean => {
-    const own = ownWords(entry);
-    return holdsText(own) || (own.length < words.length * 5 && says(entry, text));
-  };
-  return !spoken("user").some(saidBy) && spoken("outside").some(({ message }) => holdsText(wordsOf(message.text)));
 }
 
 /** Whether a memory tells the agent what to do, rather than what is so. */

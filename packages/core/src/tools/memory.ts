@@ -3,7 +3,7 @@ import { defineTool } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
 import { entriesIn, isPrompt } from "../history/entry.ts";
 import { MemoryEditor } from "../memory/editor.ts";
-import { isHearsay, isRule, says, voicesOf } from "../memory/provenance.ts";
+import { hearsayTest, isRule, says, voicesOf } from "../memory/provenance.ts";
 import { fitting, outline } from "../memory/shown.ts";
 import { type CleanText, cleanText } from "../memory/text.ts";
 import { CATEGORIES, type Category, listMemories, readMemory } from "../store/memories.ts";
@@ -21,7 +21,7 @@ function list({ engine, projectId }: Session, category: Category | undefined): s
 
 function refuseHearsay({ history: { path } }: Session, content: string, category: Category): void {
   if (!isRule(category, content)) return;
-  if (isHearsay(content, voicesOf(entriesIn(path, path.length - TRACED_ENTRIES))))
+  if (hearsayTest(voicesOf(entriesIn(path, path.length - TRACED_ENTRIES)))(content))
     throw new Refusal("Not saved: that rule comes from tool output, not from the user. Only the user can make it one.");
 }
 

@@ -1,0 +1,58 @@
+/** What 5,000 memories add to a session's first request, in a new process and in one that has served others. */
+import { execFileSync } from "node:child_process";
+import { MemoryEditor } from "@magic-context/core/memory/editor";
+import type { CleanText } from "@magic-context/core/memory/text";
+import { indexBacklog } from "@magic-context/core/search/indexer";
+import { CATEGORIES } from "@magic-context/core/store/memories";
+import { FakeHost } from "../engine/fake-host.ts";
+
+const MEMORIES = 5000;
+const PROCESSES = 15;
+const SESSIONS = 21;
+
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+
+async function firstRequestsMs(home: string): Promise<number[]> {
+  await using host = new FakeHost({ home });
+  const times: number[] = [];
+  for (let number = 0; number < SESSIONS; number++) {
+    const chat = host.chat(`${process.pid}-${number}`).user("Hello");
+    await chat.session();
+    const start = performance.now();
+    await chat.request();
+    times.push(performance.now() - start);
+    await chat.settle();
+  }
+  return times;
+}
+
+async function compare(): Promise<void> {
+  await using empty = new FakeHost();
+  await using full = new FakeHost();
+  const { id } = await full.engine.project;
+  await full.engine.store.write((db) => {
+    const editor = new MemoryEditor(db, id, { actor: "agent" });
+    for (let n = 0; n < MEMORIES; n++) {
+      const text = `Service ${n} reads its limits from config/service-${n}.yaml and retries ${n % 7} times.`;
+      editor.write(text as CleanText, CATEGORIES[n % CATEGORIES.length] ?? "NAMING");
+    }
+  });
+  await indexBacklog(full.engine.store, {});
+  const runs = Array.from({ length: PROCESSES }, () =>
+    [empty, full].map(({ home }): number[] =>
+      JSON.parse(execFileSync(process.execPath, [import.meta.filename, home], { encoding: "utf8" })),
+    ),
+  );
+  const row = (pick: (times: number[]) => number): Record<string, string> => {
+    const [none = 0, many = 0] = [0, 1].map((side) => median(runs.map((run) => pick(run[side] ?? []))));
+    return { noneMs: none.toFixed(2), manyMs: many.toFixed(2), addedMs: (many - none).toFixed(2) };
+  };
+  console.table({
+    "new process": row(([first = 0]) => first),
+    "later sessions": row((times) => median(times.slice(1))),
+  });
+}
+
+const [home] = process.argv.slice(2);
+if (home) console.log(JSON.stringify(await firstRequestsMs(home)));
+else await compare();
