@@ -1,5 +1,9 @@
 // Runs on bare Node 20. By itself it brings Bun, Node 24 and everything else that the other scripts use.
 // With --release it brings only the libraries that are bundled, which are each package's `dependencies`, and builds.
+//
+// Before it builds a git dependency, npm installs everything that it can see in the clone. So it is shown nothing:
+// the tools are listed in packages/toolchain, and the second pattern under "workspaces" hides every package from
+// npm but none from Bun, whose globs have no character classes by name.
 import { execSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
