@@ -79,12 +79,12 @@ export function faultCases(stage: Stage): void {
 
   it("stops with one message when not even the system prompt fits, and a larger model goes on", () =>
     stage.alone(
-      { provider: { windowTokens: (model) => (model.endsWith("small") ? 500 : WINDOW_TOKENS) } },
+      { provider: { windowTokens: (model) => (model.endsWith("small") ? 1000 : WINDOW_TOKENS) } },
       async (rig) => {
         await rig.host.setModel("small");
         expect(await rig.say("Hello.", ["Hello to you."])).toMatchObject({ overflow: true });
         await settle(rig);
-        expect(rig.provider.overflows).toBeLessThanOrEqual(6);
+        expect(rig.provider.ofKind("agent").length).toBeLessThanOrEqual(6);
         expect(rig.host.notices.filter((notice) => notice.includes("Switch to a larger model"))).toHaveLength(1);
         await rig.host.setModel("large");
         await play(rig, turnsOf("larger", 1));

@@ -1,8 +1,10 @@
 /** What the contract's cases share: a host with the built plugin, and short turns whose words can be traced. */
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
-import { logPath } from "@magic-context/core/config/paths";
+import { logPath, storePath } from "@magic-context/core/config/paths";
+import { isStale, type LeaseRow } from "@magic-context/core/store/leases";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from "vitest";
 import { waitFor } from "../hosts/base.ts";
 import { type Ability, type HostName, LACKS } from "../hosts/driver.ts";
@@ -53,9 +55,17 @@ export async function play(rig: Rig, turns: readonly Turn[]): Promise<RecordedRe
   return rig.provider.ofKind("agent").slice(seen);
 }
 
-/** Resolves once background calls have stopped coming. */
-export async function settle({ provider }: Rig): Promise<void> {
-  for (let seen = -1; seen < provider.requests.length; await sleep(QUIET_MS)) seen = provider.requests.length;
+/** Resolves once background calls have stopped coming, and this session's historian has let go of its lease. */
+export async function settle({ provider, host }: Rig): Promise<void> {
+  const isSummarising = (): boolean => {
+    using db = new DatabaseSync(storePath(host.launch("print").env), { readOnly: true, timeout: 5000 });
+    const query = `SELECT machine, pid, name, expires_at AS expiresAt FROM leases
+      JOIN sessions ON name = 'historian ' || root_id WHERE sessions.id = ?`;
+    const lease = db.prepare(query).get(host.sessionId) as LeaseRow | undefined;
+    return lease !== undefined && !isStale(lease, Date.now());
+  };
+  for (let seen = -1; seen < provider.requests.length || isSummarising(); await sleep(QUIET_MS))
+    seen = provider.requests.length;
 }
 
 /** A session whose first turns have left the prompt behind a summary. Returns the request that shows it. */
