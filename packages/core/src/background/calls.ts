@@ -61,6 +61,16 @@ export class BackgroundCalls {
 
   /** Never rejects. */
   async ask<T>(question: Question<T>): Promise<Answer<T>> {
+    const { gate } = this.#models;
+    const cancel = AbortSignal.any([this.#closing.signal, ...(question.signal ? [question.signal] : [])]);
+    if (!gate) return this.#ask(question, cancel);
+    // Waiting and yielding are no failure, and the timeout starts with each attempt.
+    return gate
+      .run(cancel, (yielded) => this.#ask(question, cancel, yielded))
+      .catch((error) => ({ outcome: "cancelled", error: messageOf(error) }));
+  }
+
+  async #ask<T>(question: Question<T>, cancel: AbortSignal, yielded?: AbortSignal): Promise<Answer<T>> {
     const at = Date.now();
     const cap = this.#settings.background_tokens_per_day;
     const promptTokens = estimateTokens(question.system) + estimateTokens(question.prompt);
@@ -71,7 +81,7 @@ export class BackgroundCalls {
       };
     }
     const timeout = AbortSignal.timeout(question.timeoutMs);
-    const signal = AbortSignal.any([timeout, this.#closing.signal, ...(question.signal ? [question.signal] : [])]);
+    const signal = AbortSignal.any([timeout, cancel, ...(yielded ? [yielded] : [])]);
     let usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
     let answer: Answer<T>;
     try {
@@ -81,6 +91,8 @@ export class BackgroundCalls {
         : { ...usage, input: promptTokens, output: estimateTokens(completion.text) };
       answer = readReply(question, completion, usage.input + usage.cacheRead + usage.cacheWrite + usage.output);
     } catch (error) {
+      // A call that made way for the user is made again, and counts toward no cap.
+      if (yielded?.aborted) throw error;
       // The provider may well bill a call that we gave up on.
       if (signal.aborted) usage.input = promptTokens;
       answer = timeout.aborted

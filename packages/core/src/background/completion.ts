@@ -1,5 +1,6 @@
 import type { Model } from "../providers/model.ts";
 import type { Attachment, Usage } from "../store/message.ts";
+import type { IdleGate } from "./idle.ts";
 
 export type AgentName = "historian" | "dreamer" | "sidekick" | "attachments";
 
@@ -30,6 +31,8 @@ export interface Completion {
 
 /** The user's models, as a host offers them. */
 export interface Models {
+  /** Given where background calls would make the user wait. */
+  gate?: IdleGate;
   /** Undefined for a model that the host does not have. */
   find(id: string): Model | undefined | Promise<Model | undefined>;
   /** Rejects with the provider's own error, and on abort, which must really end the request. */

@@ -1,19 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../engine/feature.ts";
+import type { Session } from "../engine/session.ts";
+import type { Status } from "../status/status.ts";
 
 const WRITES_WAIT_MS = 250;
+
+export async function currentStatus({ engine, id }: Session): Promise<Status | undefined> {
+  const { readStatus } = await import("../status/status.ts");
+  // Writes are made in order, so this one ends after all that the session has queued.
+  await Promise.race([engine.store.write(() => {}), sleep(WRITES_WAIT_MS, undefined, { ref: false })]);
+  return engine.store.read((db) => readStatus(db, id, engine.settings));
+}
 
 export const statusCommand: Command = {
   name: "ctx-status",
   description: "Show what the context holds and what it costs",
-  async run(_input, { engine, id }) {
-    const [{ readStatus }, { NO_STATUS, statusText }] = await Promise.all([
-      import("../status/status.ts"),
+  async run(_input, session) {
+    const [status, { NO_STATUS, statusText }] = await Promise.all([
+      currentStatus(session),
       import("../status/text.ts"),
     ]);
-    // Writes are made in order, so this one ends after all that the session has queued.
-    await Promise.race([engine.store.write(() => {}), sleep(WRITES_WAIT_MS, undefined, { ref: false })]);
-    const status = engine.store.read((db) => readStatus(db, id, engine.settings));
     return { text: status ? statusText(status, Date.now()) : NO_STATUS };
   },
 };

@@ -100,17 +100,18 @@ export class HistorianJob {
   #nextRebuild(): Work | undefined {
     const { history, state } = this.#session;
     if (!state.rebuild) return undefined;
-    const { generation, ranges } = state.rebuild;
+    const { generation, ranges, watched } = state.rebuild;
     const done = history.compartments.filter((compartment) => compartment.generation === generation);
     const [gap] = ranges.flatMap(({ start, end }) => gapsIn({ start, end: Math.min(end, history.path.length) }, done));
     if (gap)
       return { range: chunkOf(history.path, gap, { isOpenEnded: false }), generation, why: "the user asked for it" };
     state.rebuild = undefined;
     this.#session.save();
-    this.#session.notify(
-      "info",
-      "The new summaries are written. They come into use at the next fold, or with /ctx-flush.",
-    );
+    if (!watched)
+      this.#session.notify(
+        "info",
+        "The new summaries are written. They come into use at the next fold, or with /ctx-flush.",
+      );
     return undefined;
   }
 

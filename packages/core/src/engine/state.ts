@@ -27,7 +27,7 @@ export interface SessionState {
   /** Requests in a row that the provider has refused. */
   refusals: number;
   /** Compartments that the user has asked to have written, or written again. */
-  rebuild?: { generation: number; ranges: Range[] };
+  rebuild?: { generation: number; ranges: Range[]; watched?: boolean };
   upgradeOffered?: boolean;
   /** The user has had the prompt folded since the last request. */
   flushed?: boolean;

@@ -27,7 +27,10 @@ export class Entry {
   static from(live: Message, place: Pick<EntryRow, "id" | "parentId" | "tag">): Entry {
     const message = live.attachments ? { ...live, attachments: live.attachments.map(described) } : live;
     const { id, parentId, tag } = place;
-    return new Entry({ id, parentId, tag, key: live.key, tokens: tokensOf(message), chars: live.text.length }, message);
+    return new Entry(
+      { id, parentId, tag, key: live.key, time: live.time, tokens: tokensOf(message), chars: live.text.length },
+      message,
+    );
   }
 
   get id(): string {
@@ -47,7 +50,7 @@ export class Entry {
     return this.#message;
   }
   get saidTokens(): number {
-    this.#saidTokens ??= estimateTokens(this.message.text);
+    this.#saidTokens ??= saidTokensOf(this.message);
     return this.#saidTokens;
   }
   get reasoningTokens(): number {
@@ -61,7 +64,8 @@ export class Entry {
   /** Whether `live` says the same. If so, and our copy is still unread, the host's saves us the read. */
   confirm(live: Message): boolean {
     if (live.text.length !== this.row.chars) return false;
-    if (typeof this.#message === "function" && !live.attachments?.length) this.#message = live;
+    if (typeof this.#message === "function" && !live.attachments?.length)
+      this.#message = { ...live, time: this.row.time };
     const { text, calls, attachments } = this.message;
     return (
       text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length
@@ -89,16 +93,17 @@ export function described({ data, ...attachment }: Attachment): Attachment {
   return {
     ...attachment,
     hash: shortHash(data),
-    tokens: estimateMediaTokens(attachment.mime, data),
+    tokens: attachment.tokens ?? estimateMediaTokens(attachment.mime, data),
     bytes: data.length,
   };
 }
 
+const saidTokensOf = ({ text, capTokens = Infinity }: Message): number => Math.min(estimateTokens(text), capTokens);
 const mediaTokensOf = (message: Message): number => sumOf(message.attachments ?? [], (file) => file.tokens ?? 0);
 
 export function tokensOf(message: Message): number {
   const calls = sumOf(message.calls ?? [], (call) => TOOL_TOKENS + estimateTokens(argumentsText(call.input)));
-  const text = estimateTokens(message.text) + estimateTokens(message.reasoning ?? "");
+  const text = saidTokensOf(message) + estimateTokens(message.reasoning ?? "");
   return Math.round((message.result ? TOOL_TOKENS : MESSAGE_TOKENS) + text + calls + mediaTokensOf(message));
 }
 

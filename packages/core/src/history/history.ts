@@ -218,7 +218,7 @@ export class History {
   }
 
   #revise(old: Entry, message: Message): Entry {
-    const entry = Entry.from(message, old.row);
+    const entry = Entry.from({ ...message, time: old.row.time }, old.row);
     this.path[old.tag - 1] = entry;
     this.#byKey.set(old.row.key, this.#byKey.get(old.row.key)?.map((other) => (other === old ? entry : other)) ?? []);
     this.tokens += entry.tokens - old.tokens;

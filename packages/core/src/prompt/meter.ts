@@ -42,3 +42,12 @@ export function calibrate(meter: Meter, reading: NonNullable<Meter["reading"]>):
   const scale = (meter.scale * meter.evidence + seen * grown) / (meter.evidence + grown);
   return { ...meter, scale, reading, evidence: Math.min(MOST_EVIDENCE, meter.evidence + grown) };
 }
+
+/** Below this many tokens, a template's own markers would pass for the scale. */
+const SCALE_DAMPING_TOKENS = 100;
+
+/** From a host that can count both the whole prompt and its fixed part. */
+export function exactMeter(fixedTokens: number, reading: NonNullable<Meter["reading"]>): Meter {
+  const scale = (reading.reported - fixedTokens + SCALE_DAMPING_TOKENS) / (reading.estimated + SCALE_DAMPING_TOKENS);
+  return { fixedTokens, scale: clamp(scale, ...SCALE_RANGE), evidence: MOST_EVIDENCE, reading };
+}

@@ -45,7 +45,7 @@ export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations):
     };
   }
   const stubbed = plan.stubbed.includes(tag);
-  const clip = plan.clips[tag];
+  const clip = plan.clips[tag] ?? message.capTokens;
   const files = stubbed || tag <= plan.mediaThrough ? (message.attachments ?? []) : [];
   const lines = [
     stubbed

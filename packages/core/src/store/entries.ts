@@ -8,6 +8,7 @@ export interface EntryRow {
   parentId: string | null;
   tag: number;
   key: string;
+  time: number;
   tokens: number;
   chars: number;
 }
@@ -19,7 +20,7 @@ export interface Owner {
   sessionId: string;
 }
 
-const COLUMNS = "id, parent_id AS parentId, tag, key, tokens, chars";
+const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, chars";
 
 /** Harmless when the entry is there already. */
 export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): void {
@@ -56,8 +57,8 @@ export function readMessage(db: Database, entryId: string): Message | undefined 
 export function readPath(db: Database, headId: string): EntryRow[] {
   return db.all<EntryRow>(
     `WITH RECURSIVE path AS (
-       SELECT id, parent_id, tag, key, tokens, chars FROM entries WHERE id = ?
-       UNION ALL SELECT e.id, e.parent_id, e.tag, e.key, e.tokens, e.chars FROM entries e JOIN path ON e.id = path.parent_id
+       SELECT id, parent_id, tag, key, time, tokens, chars FROM entries WHERE id = ?
+       UNION ALL SELECT e.id, e.parent_id, e.tag, e.key, e.time, e.tokens, e.chars FROM entries e JOIN path ON e.id = path.parent_id
      ) SELECT ${COLUMNS} FROM path ORDER BY tag`,
     headId,
   );
@@ -71,9 +72,8 @@ export function findEntries(
 ): { id: string; parentKey: string | null }[] {
   return db.all(
     `SELECT e.id, p.key AS parentKey FROM entries e LEFT JOIN entries p ON p.id = e.parent_id
-     WHERE e.project_id = ? AND e.time = ? AND e.key = ? ORDER BY e.seq DESC`,
+     WHERE +e.project_id = ? AND e.key = ? ORDER BY e.seq DESC`,
     projectId,
-    Math.round(message.time),
     message.key,
   );
 }

@@ -20,16 +20,17 @@ export interface Attachment {
   data?: string;
   /** Set by the engine, from `data`. */
   hash?: string;
+  /** The same, unless the host gives it: zero for a document whose text is in the message. */
   tokens?: number;
   bytes?: number;
 }
 
 /** One user message, assistant step or tool result, in a host-neutral form. */
 export interface Message {
-  /** Survives restart and fork: role, creation time and call id, never a host's message id. It may repeat. */
+  /** Survives restart and fork: role, creation time and call id, or a hash of all up to it; never a host's id. It may repeat. */
   key: string;
   role: "user" | "assistant" | "tool";
-  /** Creation time in milliseconds. */
+  /** Creation time in milliseconds. A host that has none gives the present: an entry keeps its first. */
   time: number;
   text: string;
   attachments?: Attachment[];
@@ -37,6 +38,8 @@ export interface Message {
   foreign?: boolean;
   /** Set by the engine on an entry past the size limit: how much of its middle is gone. */
   cutChars?: number;
+  /** The most of its text that a prompt shows. The archive keeps it all. */
+  capTokens?: number;
   /** Assistant only. */
   reasoning?: string;
   calls?: ToolCall[];

@@ -66,3 +66,13 @@ export const findSession = (db: Database, projectId: string, handle: string): Se
     projectId,
     handle,
   );
+
+/** A project's sessions in one host, by the key of their newest entry. */
+export function sessionsByHead(db: Database, projectId: string, host: string): Map<string, string> {
+  const rows = db.all<{ key: string; id: string }>(
+    "SELECT e.key, s.id FROM sessions s JOIN entries e ON e.id = s.head_id WHERE s.project_id = ? AND s.host = ?",
+    projectId,
+    host,
+  );
+  return new Map(rows.map(({ key, id }) => [key, id]));
+}

@@ -1,0 +1,25 @@
+import { estimateTokens } from "../text/tokens.ts";
+import type { Tool } from "./feature.ts";
+import { jsonSchemaOf } from "./tool-arguments.ts";
+
+/** Those that get lost text back come first. */
+const BY_NEED = ["ctx_expand", "ctx_search", "get_context_usage", "ctx_memory", "ctx_note", "ctx_reduce"];
+const TOOLS_WINDOW_SHARE = 0.1;
+
+export interface Offer {
+  guidance: string;
+  tools: readonly Tool[];
+}
+
+/** The most needed tools that fit a tenth of `windowTokens`, with guidance that names no other. Zero leaves no tool. */
+export function offerWithin({ guidance, tools }: Offer, windowTokens: number): Offer {
+  let room = windowTokens * TOOLS_WINDOW_SHARE;
+  const leftOut = tools
+    .toSorted((a, b) => BY_NEED.indexOf(a.name) - BY_NEED.indexOf(b.name))
+    .filter((tool) => {
+      room -= estimateTokens(JSON.stringify([tool.name, tool.description, jsonSchemaOf(tool)]));
+      return room < 0;
+    });
+  const sentences = guidance.split(/(?<=\.) /).filter((text) => !leftOut.some(({ name }) => text.includes(name)));
+  return { guidance: sentences.join(" "), tools: tools.filter((tool) => !leftOut.includes(tool)) };
+}
