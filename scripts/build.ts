@@ -8,11 +8,14 @@ interface Bundle {
   entries: string[];
   /** Supplied by the host, or installed on demand. */
   external?: string[];
+  /** For a host that bundles it again as CommonJS: one file, with no `import.meta`. */
+  commonJs?: boolean;
 }
 
 const BUNDLES: Record<string, Bundle> = {
   plugin: { entries: ["index.ts"] },
   pi: { entries: ["index.ts"], external: ["@earendil-works/*"] },
+  lmstudio: { entries: ["index.ts"], external: ["@lmstudio/sdk"], commonJs: true },
   cli: { entries: ["index.ts"] },
 };
 
@@ -42,7 +45,15 @@ const jsoncAsModule: BunPlugin = {
   },
 };
 
-async function bundle(name: string, { entries, external }: Bundle): Promise<void> {
+const COMMON_JS = {
+  format: "cjs",
+  splitting: false,
+  naming: "[name].cjs",
+  banner: 'const importMetaUrl = require("node:url").pathToFileURL(__filename).href;',
+  define: { "import.meta.url": "importMetaUrl" },
+} as const;
+
+async function bundle(name: string, { entries, external, commonJs }: Bundle): Promise<void> {
   const folder = join(import.meta.dirname, "../packages", name);
   const entrypoints = entries.map((entry) => join(folder, "src", entry));
   if (!entrypoints.every(existsSync)) return;
@@ -53,6 +64,7 @@ async function bundle(name: string, { entries, external }: Bundle): Promise<void
     splitting: true,
     minify: { syntax: true, whitespace: true },
     plugins: [jsoncAsModule],
+    ...(commonJs && COMMON_JS),
   });
   await write(join(folder, "dist"), outputs);
 }

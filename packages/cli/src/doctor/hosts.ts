@@ -10,6 +10,7 @@ import type { Finding } from "./finding.ts";
 
 function checkVersion({ harness: { title, oldestVersion }, version }: FoundHost): Finding {
   const check = "version";
+  if (!oldestVersion) return { check, level: "note", text: `The plugin is tested on ${title}'s SDK, not in the app.` };
   if (!version)
     return {
       check,
@@ -35,7 +36,9 @@ export function checkHost(host: FoundHost, expected: boolean): Finding[] {
   }
   if (!findings.some(({ check }) => check === "registration")) add({ check: "registration", level: "ok", text: file });
   const conflict = conflictWarning(harness.plugins());
-  add({ check: "conflicts", level: conflict ? "warning" : "ok", text: conflict ?? "No other context manager found." });
+  const fix = `Look for it among ${harness.title}'s plugins.`;
+  if (conflict) add({ check: "conflicts", level: "warning", text: conflict, fix });
+  else add({ check: "conflicts", level: "ok", text: "No other context manager found." });
   return findings;
 }
 

@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { hostConfigDir } from "@magic-context/core/config/paths";
 import { Refusal } from "@magic-context/core/text/errors";
 import type { Harness } from "./harness.ts";
+import { lmstudio } from "./lmstudio.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
 
-export const HARNESSES: readonly Harness[] = [opencode, pi];
+export const HARNESSES: readonly Harness[] = [opencode, pi, lmstudio];
 
 export interface FoundHost {
   harness: Harness;

@@ -22,8 +22,8 @@ export interface Catalog {
 export interface Harness {
   name: HostName;
   title: string;
-  /** The first version that the plugin is known to work in. */
-  oldestVersion: string;
+  /** The first version that the plugin is known to work in. Undefined if it has run in none. */
+  oldestVersion?: string;
   /** Undefined if the host's command is not to be found. */
   version(): Promise<string | undefined>;
   catalog(): Promise<Catalog>;

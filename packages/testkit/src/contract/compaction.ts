@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { waitFor } from "../hosts/base.ts";
+import { LACKS } from "../hosts/driver.ts";
 import { createHost, Rig, withRig } from "../hosts/rig.ts";
 import type { Turn } from "../sessions/session.ts";
 import { foldedSession, outputOf, play, type Stage, settle, summaryOf, turnsOf, WINDOW_TOKENS, word } from "./stage.ts";
@@ -65,7 +66,7 @@ export function adoptionCases(stage: Stage): void {
       expect(request.tokens).toBeLessThan(WINDOW_TOKENS * 0.65);
       expect(request.text).toContain(word("old", "ask", 2499));
       const offer = await waitFor(() => rig.host.notices.find((notice) => notice.includes("/ctx-session-upgrade")));
-      expect(offer).toMatch(/about \d+ calls.*\$\d/);
+      expect(offer).toMatch(LACKS[stage.name].includes("prices") ? /about \d+ calls/ : /about \d+ calls.*\$\d/);
       expect(await rig.callTool("ctx_expand", { start: 3 })).toContain(word("old", "read", 0));
       await settle(rig);
       expect(rig.provider.ofKind("historian").length).toBeLessThanOrEqual(2);

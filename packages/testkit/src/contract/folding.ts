@@ -39,7 +39,7 @@ export function foldingCases(stage: Stage): void {
     }
   });
 
-  it("sets a cache breakpoint on a record, so that a fold leaves it cached", async () => {
+  stage.needing("anthropic")("sets a cache breakpoint on a record, so that a fold leaves it cached", async () => {
     const { request } = await foldedSession(stage.rig, "mark");
     const blocks = request.messages.flatMap(({ blocks }) => blocks);
     // A host may take a breakpoint only on the reply that follows a record.

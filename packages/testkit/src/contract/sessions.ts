@@ -113,7 +113,7 @@ export function sessionCases(stage: Stage): void {
 }
 
 export function folderCases(stage: Stage): void {
-  it("keeps a session's summaries and archive when it is resumed from another folder", () =>
+  stage.needing("print")("keeps a session's summaries and archive when it is resumed from another folder", () =>
     stage.alone({}, async (rig) => {
       await foldedSession(rig, "moved");
       await rig.host.stop();
@@ -132,5 +132,6 @@ export function folderCases(stage: Stage): void {
       await Promise.race([running, played]).finally(() => running.child.kill("SIGKILL"));
       expect(rig.provider.last().text).toContain(summaryOf("moved"));
       expect(rig.provider.last().results.at(-1)?.text).toContain(outputOf("moved", 1));
-    }));
+    }),
+  );
 }

@@ -2,7 +2,7 @@
 import type { FormatName } from "../provider/formats/format.ts";
 import type { Turn } from "../sessions/session.ts";
 
-export type HostName = "opencode" | "pi" | "pi-old";
+export type HostName = "opencode" | "pi" | "pi-old" | "lmstudio";
 export type ModelSize = "large" | "small";
 
 /** What only some hosts have. `history` is a past session put in place by `seed`. */
@@ -18,6 +18,7 @@ export type Ability =
   | "history"
   | "extensions"
   | "print"
+  | "prices"
   | FormatName;
 
 /** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
@@ -25,6 +26,19 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
   pi: ["subagents", "titles", "deletion"],
   "pi-old": ["subagents", "titles", "deletion"],
+  lmstudio: [
+    "compaction",
+    "subagents",
+    "titles",
+    "deletion",
+    "extensions",
+    "print",
+    "prices",
+    "anthropic",
+    "responses",
+    "chat",
+    "gemini",
+  ],
 };
 
 export interface HostOptions {

@@ -1,0 +1,52 @@
+import type { Session } from "@magic-context/core";
+import { compact } from "@magic-context/core/commands/compact";
+import type { Controller } from "./runtime.ts";
+
+const BAR_CELLS = 12;
+const ALIASES: Record<string, string> = { compress: "compact", usage: "ctx-status" };
+
+export interface Typed {
+  name: string;
+  input: string;
+}
+
+/** The app has no commands, so they arrive as messages, and stay in its history. */
+export function parseCommand(text: string): Typed | undefined {
+  const [, name, input = ""] = /^\s*\/(ctx-[a-z-]+|compact|compress|usage)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
+  return name ? { name: ALIASES[name] ?? name, input: input.trim() } : undefined;
+}
+
+export function bar(share: number): string {
+  const filled = Math.round(Math.min(1, share || 0) * BAR_CELLS);
+  return "█".repeat(filled) + "░".repeat(BAR_CELLS - filled);
+}
+
+async function compactWithProgress(ctl: Controller, session: Session): Promise<string> {
+  const status = ctl.createStatus({ status: "loading", text: "Compacting" });
+  const text = await compact(session, ctl.abortSignal, (done, all) =>
+    status.setText(`Summarising ${bar(done / all)} ${done} of ${all} entries`),
+  );
+  if (!ctl.abortSignal.aborted) {
+    status.remove();
+    return text;
+  }
+  status.setState({ status: "canceled", text });
+  // The app may draw nothing more once it has cancelled, so the next reply says it too.
+  setImmediate(() => session.notify("info", text));
+  return "";
+}
+
+/** Shows its output, and returns the prompt for the model, if it has one. */
+export async function runCommand(ctl: Controller, session: Session, typed: Typed): Promise<string | undefined> {
+  const { engine, id, modelId } = session;
+  const command = engine.commands.find(({ name }) => name === typed.name);
+  const names = [...engine.commands.map(({ name }) => name), "compact", ...Object.keys(ALIASES)];
+  const { text, prompt } = command
+    ? await engine.runCommand(command, typed.input, { id, modelId })
+    : typed.name === "compact"
+      ? { text: await compactWithProgress(ctl, session) }
+      : { text: `There is no /${typed.name}. The commands are /${names.join(", /")}.` };
+  // Markdown joins lines that do not end in two spaces.
+  if (text) ctl.createContentBlock({ includeInContext: false }).appendText(text.replaceAll("\n", "  \n"));
+  return prompt;
+}
