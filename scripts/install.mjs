@@ -18,6 +18,8 @@ const isRelease = process.argv.includes("--release");
 function bun(command) {
   // The flags of an outer `npm install --global` or `npm pack --dry-run` reach us as variables.
   const env = { ...process.env, npm_config_global: "false", npm_config_dry_run: "false" };
+  // So does our own .npmrc, under which npm would fetch neither Bun nor Node 24.
+  env.npm_config_package_lock_only = "false";
   // Standard output belongs to npm, which prints a tarball's name there.
   execSync(`npx -y bun@1.5.0 ${command}`, { env, stdio: ["ignore", 2, 2] });
 }
