@@ -3,13 +3,12 @@ import type { Annotations } from "../prompt/render.ts";
 import type { Database } from "../store/driver.ts";
 import { CATEGORIES, listMemories, type Memory, memoriesChangedSince, PROFILE } from "../store/memories.ts";
 import { plural } from "../text/format.ts";
-import { shortHash } from "../text/hash.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 const SOURCE = "memory";
 const FRAME_TOKENS = 50;
-const LEAST_LINE_TOKENS = 10;
+const PAGE_MEMORIES = 60;
 const MOST_MISFITS = 20;
 /** For memories that a session has not been shown, in one correction. */
 const NEWS_TOKENS = 400;
@@ -23,7 +22,7 @@ interface Told {
 }
 
 const versionOf = ({ status, category, content }: Memory): string =>
-  status === "active" ? shortHash(category, content).slice(0, 6) : "";
+  status === "active" ? `${category} ${content}` : "";
 
 const toldOf = (memories: readonly Memory[], position: number): Told => ({
   position,
@@ -41,11 +40,11 @@ export function outline(memories: readonly Memory[]): string {
 }
 
 /** The first that fit. One that is too long does not keep out the shorter ones behind it. */
-export function fitting(memories: readonly Memory[], budgetTokens: number): Memory[] {
+export function fitting(memories: Iterable<Memory>, budgetTokens: number): Memory[] {
   const kept: Memory[] = [];
-  let left = budgetTokens;
-  for (const [index, memory] of memories.entries()) {
-    if (index - kept.length > MOST_MISFITS) break;
+  let [left, seen] = [budgetTokens, 0];
+  for (const memory of memories) {
+    if (seen++ - kept.length > MOST_MISFITS) break;
     const tokens = estimateTokens(lineOf(memory)) + 1;
     if (tokens > left) continue;
     kept.push(memory);
@@ -54,10 +53,17 @@ export function fitting(memories: readonly Memory[], budgetTokens: number): Memo
   return kept;
 }
 
-export function mostUseful(db: Database, projectId: string, budgetTokens: number): Memory[] {
-  const limit = Math.max(0, Math.ceil(budgetTokens / LEAST_LINE_TOKENS));
-  return fitting(listMemories(db, projectId, { limit }), budgetTokens - FRAME_TOKENS);
+/** In pages, so that the work follows the budget and not the number of memories. */
+function* byUsefulness(db: Database, projectId: string): Generator<Memory> {
+  for (let offset = 0, isFull = true; isFull; offset += PAGE_MEMORIES) {
+    const page = listMemories(db, projectId, { limit: PAGE_MEMORIES, offset });
+    isFull = page.length === PAGE_MEMORIES;
+    yield* page;
+  }
 }
+
+export const mostUseful = (db: Database, projectId: string, budgetTokens: number): Memory[] =>
+  fitting(byUsefulness(db, projectId), budgetTokens - FRAME_TOKENS);
 
 /** A project's memories, or the profile. Nothing when there are none. */
 export function memorySection(memories: readonly Memory[], position: number): Section[] {

@@ -107,18 +107,20 @@ export interface MemoryFilter {
   status?: Status;
   category?: Category;
   limit?: number;
+  offset?: number;
 }
 
 /** The most useful first. Without a status, the active ones. */
 export function listMemories(db: Database, projectId: string, filter: MemoryFilter = {}): Memory[] {
-  const { status = "active", category, limit = -1 } = filter;
+  const { status = "active", category, limit = -1, offset = 0 } = filter;
   return db.all(
     `${MEMORIES} WHERE project_id = ?1 AND status = ?2 AND (?3 IS NULL OR category = ?3)
-     ORDER BY usefulness DESC, id LIMIT ?4`,
+     ORDER BY usefulness DESC, id LIMIT ?4 OFFSET ?5`,
     projectId,
     status,
     category,
     limit,
+    offset,
   );
 }
 

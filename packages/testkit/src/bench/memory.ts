@@ -1,4 +1,7 @@
-/** What 5,000 memories add to a session's first request, in a new process and in one that has served others. */
+/**
+ * What 5,000 memories add to a session's first request, in a new process and in one that has served others.
+ * On a busy machine, CLOCK=cpu counts the process's own time instead.
+ */
 import { execFileSync } from "node:child_process";
 import { MemoryEditor } from "@magic-context/core/memory/editor";
 import type { CleanText } from "@magic-context/core/memory/text";
@@ -7,20 +10,28 @@ import { CATEGORIES } from "@magic-context/core/store/memories";
 import { FakeHost } from "../engine/fake-host.ts";
 
 const MEMORIES = 5000;
-const PROCESSES = 15;
+const PROCESSES = 11;
 const SESSIONS = 21;
+/** As long as a host's system prompt and tools. */
+const FIXED_TEXT = "Use the tools, such as read(path), to help the user.\n".repeat(600);
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+
+function nowMs(): number {
+  const { user, system } = process.cpuUsage();
+  return process.env.CLOCK === "cpu" ? (user + system) / 1000 : performance.now();
+}
 
 async function firstRequestsMs(home: string): Promise<number[]> {
   await using host = new FakeHost({ home });
   const times: number[] = [];
   for (let number = 0; number < SESSIONS; number++) {
     const chat = host.chat(`${process.pid}-${number}`).user("Hello");
+    chat.fixedText = FIXED_TEXT;
     await chat.session();
-    const start = performance.now();
+    const start = nowMs();
     await chat.request();
-    times.push(performance.now() - start);
+    times.push(nowMs() - start);
     await chat.settle();
   }
   return times;
