@@ -51,6 +51,7 @@ function observe(session: Session | undefined, items: readonly Item[]): void {
 /** Answers the newest message of a chat, in place of the app's own loop. */
 export async function handleMessage(ctl: Controller, runtime: Runtime): Promise<void> {
   const { gate } = runtime;
+  const pauseMs = ctl.getGlobalPluginConfig(GLOBAL_FORM).get("idleSeconds") * 1000;
   let release = gate.hold();
   let session: Session | undefined;
   try {
@@ -78,6 +79,6 @@ export async function handleMessage(ctl: Controller, runtime: Runtime): Promise<
     runtime.leave(ctl);
     // The app ends a plugin without warning.
     session?.engine.store.commitNow();
-    release(ctl.getGlobalPluginConfig(GLOBAL_FORM).get("idleSeconds") * 1000);
+    release(pauseMs);
   }
 }

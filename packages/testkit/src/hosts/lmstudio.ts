@@ -21,7 +21,9 @@ export class LmStudioHost extends BaseHost implements HostDriver {
   conditions: Conditions = {};
   /** False stands for a caller that gives chats no folders, such as the REST API. */
   hasFolders = true;
-  systemPrompt = "You are a helpful assistant.";
+  systemPrompt: string = "You are a helpful assistant who reads files with care, and answers in plain words. ".repeat(
+    16,
+  );
   /** All that the last reply drew, asked or ran. */
   updates: Update[] = [];
   readonly pluginFolder: string = join(this.home, ".local/share/magic-context/plugins/magic-context-lmstudio");

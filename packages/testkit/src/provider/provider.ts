@@ -70,7 +70,7 @@ const DEFAULT_STALL_MS = 4000;
 export class ScriptedProvider {
   readonly options: ProviderOptions;
   readonly requests: RecordedRequest[] = [];
-  /** The visible text of each historian call that was answered without a fault. */
+  /** The visible text of each historian call that was answered without a fault, and not cancelled. */
   readonly summarised: string[] = [];
   url = "";
   #queue = new StepQueue();
@@ -221,7 +221,7 @@ export class ScriptedProvider {
 
     const completion = this.#complete(typeof reply === "string" ? { text: reply } : reply, exchange);
     record.outputTokens = completion.outputTokens;
-    if (record.kind === "historian") await this.#holdSummary(exchange);
+    if (record.kind === "historian") await this.#holdSummary(exchange, response);
     record.status = 200;
     if (exchange.streams)
       response.writeHead(200, { "content-type": "text/event-stream" }).end(format.stream(completion));
@@ -249,11 +249,11 @@ export class ScriptedProvider {
     return (await this.options.historian?.(record, range)) ?? summary;
   }
 
-  async #holdSummary({ request }: Exchange): Promise<void> {
+  async #holdSummary({ request }: Exchange, response: ServerResponse): Promise<void> {
     const isSound = !this.options.historianFault;
     this.#watchForStall();
     await this.#held.hold(this.#userIsAway ? 0 : (this.options.holdSteps ?? 0));
-    if (isSound) this.summarised.push(visibleText(request));
+    if (isSound && !response.destroyed) this.summarised.push(visibleText(request));
   }
 
   #complete(step: Step, { record, request, prefixes }: Exchange): Completion {
