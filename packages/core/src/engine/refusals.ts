@@ -35,7 +35,7 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
   if (overflow.kind === "bytes" && mediaBytes > 0)
     return { demand: "overflow", learnt: { mediaBytes: mediaBytes / 2 } };
   const { limitTokens = 0, sentTokens } = overflow;
-  const stated = overflow.kind === "tokens" && limitTokens >= LEAST_WINDOW_TOKENS;
+  const stated = overflow.kind === "tokens" && limitTokens > 0;
   if (stated && (sentTokens || limitTokens < limits.windowTokens)) {
     return { demand: "overflow", learnt: { windowTokens: limitTokens }, sentTokens };
   }
