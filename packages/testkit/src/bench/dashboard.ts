@@ -13,7 +13,10 @@ import { Store } from "@magic-context/core/store/store";
 import { launchChromium, serveDashboard } from "../browser.ts";
 import { writeSampleStore } from "../engine/sample-store.ts";
 
-const RUNS = 7;
+/** The page's own, for the one function here that runs in it. */
+declare const document: { querySelector(selector: string): unknown };
+
+const RUNS = 5;
 const TABS = ["overview", "prompt", "compartments", "calls", "archive&tag=5000"];
 const PAGES = [
   "sessions",
@@ -57,7 +60,7 @@ const results: Record<string, object> = { "status of the longest session": summa
       await tab.goto("about:blank");
       await tab.goto(`${dashboard.url}#/${page}`, { waitUntil: "commit" });
       const drawn = await tab.waitForFunction(
-        "document.querySelector('h1') && !document.querySelector('.loading') && performance.now()",
+        () => document.querySelector("h1") && !document.querySelector(".loading") && performance.now(),
       );
       times.push(Number(await drawn.jsonValue()));
       if (await tab.getByRole("alert").count()) throw new Error(await tab.getByRole("alert").innerText());
