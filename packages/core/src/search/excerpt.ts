@@ -1,10 +1,11 @@
 import { sumOf } from "../text/numbers.ts";
 import type { WordClue } from "./matches.ts";
+import type { Query } from "./query.ts";
 import { termsOf } from "./terms.ts";
 
 const EXCERPT_CHARS = 600;
 const LINE_CHARS = 400;
-const MOST_LINES = 4;
+const MOST_LINES = 8;
 
 export interface Excerpt {
   text: string;
@@ -20,7 +21,7 @@ const piecesOf = (line: string): string[] =>
   line.length <= LINE_CHARS ? [line] : (line.match(/.{1,400}$|.{150,400}[.!?。]\s|.{150,400}\s|.{1,400}/gsu) ?? []);
 
 /** The lines of a passage that match best, in their order; a short passage whole. */
-export function excerptOf(passage: string, words: readonly WordClue[], literals: readonly string[]): Excerpt {
+export function excerptOf(passage: string, words: readonly WordClue[], { literals, spellings }: Query): Excerpt {
   const total = sumOf(words, ({ weight, count }) => (count > 0 ? weight : 0)) || 1;
   const lines = passage
     .split(/\r?\n/)
@@ -28,8 +29,9 @@ export function excerptOf(passage: string, words: readonly WordClue[], literals:
     .filter((line) => line.trim())
     .map((line, position) => {
       const [terms, lower] = [termsOf(line), line.toLowerCase()];
+      const shareOf = (all: string[]): number => all.filter((each) => lower.includes(each)).length / (all.length || 1);
       const together = sumOf(words, ({ term, weight }) => (terms.has(term) ? weight : 0)) / total;
-      const literal = literals.filter((each) => lower.includes(each)).length / literals.length;
+      const literal = together > 0 ? Math.max(shareOf(literals), 0.6 * shareOf(spellings) ** 4) : 0;
       return { text: line.trim(), position, together, literal };
     });
   const ranked = lines.toSorted((a, b) => b.together + b.literal - a.together - a.literal);

@@ -16,7 +16,9 @@ const HINT_MS = 25;
 const PROMPT_CHARS = 600;
 const CANDIDATES = 30;
 const SUGGESTED_WORDS = 4;
-export const H = { share: 0.6, evidence: 1.3, alone: 3.2 };
+/** A line convinces with this share of a prompt's weight, or with so much weight alone. A unique word weighs 1. */
+const LEAST_SHARE = 0.6;
+const LEAST_WEIGHT = { name: 0.5, words: 1.1, alone: 2.6 };
 
 /** Words of any request, which say nothing of its subject. */
 const EVERYDAY = termsOf(
@@ -62,8 +64,10 @@ export async function hintFor(
   const typed = new Map(wordsOf(query.text).map((word) => [termsOfWord(word)[0], word]));
   const convinces = (held: readonly WordClue[]): boolean => {
     const isName = held.some(({ term }) => termsOfWord(typed.get(term) ?? "").length > 2);
-    const isMost = weigh(held) >= H.share * weigh(matches.words) && weigh(held) >= (isName ? 0.5 : H.evidence);
-    return isMost || weigh(held) >= H.alone;
+    const isMost =
+      weigh(held) >= LEAST_SHARE * weigh(matches.words) &&
+      weigh(held) >= (isName ? LEAST_WEIGHT.name : LEAST_WEIGHT.words);
+    return isMost || weigh(held) >= LEAST_WEIGHT.alone;
   };
 
   const read = passageReader(store.db);
@@ -74,7 +78,7 @@ export async function hintFor(
     if (!passage?.document.current) continue;
     const { entryId, tag = 0, timestamp, label } = passage.document;
     if (entryId && visible?.entry(entryId, tag)) continue;
-    const [line = ""] = excerptOf(passage.text, matches.words, [query.text]).matching;
+    const [line = ""] = excerptOf(passage.text, matches.words, query).matching;
     const terms = termsOf(line);
     const held = matches.words.filter(({ term }) => terms.has(term)).sort((a, b) => b.weight - a.weight);
     if (!convinces(held) || visible?.line(line)) continue;

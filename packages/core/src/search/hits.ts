@@ -64,7 +64,7 @@ export async function readHits(db: Database, ranked: readonly Scored[], options:
     if (entryId && tag && visible?.entry(entryId, tag)) continue;
     opened++;
     if (texts.has(passage.text)) continue;
-    const { text, matching, together, literal } = excerptOf(passage.text, words, query.literals);
+    const { text, matching, together, literal } = excerptOf(passage.text, words, query);
     if (texts.has(text) || (visible && matching.every(visible.line))) continue;
     texts.add(text).add(passage.text);
     keys.add(passage.key);

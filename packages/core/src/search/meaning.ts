@@ -5,7 +5,6 @@ import { withLease } from "../store/leases.ts";
 import { type Kind, kindOf, type Passage, passagesAfter, readProjectIndex, serialOf } from "../store/passages.ts";
 import { addVectors, createSpace, readSigns, readSpaces, readVectors, type Space } from "../store/vectors.ts";
 import { opening } from "../text/clip.ts";
-import { redact } from "../text/redact.ts";
 import { passageReader } from "./passages.ts";
 import { topIds } from "./rank.ts";
 import type { SearchOwner } from "./search.ts";
@@ -92,10 +91,10 @@ export class Meaning {
     return done ?? false;
   }
 
-  /** Undefined while the project has no vectors from this model. */
+  /** The query must be redacted. Undefined while the project has no vectors from this model. */
   async compare(projectId: string, query: string): Promise<Likeness | undefined> {
     const { store, settings } = this.#owner;
-    const text = prefixesOf(settings.embedding.model).query + opening(await redact(query), PROSE_CHARS);
+    const text = prefixesOf(settings.embedding.model).query + opening(query, PROSE_CHARS);
     const [vector = []] = await this.embedder.embed([text]);
     const space = this.#space(projectId) && (await this.#spaceFor(projectId, vector.length));
     const held = space && (await this.#load(space));

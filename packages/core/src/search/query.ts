@@ -11,6 +11,10 @@ const STOP_WORDS = new Set(
   we were what when where which while who whom whose why will with would you your`.split(/\s+/),
 );
 
+const isStopWord = (word: string): boolean => STOP_WORDS.has(word.toLowerCase());
+/** So few words are no sentence: each was chosen. */
+const FEW_WORDS = 3;
+
 export interface QueryTerm {
   term: string;
   /** A word counts as 1, which its parts share. */
@@ -25,6 +29,8 @@ export interface Query {
   dates: string[][];
   /** What a line may hold letter for letter, in lower case: the whole query, quotations, paths and dotted names. */
   literals: string[];
+  /** Its words as they were typed, in lower case, since stems join words that differ. */
+  spellings: string[];
 }
 
 function termsFor(word: string): QueryTerm[] {
@@ -37,11 +43,13 @@ function termsFor(word: string): QueryTerm[] {
 export function parseQuery(text: string, now: number): Query {
   const date = namedDate(text, now);
   const all = wordsOf(date ? text.replace(date.text, " ") : text);
-  const telling = all.filter((word) => !STOP_WORDS.has(word.toLowerCase()));
+  const telling = all.filter((word) => !isStopWord(word));
+  const small = all.length <= FEW_WORDS ? all.filter(isStopWord).flatMap(termsFor) : [];
   // A date may also be what a log or a file name says.
   const dateWords = wordsOf(date?.text ?? "").flatMap(termsFor);
   const found = [
     ...(telling.length > 0 || date ? telling : all).flatMap(termsFor),
+    ...small.map(({ term }) => ({ term, share: 0.4, isPart: true })),
     ...dateWords.map(({ term }) => ({ term, share: 0.5 / dateWords.length, isPart: true })),
   ];
   const words = [...Map.groupBy(found, ({ term }) => term).values()]
@@ -51,5 +59,19 @@ export function parseQuery(text: string, now: number): Query {
   const quoted = [...text.matchAll(/"([^"]+)"|`([^`]+)`/g)].map((match) => match[1] ?? match[2] ?? "");
   const joined = text.match(/\w+(?:[-./:\\]+\w+)+/g) ?? [];
   const literals = [...new Set([text, ...quoted, ...joined].map((literal) => literal.trim().toLowerCase()))];
-  return { text, words, dates: date ? [date.exact, date.near].filter((terms) => terms.length > 0) : [], literals };
+  return {
+    text,
+    words,
+    dates: date ? [date.exact, date.near].filter((terms) => terms.length > 0) : [],
+    literals,
+    spellings: telling.slice(0, MOST_WORDS).map((word) => word.toLowerCase()),
+  };
+}
+
+/** The text without the words that stand for these terms, unless nothing would be left. */
+export function withoutTerms(text: string, terms: ReadonlySet<string>): string {
+  const rest = text.replace(/([\p{L}\p{N}_]+)(?:['’]s)?/gu, (written, word) =>
+    terms.has(termsOfWord(word)[0] ?? "") ? "" : written,
+  );
+  return wordsOf(rest).some((word) => !isStopWord(word)) ? rest : text;
 }

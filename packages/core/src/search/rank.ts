@@ -1,4 +1,4 @@
-import { classOf, type Kind, kindOf, serialOf, sizeOf } from "../store/passages.ts";
+import { classOf, type Kind, kindOf, serialOf, sizeOf, THREAD_GAP } from "../store/passages.ts";
 import type { Matches } from "./matches.ts";
 
 export interface Scored {
@@ -6,33 +6,26 @@ export interface Scored {
   score: number;
 }
 
-export const W = {
-  b: 0.2,
-  p1: 0.6,
-  p2: 0.4,
-  n1: 0.4,
-  n2: 0.25,
-  far: 0.15,
-  date: 1.2,
-  open: 1,
-  openShare: 0.35,
-  prior: 0.1,
-  d: 0.5,
-  dp: 0.4,
-  dn: 0,
-  dopen: 0,
-  dprior: 0,
-};
-
-/** How far a neighbour's words reach, and how far from a match a hit may be. */
-export const CONTEXT_REACH = 7;
+/**
+ * An answer seldom repeats its question's words. So a word counts in the passage itself, just before it, just after
+ * or two before, two after, and anywhere near, by these shares.
+ */
+const NEARNESS = [1, 0.6, 0.4, 0.3, 0.15];
+const CONTEXT_REACH = THREAD_GAP - 1;
+/** How far from a match a hit may be. */
 export const HIT_REACH = 2;
 
 /** What someone chose to write down or say is a likelier answer than what a tool printed. */
 const KIND_WEIGHT: Record<Kind, number> = { memory: 1.2, note: 1.1, compartment: 1, message: 1, commit: 1, tool: 0.9 };
-const USUAL_SIZE = 30;
+const DATE_WEIGHT = 1.2;
+const OPENING_BONUS = 0.45;
+/** What likeness in meaning adds, where the best keyword match has 1: a passage's own, and its neighbours'. */
+const MEANING = { own: 0.5, before: 0.2, after: 0.075 };
 
-const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / 60) ** -W.b;
+/** A long passage holds words by chance. */
+const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / 60) ** -0.2;
+/** "Done." stands next to everything, and answers little. */
+const substanceOf = (id: number): number => (kindOf(id) === "message" ? Math.min(1, sizeOf(id) / 30) ** 0.1 : 1);
 
 /** Best first, then newest. */
 export const byScore = (a: Scored, b: Scored): number => b.score - a.score || b.id - a.id;
@@ -74,43 +67,41 @@ export function bestMatches({ words, dates, ids, bits }: Matches, kinds: Readonl
   return topIds(ids, scores, count, kinds);
 }
 
-/** What a word counts for when it stands `offset` passages away. An answer seldom repeats its question's words. */
-const nearness = (offset: number): number => [W.p2, W.p1, 1, W.n1, W.n2][offset + 2] ?? W.far;
-
-function keywordScore({ words, dates, bits, openingBits }: Matches, id: number): number {
+function keywordScore({ words, dates, bits }: Matches, id: number): number {
   const serial = serialOf(id);
+  const [own = 0, before = 0, after = 0] = [bits[serial], bits[serial - 1], bits[serial + 1]];
+  let around = 0;
+  for (let offset = -CONTEXT_REACH; offset <= CONTEXT_REACH; offset++) around |= bits[serial + offset] ?? 0;
+  const places = [own, before, after | (bits[serial - 2] ?? 0), bits[serial + 2] ?? 0, around];
   let score = 0;
-  for (const { bit, weight } of words) {
-    let strength = 0;
-    for (let offset = -CONTEXT_REACH; offset <= CONTEXT_REACH; offset++)
-      if ((bits[serial + offset] ?? 0) & bit) strength = Math.max(strength, nearness(offset));
-    score += weight * strength;
-  }
-  for (const { bit, weight } of dates) if ((bits[serial] ?? 0) & bit) score += weight * W.date;
-  if (openingBits[serial]) score = score * (1 + W.openShare) + W.open;
-  return score * weightOf(id) * Math.min(1, sizeOf(id) / USUAL_SIZE) ** W.prior;
+  for (const { bit, weight } of words) score += weight * (NEARNESS[places.findIndex((held) => held & bit)] ?? 0);
+  for (const { bit, weight } of dates) if (own & bit) score += weight * DATE_WEIGHT;
+  return score * weightOf(id) * substanceOf(id);
 }
 
-export function rank(ids: readonly number[], matches: Matches, cosines?: ReadonlyMap<number, number>): Scored[] {
-  const scored = ids.map((id) => ({ id, score: keywordScore(matches, id) }));
-  if (!cosines?.size) return scored.sort(byScore);
+/** Cosines mean something else in each model, so they are scaled from the candidates' median to their best. */
+function scaledLikeness(cosines: ReadonlyMap<number, number>): (serial: number) => number | undefined {
   const sorted = Float64Array.from(cosines.values()).sort();
-  const [usual, best] = [sorted[sorted.length >> 1] as number, sorted.at(-1) as number];
-  const top = Math.max(...scored.map(({ score }) => score)) || 1;
-  const like = (serial: number): number => Math.max(0, ((cosines.get(serial) ?? 0) - usual) / (best - usual || 1));
-  return scored
-    .map(({ id, score }) => {
-      const serial = serialOf(id);
-      const own = cosines.has(serial) ? like(serial) : score / top;
-      return {
-        id,
-        score:
-          score / top +
-          W.d *
-            (own + W.dp * like(serial - 1) + W.dn * like(serial + 1)) *
-            (matches.openingBits[serial] ? 1 + W.dopen : 1) *
-            Math.min(1, sizeOf(id) / USUAL_SIZE) ** W.dprior,
-      };
-    })
-    .sort(byScore);
+  const [usual = 0, best = 0] = [sorted[(sorted.length - 1) >> 1], sorted.at(-1)];
+  return (serial) => {
+    const cosine = cosines.get(serial);
+    return cosine === undefined ? undefined : Math.max(0, cosine - usual) / (best - usual || 1);
+  };
+}
+
+/** Best first. `cosines` are by serial number; a passage without one is taken to mean what its words say. */
+export function rank(ids: readonly number[], matches: Matches, cosines?: ReadonlyMap<number, number>): Scored[] {
+  const keywordScores = ids.map((id) => keywordScore(matches, id));
+  const top = keywordScores.reduce((a, b) => Math.max(a, b), 0) || 1;
+  const likeness = cosines && scaledLikeness(cosines);
+  const scored = ids.map((id, position) => {
+    const [serial, byWords] = [serialOf(id), (keywordScores[position] as number) / top];
+    const byMeaning = likeness
+      ? MEANING.own * (likeness(serial) ?? byWords) +
+        MEANING.before * (likeness(serial - 1) ?? 0) +
+        MEANING.after * (likeness(serial + 1) ?? 0)
+      : 0;
+    return { id, score: (byWords + byMeaning) * (matches.openingBits[serial] ? 1 + OPENING_BONUS : 1) };
+  });
+  return scored.filter(({ score }) => score > 0).sort(byScore);
 }

@@ -39,6 +39,7 @@ describe("keyword search", () => {
     ["用Redis缓存", "redis"],
     ["データベースの接続エラー", "接続"],
     ["ошибка подключения", "ошибки"],
+    ["id toolu_019tYDrbzifrra2KYzmYqWvk", "019tYDrbzifrra2KYzmYqWvk"],
     ["café au lait", "CAFE"],
     ["to be or not to be", "not to be"],
   ])("finds the line %j by %j, deep in a long output", async (line, query) => {

@@ -8,8 +8,8 @@ import { redact } from "../text/redact.ts";
 import { type Hit, readHits, type Visible } from "./hits.ts";
 import { type IndexOptions, indexBacklog } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
-import { type EmbedOptions, type Likeness, Meaning } from "./meaning.ts";
-import { parseQuery } from "./query.ts";
+import { type EmbedOptions, Meaning } from "./meaning.ts";
+import { parseQuery, withoutTerms } from "./query.ts";
 import { bestMatches, HIT_REACH, rank } from "./rank.ts";
 
 export { formatHits, type Hit } from "./hits.ts";
@@ -18,6 +18,8 @@ export const MOST_HITS = 100;
 const LONGEST_QUERY = 4000;
 /** Passages taken from each of the two rough passes. */
 const SEEDS = 120;
+/** A word in so many passages, such as the project's name, would drown the rest of a query's meaning. */
+const EVERYWHERE_SHARE = 0.25;
 const WAIT_MS = 10_000;
 const PAUSE_AFTER_FAILURE_MS = 300_000;
 
@@ -83,19 +85,20 @@ export class Search {
       throw new Refusal(`The limit must be a whole number from 1 to ${MOST_HITS}.`);
     const { store, settings } = this.#owner;
     const query = parseQuery(text, Date.now());
-    const [indexed, likeness] = await Promise.all([
-      within(
-        waitMs,
-        this.catchUp().then(() => true),
-      ),
-      query.words.length > 0 ? within(waitMs, this.#compare(projectId, text)) : undefined,
-    ]);
-    const outcome = { mode: likeness ? "hybrid" : "keyword", partial: !indexed } as const;
+    const indexed = await within(
+      waitMs,
+      this.catchUp().then(() => true),
+    );
     const index = store.read((db) => readProjectIndex(db, projectId));
-    if (!index) return { ...outcome, hits: [] };
+    if (!index) return { mode: "keyword", partial: !indexed, hits: [] };
 
     const kinds = kindsAllowed(settings, sources);
     const matches = findMatches(store.db, index, query);
+    const everywhere = matches.words.filter(({ count }) => count > Math.max(20, index.passages * EVERYWHERE_SHARE));
+    const gist = withoutTerms(await redact(text), new Set(everywhere.map(({ term }) => term)));
+    const comparing = query.words.length > 0 && this.#withMeaning((meaning) => meaning.compare(projectId, gist));
+    const likeness = comparing ? await within(waitMs, comparing) : undefined;
+    const outcome = { mode: likeness ? "hybrid" : "keyword", partial: !indexed } as const;
     // The best matches may all be in view already, or undone.
     for (let count = SEEDS + limit; ; count *= 4) {
       const seeds = bestMatches(matches, kinds, count);
@@ -135,10 +138,6 @@ export class Search {
   close(): void {
     this.#closing.abort();
     this.#meaning?.embedder.close();
-  }
-
-  #compare(projectId: string, query: string): Promise<Likeness | undefined> {
-    return this.#withMeaning((meaning) => meaning.compare(projectId, query));
   }
 
   async #withMeaning<T>(work: (meaning: Meaning) => Promise<T>): Promise<T | undefined> {

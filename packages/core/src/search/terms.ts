@@ -8,7 +8,7 @@ const PART = /\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{Lu}|\p{N}+/g
 const RUSSIAN_ENDING =
   /(?<=\p{sc=Cyrillic}{3})(?:[ая]ми|[ое]го|[оеыи]м[уи]?|[аяиы]х|[ое]в|[аяие](?:ть|л[аио]?)|[аеиоуыэюяйь]{1,2})$/u;
 const LONGEST_TERM = 64;
-/** A word with more parts than this is a hash or encoded data. */
+/** A word with more parts than this is a hash or encoded data, and is split only at underscores. */
 const MOST_PARTS = 8;
 const CACHED_WORDS = 30_000;
 
@@ -50,18 +50,23 @@ export function pairsOf(run: string): string[] {
 
 const cache = new Map<string, string[]>();
 
-/** The whole word first, then its parts: `maxRetries` and `MAX_RETRIES` both give maxretri, max and retri. */
-export function termsOfWord(word: string): string[] {
-  let terms = cache.get(word);
-  if (terms) return terms;
-  if (isUnspaced(word)) return [...pairsOf(word), ...word];
-  const parts = word.match(PART) ?? [];
-  const whole = stem(word.replaceAll("_", ""));
-  terms = parts.length > 1 && parts.length <= MOST_PARTS ? [whole, ...parts.map(stem)] : whole ? [whole] : [];
+function remember(word: string, terms: string[]): string[] {
   if (cache.size >= CACHED_WORDS) cache.clear();
   // A copy, since a matched word would keep its whole text in memory.
   if (word.length <= LONGEST_TERM) cache.set(Buffer.from(word).toString(), terms);
   return terms;
+}
+
+/** The whole word first, then its parts: `maxRetries` and `MAX_RETRIES` both give maxretri, max and retri. */
+export function termsOfWord(word: string): string[] {
+  const known = cache.get(word);
+  if (known) return known;
+  if (isUnspaced(word)) return [...pairsOf(word), ...word];
+  if (/^[A-Z]?[a-z]+$/.test(word)) return remember(word, [stem(word)]);
+  const parts = word.match(PART) ?? [];
+  const whole = stem(word.replaceAll("_", ""));
+  const pieces = parts.length <= MOST_PARTS ? parts : [];
+  return remember(word, [...new Set([whole, ...[...word.split("_"), ...pieces].map(stem)])].filter(Boolean));
 }
 
 export function termsOf(text: string): Set<string> {
