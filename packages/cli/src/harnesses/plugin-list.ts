@@ -65,8 +65,8 @@ const removals = (entries: readonly Listed[]): JsoncEdit[] =>
   entries.map(({ list, index }) => ({ path: [list.key, index] })).reverse();
 
 export function removeFrom(list: PluginList): string[] {
-  const error = readJsonc(list.file)?.error;
-  if (error) throw new Refusal(`${error}. Fix that first.`);
+  const file = readJsonc(list.file);
+  if (file?.error && file.text.includes("magic-context")) throw new Refusal(`${file.error}. Fix that first.`);
   const ours = oursIn([list]);
   if (ours.length === 0) return [];
   editJsoncFile(list.file, removals(ours));

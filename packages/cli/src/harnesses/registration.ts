@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readJsonc } from "@magic-context/core/config/jsonc";
 import { isOlder } from "@magic-context/core/text/version";
 import type { Finding } from "../doctor/finding.ts";
-import { installCopy, type PluginCopy, VERSION, versionAt } from "../setup/copy.ts";
+import { installCopy, isCurrent, type PluginCopy, VERSION, versionAt } from "../setup/copy.ts";
 import { type Listed, oursIn, type PluginList } from "./plugin-list.ts";
 
 /** The entries of ours that a host can load. */
@@ -23,8 +23,12 @@ export function checkRegistration(lists: readonly PluginList[], copy: PluginCopy
       const version = versionAt(path);
       const repair = (): string => installCopy(copy) ?? "The copy is whole.";
       if (!version) add({ level: "error", text: `The plugin's copy in ${path} is missing or incomplete.`, repair });
-      else if (isOlder(version, VERSION))
-        add({ level: "warning", text: `The host loads version ${version}, and this is ${VERSION}.`, repair });
+      else if (!isOlder(VERSION, version) && versionAt(copy.source) && !isCurrent(copy))
+        add({
+          level: "warning",
+          text: `The host loads a build of ${version} that is not this one of ${VERSION}.`,
+          repair,
+        });
     } else if (path && !path.endsWith(".js") && !versionAt(path)) {
       const fix = "Run `npm run build` there, or remove that line and run `magic-context setup`.";
       add({ level: "error", text: `${list.file} names ${spec}, which holds no built plugin.`, fix });

@@ -33,17 +33,23 @@ const distOf = (folder: string): string[] =>
     .filter((entry) => entry.isFile())
     .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
 
+/** Sorted, so that chunks are copied before the entry point that needs them. */
+const filesOf = (folder: string): string[] => ["package.json", ...distOf(folder).sort()];
+
+export const isCurrent = ({ source, folder }: PluginCopy): boolean =>
+  filesOf(source).every(
+    (file) =>
+      existsSync(join(folder, file)) && readFileSync(join(folder, file)).equals(readFileSync(join(source, file))),
+  );
+
 /** Undefined if the copy was up to date. */
-export function installCopy({ source, folder }: PluginCopy): string | undefined {
+export function installCopy(copy: PluginCopy): string | undefined {
+  const { source, folder } = copy;
   if (!versionAt(source)) throw new Refusal(`${source} is not built. Run \`npm run build\` in the clone.`);
-  // Sorted, chunks arrive before the entry point that needs them.
-  const files = ["package.json", ...distOf(source).sort()];
-  const isCurrent = (file: string): boolean =>
-    existsSync(join(folder, file)) && readFileSync(join(folder, file)).equals(readFileSync(join(source, file)));
-  if (files.every(isCurrent)) return undefined;
+  if (isCurrent(copy)) return undefined;
 
   const lastInstallMs = statSync(join(folder, "package.json"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  for (const file of files) {
+  for (const file of filesOf(source)) {
     const target = join(folder, file);
     mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
     writeFileSync(`${target}.new`, readFileSync(join(source, file)));

@@ -56,10 +56,11 @@ export async function chooseModels(harness: Harness): Promise<JsoncEdit[]> {
       const model = models.find(({ id }) => id === option.value);
       return { ...option, hint: model && hintOf(model) };
     });
-    const message = `${harness.title}: which model for the ${agent}, which ${QUESTIONS[agent].job}?`;
-    const choice = await answer(autocomplete({ message, options, maxItems: 8 }));
+    const message = `${harness.title}: the ${agent} ${QUESTIONS[agent].job}. Which model should it use?`;
+    const validate = (value: unknown): string | undefined => (value ? undefined : "No model has that name.");
+    const choice = await answer(autocomplete({ message, options, validate, maxItems: 8 }));
     const model = models.find(({ id }) => id === choice);
-    if (choice && choice !== (current ?? UNSET)) edits.push({ path: [agent, "model"], value: model?.id });
+    if (choice !== (current ?? UNSET)) edits.push({ path: [agent, "model"], value: model?.id });
     if (!model) continue;
     suggested = model.id;
     if (needsThinkingLevel(model) && !level) {

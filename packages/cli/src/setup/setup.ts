@@ -26,7 +26,8 @@ export const schemaPath = (): string => join(dataDir(), "magic-context.schema.js
 /** The `$schema` key gives editors completion and checking. */
 function writeSettings(owner: Owner, file: string, edits: readonly JsoncEdit[]): void {
   const schema = readJsonc(file)?.value.$schema ? [] : [{ path: ["$schema"], value: pathToFileURL(schemaPath()).href }];
-  if (editRecorded(owner, file, [...schema, ...edits])) log.success(`Wrote ${file}`);
+  // Recorded apart, so that uninstall can take the key out of a file whose other settings have changed since.
+  if ([schema, edits].map((some) => editRecorded(owner, file, some)).includes(true)) log.success(`Wrote ${file}`);
 }
 
 async function chooseHosts(name: string | undefined, asks: boolean): Promise<FoundHost[]> {
