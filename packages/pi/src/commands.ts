@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionCommandContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Command, jsonSchemaOf } from "@magic-context/core";
+import type { StatusFeed } from "@magic-context/core/status/feed";
 import type { Conversation } from "./conversation.ts";
 import { show } from "./runtime.ts";
 
@@ -27,7 +28,7 @@ export function registerTools(conversation: Conversation): void {
   }
 }
 
-export function registerCommands(conversation: Conversation): void {
+export function registerCommands(conversation: Conversation, feed: StatusFeed): void {
   const { pi, engine } = conversation;
   let started = Promise.withResolvers<void>();
   pi.on("agent_start", () => started.resolve());
@@ -36,7 +37,7 @@ export function registerCommands(conversation: Conversation): void {
     if (ctx.isIdle()) await conversation.catchUp();
     const { text, prompt } = await engine.runCommand(command, input, conversation.info);
     if (text) show(ctx, { text, level: "info" });
-    conversation.showStatus(await conversation.session());
+    feed.touch();
     if (!prompt) return;
     started = Promise.withResolvers();
     const wasIdle = ctx.isIdle();

@@ -1,7 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Engine, Model, Session, SessionInfo } from "@magic-context/core";
-import { measure } from "@magic-context/core/prompt/meter";
-import { formatTokens } from "@magic-context/core/text/format";
 import { messagesIn, placedKeyOf, readEntry } from "./branch.ts";
 import { recordFold } from "./compaction.ts";
 import { isRetry, type PiMessage } from "./dialect.ts";
@@ -86,7 +84,6 @@ export class Conversation {
     if (folded || tailStart > (this.#tailStart ?? tailStart))
       this.engine.guarded("recording a fold", () => recordFold(ctx, session, model));
     this.#tailStart = tailStart;
-    this.engine.guarded("the status line", () => this.showStatus(session));
 
     const content = records.map(({ text }) => ({ type: "text" as const, text }));
     const head: PiMessage[] = content.length > 0 ? [{ role: "user", content, timestamp: 0 }] : [];
@@ -117,12 +114,6 @@ export class Conversation {
     if (known < 0 || !session.observe(branch.slice(known).flatMap(readEntry)))
       session.observe(branch.flatMap(readEntry), { whole: true });
     return session;
-  }
-
-  showStatus({ state: { last, meter }, planner }: Session): void {
-    if (!last || !meter || !this.ctx.hasUI) return;
-    const used = formatTokens(measure(meter, last.estimated));
-    this.ctx.ui.setStatus("magic-context", `ctx ${used}/${formatTokens(planner.limits(last.model).ceilingTokens)}`);
   }
 
   /** Whether Pi sends `drop_block` depends on the model and the thinking level. */

@@ -1,12 +1,14 @@
 import type { BeforeAgentStartEvent, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { copiedPlaceholder, messageOf, stripTagEchoes } from "@magic-context/core";
 import { conflictWarning } from "@magic-context/core/config/conflicts";
+import type { StatusFeed } from "@magic-context/core/status/feed";
 import { registerCommands, registerTools } from "./commands.ts";
 import { Conversation } from "./conversation.ts";
 import { dialect, type PiMessage, textOf } from "./dialect.ts";
 import type { Payload } from "./payload.ts";
 import { Recovery } from "./recovery.ts";
 import { sharedRuntime, show } from "./runtime.ts";
+import { showStatus } from "./widget.ts";
 
 /** Pi 0.74 also runs on Node 20, which has no SQLite. */
 const LEAST_NODE_MAJOR = 22;
@@ -40,7 +42,7 @@ export default function magicContext(pi: ExtensionAPI): void {
     return;
   }
   const runtime = sharedRuntime();
-  let open: { conversation: Conversation; recovery: Recovery } | undefined;
+  let open: { conversation: Conversation; recovery: Recovery; feed: StatusFeed } | undefined;
   let hasStarted = false;
 
   /** Pi shows the user an error that a handler throws, and refuses a tool call for one. */
@@ -67,8 +69,9 @@ export default function magicContext(pi: ExtensionAPI): void {
       if (!engine) return;
       const conversation = new Conversation(seat, engine);
       registerTools(conversation);
-      registerCommands(conversation);
-      open = { conversation, recovery: new Recovery(conversation) };
+      const feed = showStatus(conversation);
+      registerCommands(conversation, feed);
+      open = { conversation, recovery: new Recovery(conversation), feed };
       const conflict = conflictWarning(extensionsOf(pi));
       if (conflict) engine.notifyOnce(conflict, { level: "warning", text: conflict });
     } catch (error) {
@@ -77,6 +80,7 @@ export default function magicContext(pi: ExtensionAPI): void {
   });
   pi.on("session_shutdown", ({ reason }) => {
     open?.recovery.cancelRetry();
+    open?.feed.close();
     open = undefined;
     // After a reload the settings are read anew.
     return runtime.leave(pi, reason === "quit" || reason === "reload");
@@ -117,7 +121,7 @@ export default function magicContext(pi: ExtensionAPI): void {
     "agent_end",
     safely(async ({ messages }, { conversation, recovery }) => {
       await recovery.onRunEnd(messages.findLast((message) => message.role === "assistant"));
-      conversation.showStatus(await conversation.catchUp());
+      await conversation.catchUp();
     }),
   );
   pi.on(

@@ -51,7 +51,9 @@ describe.each(["pi", "pi-old"] as const)("%s", (name) => {
 
     it("shows the prompt's size in the status line, and knows /ultracompact", async () => {
       await play(stage.rig, turnsOf("status", 1));
-      expect(piOf(stage.rig).statuses.get("magic-context")).toMatch(/^ctx [\d.]+k\/31.2k$/);
+      await expect
+        .poll(() => piOf(stage.rig).statuses.get("magic-context"), { timeout: 10_000 })
+        .toMatch(/^ctx [\d.]+k\/31.2k$/);
       expect(await stage.rig.host.command("ultracompact")).toMatch(/The prompt holds/);
     });
 

@@ -4,6 +4,7 @@ export * from "./hosts/opencode.ts";
 export * from "./hosts/pi.ts";
 export * from "./hosts/play.ts";
 export * from "./hosts/rig.ts";
+export * from "./hosts/terminal.ts";
 export * from "./provider/billing.ts";
 export * from "./provider/checks.ts";
 export type { Format, FormatName } from "./provider/formats/format.ts";

@@ -32,18 +32,13 @@ export function usageLines(status: Status): string[] {
   ];
 }
 
-/** Plain lines that read the same in a dialog, a notice or a web page, whatever the font. */
-export function statusText(status: Status, now: number): string {
+export function detailLines(status: Status, now: number): string[] {
   const { historian, cache, cost, queuedDrops, background, roughStretches } = status;
   const price = (amount: number): string => formatCost(amount, cost.dollarsPerToken);
   const because = (error: string | undefined): string => (error ? ` (${opening(error, ERROR_CHARS)})` : "");
   const hits = cache.hitShare ? `${formatPercent(cache.hitShare)} of prompt tokens hit` : "no hits reported";
   const jobs = status.jobs.map(({ name, error }) => `${name} ${error ? "failed" : "running"}${because(error)}`);
   return [
-    ...usageLines(status),
-    "",
-    ...legendOf(status).map(({ label, tokens, percent }) => `- ${label}: ${formatTokens(tokens)} (${percent})`),
-    "",
     `Queued drops: ${queuedDrops.count}${queuedDrops.count ? ` (${formatTokens(queuedDrops.tokens)} tokens)` : ""}`,
     `Compartments: ${status.compartments}${roughStretches ? `; /ctx-session-upgrade would redo ${plural(roughStretches, "rough stretch", "rough stretches")}` : ""}`,
     `Memories: ${status.memories}. Notes: ${status.notes}. Preserved attachments: ${status.preservedAttachments}`,
@@ -57,5 +52,13 @@ export function statusText(status: Status, now: number): string {
     `Cost: ${price(cost.ours)} with background work; about ${price(cost.bare)} without Magic Context`,
     `Estimated saving: ${savingOf(status)}`,
     ...status.hints.flatMap((hint) => ["", hint]),
-  ].join("\n");
+  ];
+}
+
+/** Plain lines that read the same in a notice or a web page, whatever the font. */
+export function statusText(status: Status, now: number): string {
+  const legend = legendOf(status).map(
+    ({ label, tokens, percent }) => `- ${label}: ${formatTokens(tokens)} (${percent})`,
+  );
+  return [...usageLines(status), "", ...legend, "", ...detailLines(status, now)].join("\n");
 }

@@ -79,6 +79,8 @@ const MIGRATIONS: readonly string[] = [
   ].join(""),
 ];
 
+export const STORE_FORMAT: number = MIGRATIONS.length;
+
 export class NewerStoreError extends Error {
   constructor(version: number) {
     super(`it has format ${version}, and this version of Magic Context reads up to ${MIGRATIONS.length}`);

@@ -1,0 +1,76 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { StatusFeed } from "@magic-context/core/status/feed";
+import type { Status } from "@magic-context/core/status/status";
+import { readFact, writeFact } from "@magic-context/core/store/facts";
+import { formatTokens } from "@magic-context/core/text/format";
+import type { Conversation } from "./conversation.ts";
+import { paint, widgetLines } from "./widget-lines.ts";
+
+const KEY = "magic-context";
+const VIEW_FACT = "pi widget";
+const NEXT_VIEW = { full: "collapsed", collapsed: "line", line: "full" } as const;
+type View = keyof typeof NEXT_VIEW;
+
+/** A widget under the editor, or else a status line: RPC clients draw no widgets of this kind. */
+function draw({ ui }: ExtensionContext, status: Status | undefined, view: View): void {
+  let isDrawn = false;
+  if (!status || view === "line") ui.setWidget(KEY, undefined);
+  else {
+    ui.setWidget(
+      KEY,
+      () => {
+        isDrawn = true;
+        let drawn: { width: number; lines: string[] } | undefined;
+        const linesAt = (width: number): string[] =>
+          widgetLines(status, width, view === "collapsed").map((line) =>
+            line.map((span) => paint(span, ui.theme)).join(""),
+          );
+        return {
+          // Pi renders at every key and every piece of a reply.
+          render(width) {
+            if (drawn?.width !== width) drawn = { width, lines: linesAt(width) };
+            return drawn.lines;
+          },
+          invalidate() {
+            drawn = undefined;
+          },
+        };
+      },
+      { placement: "belowEditor" },
+    );
+  }
+  const line = status && `ctx ${formatTokens(status.promptTokens)}/${formatTokens(status.limits.ceilingTokens)}`;
+  ui.setStatus(KEY, isDrawn ? undefined : line);
+}
+
+/** Keeps the session's status on screen until the feed is closed. */
+export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed {
+  const { store, settings, log } = engine;
+  const view = (): View => store.read((db) => readFact<View>(db, VIEW_FACT)) ?? "full";
+  const feed = new StatusFeed({
+    async read() {
+      const { readStatus } = await import("@magic-context/core/status/status");
+      return store.read((db) => readStatus(db, info.id, settings));
+    },
+    show: (status) => draw(ctx, status, view()),
+    onError: (error) => log.error("showing the status failed", error),
+  });
+  if (!ctx.hasUI) feed.close();
+  const touch = (): void => feed.touch();
+  pi.on("message_start", touch);
+  pi.on("message_end", touch);
+  pi.on("agent_end", touch);
+  pi.on("session_tree", touch);
+  pi.on("session_compact", touch);
+  pi.registerCommand("ctx-widget", {
+    description: "Switch the context widget: full, collapsed, or a status line",
+    async handler() {
+      const next = NEXT_VIEW[view()];
+      store
+        .write((db) => writeFact(db, VIEW_FACT, next))
+        .then(touch, (error) => log.error("/ctx-widget failed", error));
+    },
+  });
+  touch();
+  return feed;
+}

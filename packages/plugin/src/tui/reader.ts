@@ -1,0 +1,53 @@
+// Loaded when first needed, since it brings in the settings and the status model.
+import { existsSync } from "node:fs";
+import { loadSettings } from "@magic-context/core/config/load";
+import { type Env, logPath, storePath } from "@magic-context/core/config/paths";
+import type { Settings } from "@magic-context/core/config/schema";
+import { createLog, type Log } from "@magic-context/core/log";
+import { barLine, flow, type Line, legendItems, muted } from "@magic-context/core/status/spans";
+import { readStatus, type Status } from "@magic-context/core/status/status";
+import { detailLines, usageLines } from "@magic-context/core/status/text";
+import { openDatabase } from "@magic-context/core/store/driver";
+import { STORE_FORMAT } from "@magic-context/core/store/migrations";
+
+/** The terminal runs apart from the engine, which alone may create, migrate or write the store. */
+export class Reader {
+  readonly settings: Settings;
+  readonly log: Log;
+  #path: string;
+
+  constructor(directory: string, env: Env = process.env) {
+    this.settings = loadSettings({ host: "opencode", projectDir: directory, env }).settings;
+    this.log = createLog(logPath(env));
+    this.#path = storePath(env);
+  }
+
+  /** Undefined unless the store has a request of this session. It is opened each time, as `doctor` may replace it. */
+  status(sessionId: string): Status | undefined {
+    if (!this.settings.enabled || !existsSync(this.#path)) return undefined;
+    const db = openDatabase(this.#path, { readOnly: true });
+    try {
+      db.exec("BEGIN");
+      const format = db.get<{ user_version: number }>("PRAGMA user_version")?.user_version;
+      return format === STORE_FORMAT ? readStatus(db, sessionId, this.settings) : undefined;
+    } finally {
+      db.close();
+    }
+  }
+}
+
+/** A provider's error may hold control characters. */
+function labelled(line: string): Line {
+  const text = line.replace(/\p{Cc}/gu, " ");
+  const valueStart = text.indexOf(": ") + 1;
+  return [muted(text.slice(0, valueStart)), { text: text.slice(valueStart) }];
+}
+
+export const dialogLines = (status: Status, width: number, now: number): Line[] => [
+  ...usageLines(status).map(labelled),
+  [],
+  barLine(status, width),
+  ...flow(legendItems(status), "   ", width),
+  [],
+  ...detailLines(status, now).map(labelled),
+];
