@@ -11,6 +11,12 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 if (process.env.npm_config_user_agent?.startsWith("bun/") && process.env.npm_lifecycle_event === "prepare")
   process.exit(0);
 
+const { _PACOTE_NO_PREPARE_: isGitInstall, npm_config_global, npm_config_install_links } = process.env;
+if (isGitInstall && npm_config_global === "true" && npm_config_install_links !== "true") {
+  console.error("npm would link to a temporary clone, and then delete it. Add --install-links to the command.");
+  process.exit(1);
+}
+
 const STAMP = "node_modules/.installed.lock";
 const lock = readFileSync("bun.lock", "utf8");
 const isRelease = process.argv.includes("--release");
