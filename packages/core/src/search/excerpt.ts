@@ -3,7 +3,7 @@ import type { WordClue } from "./matches.ts";
 import type { Query } from "./query.ts";
 import { termsOf } from "./terms.ts";
 
-const EXCERPT_CHARS = 600;
+const EXCERPT_CHARS = 800;
 const LINE_CHARS = 400;
 const MOST_LINES = 8;
 
@@ -34,9 +34,15 @@ export function excerptOf(passage: string, words: readonly WordClue[], { literal
       const literal = together > 0 ? Math.max(shareOf(literals), 0.6 * shareOf(spellings) ** 4) : 0;
       return { text: line.trim(), position, together, literal };
     });
-  const ranked = lines.toSorted((a, b) => b.together + b.literal - a.together - a.literal);
+  const ranked = lines.toSorted(
+    (a, b) => b.together + b.literal - a.together - a.literal || a.text.length - b.text.length,
+  );
   const { together = 0, literal = 0, position: bestAt = 0 } = ranked[0] ?? {};
-  const matching = ranked.filter((line) => line.together >= together / 2).slice(0, MOST_LINES);
+  const alike = Map.groupBy(
+    ranked.filter((line) => line.together >= together / 2),
+    ({ text }) => text,
+  );
+  const matching = [...alike.values()].flatMap((same) => same.slice(0, 1)).slice(0, MOST_LINES);
   const summary = {
     together,
     literal,

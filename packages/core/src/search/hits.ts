@@ -15,6 +15,7 @@ import { byScore, type Scored } from "./rank.ts";
 const SPARE_HITS = 10;
 /** A file that was read many times is that many passages, and each costs time to tell from a new one. */
 const MOST_REPEATS = 30;
+const MOST_JOINED_LINES = 4;
 const TOGETHER_BONUS = 0.1;
 const LITERAL_BONUS = 0.5;
 
@@ -49,11 +50,17 @@ export interface HitOptions {
   visible?: Visible;
 }
 
+interface Found extends Scored {
+  key: string;
+  matching: string[];
+  hit: Hit;
+}
+
 /** Reads the best passages. A document is one hit, and so is a text that was printed many times. */
 export async function readHits(db: Database, ranked: readonly Scored[], options: HitOptions): Promise<Hit[]> {
   const { query, words, limit, visible } = options;
   const read = passageReader(db);
-  const found: (Scored & { key: string; hit: Hit })[] = [];
+  const found: Found[] = [];
   const [texts, keys] = [new Set<string>(), new Set<string>()];
   let opened = 0;
   for (const { id, score: rough } of ranked) {
@@ -82,13 +89,18 @@ export async function readHits(db: Database, ranked: readonly Scored[], options:
       text,
       score,
     };
-    found.push({ id, score, key: passage.key, hit });
+    found.push({ id, score, key: passage.key, matching, hit });
   }
   const byDocument = Map.groupBy(found.sort(byScore), ({ key }) => key);
-  return [...byDocument.values()].slice(0, limit).map((same) => {
-    const [best, second] = same.map(({ hit }) => hit) as [Hit, Hit?];
-    return second && second.score > best.score * 0.8 ? { ...best, text: `${best.text}\n… ${second.text}` } : best;
-  });
+  return [...byDocument.values()].slice(0, limit).map(joined);
+}
+
+/** A document's best passage, with new lines from those of its other passages that match about as well. */
+function joined(passages: readonly Found[]): Hit {
+  const [{ hit }, ...others] = passages as [Found, ...Found[]];
+  const lines = others.filter(({ score }) => score > hit.score * 0.75).flatMap(({ matching }) => matching);
+  const more = [...new Set(lines)].filter((line) => !hit.text.includes(line)).slice(0, MOST_JOINED_LINES);
+  return { ...hit, text: [hit.text, ...more].join("\n… ") };
 }
 
 /** A hit this far into an entry is not on the first page that `ctx_expand` returns. */

@@ -48,6 +48,13 @@ describe("keyword search", () => {
     expect((await search(host, query, { limit: 1 })).split("\n")).toContain(line);
   });
 
+  it("shows a matching line that stands among many repeats of a like one", async () => {
+    const host = start();
+    const repeats = `expected a semicolon after a statement\n${filler(3)}\n`.repeat(150);
+    await host.chat().turn("Go.", bash(`expected a semicolon to end the class\n${repeats}`));
+    expect(await search(host, "semicolon expected")).toContain("to end the class");
+  });
+
   it("takes any text as a query", async () => {
     const host = start();
     await host.chat().turn("NEAR AND OR NOT");
