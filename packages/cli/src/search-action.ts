@@ -1,6 +1,9 @@
 import { createInterface } from "node:readline";
+import { isDeepStrictEqual } from "node:util";
+import { loadSettings } from "@magic-context/core/config/load";
+import type { Settings } from "@magic-context/core/config/schema";
 import { syncCommits } from "@magic-context/core/search/commits";
-import { formatHits, type Search, searchOf } from "@magic-context/core/search/search";
+import { formatHits, Search } from "@magic-context/core/search/search";
 import { Refusal } from "@magic-context/core/text/errors";
 import { type Workspace, withWorkspace } from "./workspace.ts";
 
@@ -10,14 +13,39 @@ export const COMMAND_SLICE_MS = 100;
 const EMBED_WAIT_MS = 3000;
 const MODEL_WAIT_MS = 120_000;
 
-/** Runs `work` with a search whose warnings go to the terminal. */
-export async function withSearch<T>(workspace: Workspace, work: (search: Search) => Promise<T>): Promise<T> {
-  const search = searchOf({ ...workspace, notifyOnce: (_, { text }) => console.error(text) });
-  try {
-    return await work(search);
-  } finally {
-    search.close();
-  }
+/** A command has no host, so it heeds the files of all: what any of them turns off for these folders is off. */
+function settingsIn(shared: Settings, folders: readonly string[]): Settings {
+  const all = folders.flatMap((projectDir) =>
+    (["pi", "opencode"] as const).map((host) => loadSettings({ host, projectDir }).settings),
+  );
+  const { embedding } =
+    all.find((each) => each.embedding.provider === "off") ??
+    all.find((each) => !isDeepStrictEqual(each.embedding, shared.embedding)) ??
+    shared;
+  const { memory } = all.find((each) => each.memory.git_commit_indexing.enabled) ?? shared;
+  return {
+    ...shared,
+    embedding,
+    memory: { ...memory, enabled: [shared, ...all].every((each) => each.memory.enabled) },
+  };
+}
+
+/** Runs `work` with a search on a project's settings, whose warnings go to the terminal. */
+export async function withSearch(
+  workspace: Workspace,
+  folders: readonly string[],
+  work: (search: Search, settings: Settings) => Promise<void>,
+): Promise<void> {
+  const settings = settingsIn(workspace.settings, folders);
+  const search = new Search({ ...workspace, settings, notifyOnce });
+  await work(search, settings).finally(() => search.close());
+}
+
+const said = new Set<string>();
+
+function notifyOnce(key: string, { text }: { text: string }): void {
+  if (!said.has(key)) console.error(text);
+  said.add(key);
 }
 
 interface Options {
@@ -30,9 +58,9 @@ interface Options {
 export function runSearch(words: string, { project: folder, limit, json, stdin }: Options): Promise<void> {
   if (Boolean(words.trim()) === Boolean(stdin)) throw new Refusal("Give either a query or --stdin.");
   return withWorkspace((workspace) =>
-    withSearch(workspace, async (search) => {
+    withSearch(workspace, [folder ?? "."], async (search, settings) => {
       const project = await workspace.project(folder);
-      const commits = workspace.settings.memory.git_commit_indexing;
+      const commits = settings.memory.git_commit_indexing;
       if (commits.enabled) await syncCommits(workspace.store, project, commits);
       await search.catchUp({ sliceMs: COMMAND_SLICE_MS });
       await search.embed(project.id, { asked: true, forMs: EMBED_WAIT_MS });

@@ -75,3 +75,11 @@ it("finds Pi's sessions, adds only what is new, and is not rewound by an old cop
     { hits: [] },
   ]);
 });
+
+it("heeds a project that has turned memory off", () => {
+  const search = () => run(["search", "quokka"]).stdout;
+  run(["memory", "add", "Queues are named after quokkas.", "--category", "NAMING"]);
+  expect(search()).toContain("quokkas");
+  write(".pi/magic-context.jsonc", '{"memory":{"enabled":false}}');
+  expect(search()).toBe("Nothing found.\n");
+});

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { unindexedRows } from "@magic-context/core/search/indexer";
+import { indexBacklog, unindexedRows } from "@magic-context/core/search/indexer";
 import type { Project } from "@magic-context/core/store/projects";
 import { COMMAND_SLICE_MS, withSearch } from "../search-action.ts";
 import { type Workspace, withWorkspace } from "../workspace.ts";
@@ -34,22 +34,28 @@ export function runImport(source: ImportSource, paths: string[], folder: string 
     for (const problem of problems) console.error(problem);
     if (problems.length > 0) process.exitCode = 1;
 
-    await withSearch(workspace, async (search) => {
-      await workspace.store.settled();
-      const [indexing, total] = [progressBar("Indexing"), unindexedRows(workspace.store.db)];
-      let done = 0;
-      const onRows = (rows: number): void => {
-        done += rows;
-        indexing(done / total);
-      };
-      await search.catchUp({ sliceMs: COMMAND_SLICE_MS, onRows });
-      indexing(1);
-      for (const projectId of projectIds) {
-        const onProgress = progressBar("Embedding");
-        while (!(await search.embed(projectId, { asked: true, onProgress }))) await sleep(500);
-        onProgress(1);
-      }
-    });
+    const { store } = workspace;
+    await store.settled();
+    const [indexing, total] = [progressBar("Indexing"), unindexedRows(store.db)];
+    let done = 0;
+    const onRows = (rows: number): void => {
+      done += rows;
+      indexing(done / total);
+    };
+    await indexBacklog(store, { sliceMs: COMMAND_SLICE_MS, onRows });
+    indexing(1);
+    for (const projectId of projectIds) {
+      const places = store.db.all<{ path: string }>("SELECT path FROM project_places WHERE project_id = ?", projectId);
+      await withSearch(
+        workspace,
+        places.map(({ path }) => path),
+        async (search) => {
+          const onProgress = progressBar("Embedding");
+          while (!(await search.embed(projectId, { asked: true, onProgress }))) await sleep(500);
+          onProgress(1);
+        },
+      );
+    }
     console.log(summary);
   });
 }

@@ -91,6 +91,10 @@ export class Meaning {
     return done ?? false;
   }
 
+  hasVectors(projectId: string): boolean {
+    return this.#space(projectId) !== undefined;
+  }
+
   /** The query must be redacted. Undefined while the project has no vectors from this model. */
   async compare(projectId: string, query: string): Promise<Likeness | undefined> {
     const { store, settings } = this.#owner;

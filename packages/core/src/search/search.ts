@@ -97,7 +97,8 @@ export class Search {
     const everywhere = matches.words.filter(({ count }) => count > Math.max(20, index.passages * EVERYWHERE_SHARE));
     const gist = withoutTerms(await redact(text), new Set(everywhere.map(({ term }) => term)));
     const comparing = query.words.length > 0 && this.#withMeaning((meaning) => meaning.compare(projectId, gist));
-    const likeness = comparing ? await within(waitMs, comparing) : undefined;
+    // With nothing to compare yet, the call only fetches the model or reports what is missing.
+    const likeness = comparing ? await within(this.#meaning?.hasVectors(projectId) ? waitMs : 0, comparing) : undefined;
     const outcome = { mode: likeness ? "hybrid" : "keyword", partial: !indexed } as const;
     // The best matches may all be in view already, or undone.
     for (let count = SEEDS + limit; ; count *= 4) {
