@@ -1,5 +1,7 @@
-// Registers the views with the terminal of OpenCode 1.x.
+// Registers the views with the terminal of OpenCode 1.x. OpenCode 2 calls `setup` instead.
+import type { Plugin } from "@opencode/plugin/tui";
 import type { TuiPluginApi, TuiPluginModule } from "@opencode-ai/plugin/tui";
+import { setup } from "../v2/terminal.ts";
 import { Views } from "./view.ts";
 
 const COLLAPSED = "magic-context.collapsed";
@@ -61,4 +63,4 @@ async function tui(api: TuiPluginApi): Promise<void> {
   api.keymap.registerLayer({ commands: [{ name: COLLAPSED, title, category: "Session", namespace: "palette", run }] });
 }
 
-export default { id: "magic-context", tui } satisfies TuiPluginModule;
+export default { id: "magic-context", tui, setup } satisfies TuiPluginModule & Plugin.Definition;

@@ -2,6 +2,7 @@ import type { Model } from "@magic-context/core";
 import { parseDurationMs } from "@magic-context/core/config/duration";
 import { reasoningRuleOf } from "@magic-context/core/providers/model";
 import type { Model as HostModel, Provider } from "@opencode-ai/sdk/v2";
+import { mimeTypesOf } from "../common.ts";
 import type { Api } from "./api.ts";
 
 const APIS: Record<string, Model["api"]> = {
@@ -14,7 +15,6 @@ const APIS: Record<string, Model["api"]> = {
   "@ai-sdk/google": "gemini",
   "@ai-sdk/google-vertex": "gemini",
 };
-const MIME_TYPES = { image: "image/", audio: "audio/", video: "video/", pdf: "application/pdf" } as const;
 
 /** The host itself sends `drop_block` for such a Claude, through these SDKs, unless its config says otherwise. */
 function dropsStaleThinking({ api, options, variants }: HostModel): boolean {
@@ -38,18 +38,9 @@ export function modelOf(model: HostModel): Model {
     outputTokens: limit.output || undefined,
     prices: { input: cost.input, output: cost.output, cacheRead: cost.cache.read, cacheWrite: cost.cache.write },
     cacheTtlMs: ttl ? parseDurationMs(ttl) : undefined,
-    reads: Object.entries(MIME_TYPES).flatMap(([kind, mime]) =>
-      capabilities.input[kind as keyof typeof MIME_TYPES] ? [mime] : [],
-    ),
+    reads: mimeTypesOf((kind) => capabilities.input[kind]),
     dropsStaleThinking: dropsStaleThinking(model),
   };
-}
-
-/** The host's name for a thinking level. Without one that the model has, the least thinking that it allows. */
-export function variantFor(model: HostModel, level: string | undefined): string | undefined {
-  // Older Claude models do not think at all unless a variant tells them to.
-  const thinksUnasked = !/claude/i.test(model.api.id) || reasoningRuleOf({ id: model.api.id }) === "bound";
-  return [level, ...(thinksUnasked ? ["none", "minimal", "low"] : [])].find((name) => name && model.variants?.[name]);
 }
 
 /** The models that the user can call. The host loads its plugins afresh when they change. */

@@ -1,9 +1,9 @@
 import type { Command } from "@magic-context/core";
 import type { Config, Part, TextPart } from "@opencode-ai/sdk/v2";
 import { dialect, isNote, NOTE_METADATA } from "../dialect.ts";
+import type { Toasts } from "../toasts.ts";
 import type { Parts } from "./requests.ts";
 import { withoutUndone } from "./sessions.ts";
-import type { Toasts } from "./toasts.ts";
 
 const MESSAGES_LOOKED_AT = 200;
 

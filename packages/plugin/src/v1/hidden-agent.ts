@@ -1,10 +1,12 @@
 import type { Completion, CompletionRequest, Model, Models } from "@magic-context/core";
 import type { AgentConfig, Session as HostSession } from "@opencode-ai/sdk/v2";
+import { HIDDEN_AGENT, variantFor } from "../common.ts";
 import { type OpenCodeMessage, textOf, usageOf } from "../dialect.ts";
+import type { HiddenSessions } from "../sweep.ts";
 import { type Api, errorText } from "./api.ts";
-import { type Catalog, modelOf, variantFor } from "./catalog.ts";
+import { type Catalog, modelOf } from "./catalog.ts";
 
-export const HIDDEN_AGENT = "magic-context";
+const MOST_SESSIONS_LISTED = 10_000;
 
 /** The task tool would offer a subagent to the model, even a hidden one. */
 export const HIDDEN_AGENT_CONFIG: AgentConfig = { mode: "primary", hidden: true, permission: { "*": "deny" } };
@@ -21,7 +23,7 @@ interface Call {
 }
 
 /** Background calls. Each is one prompt in a child session of its own, which the sweep removes later. */
-export class HiddenAgent implements Models {
+export class HiddenAgent implements Models, HiddenSessions {
   #api: Api;
   #catalog: Catalog;
   #calls = new Map<string, Call>();
@@ -60,7 +62,7 @@ export class HiddenAgent implements Models {
       const reply = await this.#api.call<OpenCodeMessage>("POST", `/session/${id}/message`, {
         agent: HIDDEN_AGENT,
         model: { providerID: model.providerID, modelID: model.id },
-        variant: variantFor(model, request.thinkingLevel),
+        variant: variantFor(model.api.id, Object.keys(model.variants ?? {}), request.thinkingLevel),
         parts: [...files, { type: "text", text: request.prompt }],
       });
       return completionOf(reply);
@@ -70,6 +72,20 @@ export class HiddenAgent implements Models {
       signal.removeEventListener("abort", abort);
       this.#calls.delete(id);
     }
+  }
+
+  async list(): ReturnType<HiddenSessions["list"]> {
+    const query = `scope=project&search=${HIDDEN_AGENT}&limit=${MOST_SESSIONS_LISTED}`;
+    const sessions = await this.#api.call<HostSession[]>("GET", `/session?${query}`);
+    return sessions.map((session) => ({
+      id: session.id,
+      agent: hiddenAgentOf(session),
+      updatedAt: session.time.updated,
+    }));
+  }
+
+  remove(id: string): Promise<unknown> {
+    return this.#api.call("DELETE", `/session/${id}`);
   }
 
   /** The call that is running in a session. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage, UserMessage } from "@opencode-ai/sdk/v2";
+import { HIDDEN_AGENT } from "../common.ts";
 import { errorText } from "./api.ts";
-import { HIDDEN_AGENT } from "./hidden-agent.ts";
 import type { Asked, Parts } from "./requests.ts";
 
 const RETRY_MS = 20;

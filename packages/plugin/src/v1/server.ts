@@ -2,17 +2,18 @@ import { type Engine, startEngine, stripTagEchoes } from "@magic-context/core";
 import { conflictWarning } from "@magic-context/core/config/conflicts";
 import type { Hooks, PluginInput } from "@opencode-ai/plugin";
 import type { Config, Event, Part, UserMessage } from "@opencode-ai/sdk/v2";
+import { EXPLORE_TOOLS, guardOf, HIDDEN_AGENT } from "../common.ts";
 import type { OpenCodeMessage } from "../dialect.ts";
+import { Sweep } from "../sweep.ts";
+import { Toasts } from "../toasts.ts";
 import { Api } from "./api.ts";
 import { Catalog } from "./catalog.ts";
 import { Commands, commandHandled } from "./commands.ts";
 import { HostCompaction } from "./compaction.ts";
-import { HIDDEN_AGENT, HIDDEN_AGENT_CONFIG, HiddenAgent, hiddenAgentOf, replaceSystem } from "./hidden-agent.ts";
+import { HIDDEN_AGENT_CONFIG, HiddenAgent, hiddenAgentOf, replaceSystem } from "./hidden-agent.ts";
 import { Requests } from "./requests.ts";
 import { Resumer } from "./resume.ts";
 import { Sessions } from "./sessions.ts";
-import { Sweep } from "./sweep.ts";
-import { Toasts } from "./toasts.ts";
 import { toolHooks } from "./tools.ts";
 
 /** The host's clients that we serve. It loads a plugin twice if its config names it in two ways. */
@@ -23,12 +24,11 @@ function configureAgents(config: Config, { settings }: Engine): void {
   if ([historian, dreamer, sidekick].some(({ disable }) => !disable) || attachment_memory.enabled) {
     config.agent = { ...config.agent, [HIDDEN_AGENT]: HIDDEN_AGENT_CONFIG };
   }
-  // The explore agent is denied any tool that the host does not know, yet must be able to get back what a fold took.
   const explore = config.agent?.explore;
   if (explore?.permission || JSON.stringify(config.permission ?? "").includes("ctx_")) return;
   config.agent = {
     ...config.agent,
-    explore: { ...explore, permission: { ctx_reduce: "allow", ctx_expand: "allow", ctx_search: "allow" } },
+    explore: { ...explore, permission: Object.fromEntries(EXPLORE_TOOLS.map((name) => [name, "allow" as const])) },
   };
 }
 
@@ -37,7 +37,7 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
   if (SERVED in client) return {};
   Object.assign(client, { [SERVED]: true });
   const api = new Api(client);
-  const toasts = new Toasts(api);
+  const toasts = new Toasts((toast) => api.call("POST", "/tui/show-toast", toast));
   const models = new HiddenAgent(api, new Catalog(api));
   const engine = startEngine({ name: "opencode", models, notify: (notice) => toasts.add(notice) }, directory);
   if (!engine) return {};
@@ -48,17 +48,8 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
   const compaction = new HostCompaction(parts);
   const commands = new Commands(parts, toasts);
   const resumer = new Resumer(parts);
-  const sweep = new Sweep(api, engine);
-
-  /** An error thrown from a hook would end the user's turn. */
-  const safely = async <T>(what: string, work: () => T | Promise<T>): Promise<T | undefined> => {
-    try {
-      return await work();
-    } catch (error) {
-      engine.log.error(`${what} failed`, error);
-      return undefined;
-    }
-  };
+  const sweep = new Sweep(models, engine);
+  const safely = guardOf(engine);
 
   async function onEvent({ type, properties }: Event): Promise<void> {
     if (type === "session.created") {

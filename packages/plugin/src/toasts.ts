@@ -1,18 +1,19 @@
 import type { Notice } from "@magic-context/core";
-import type { Api } from "./api.ts";
 
 const LEAST_MS = 6000;
 const MOST_MS = 30_000;
 const READING_MS_PER_CHAR = 50;
 
+export type Toast = { title: string; message: string; variant: Notice["level"]; duration: number };
+
 /** A toast is lost if no interface is listening yet, and replaces the one before it. So they wait, and are joined. */
 export class Toasts {
-  #api: Api;
+  #show: (toast: Toast) => Promise<unknown>;
   #waiting: Notice[] = [];
   #userIsThere = false;
 
-  constructor(api: Api) {
-    this.#api = api;
+  constructor(show: (toast: Toast) => Promise<unknown>) {
+    this.#show = show;
   }
 
   add(notice: Notice): void {
@@ -29,6 +30,6 @@ export class Toasts {
     const variant = notices.some(({ level }) => level === "warning") ? "warning" : "info";
     const duration = Math.min(MOST_MS, LEAST_MS + message.length * READING_MS_PER_CHAR);
     // The engine has logged each notice already.
-    this.#api.call("POST", "/tui/show-toast", { title: "Magic Context", message, variant, duration }).catch(() => {});
+    this.#show({ title: "Magic Context", message, variant, duration }).catch(() => {});
   }
 }

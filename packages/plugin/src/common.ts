@@ -1,0 +1,33 @@
+// What holds for every version of OpenCode.
+import type { Engine, Model } from "@magic-context/core";
+import { reasoningRuleOf } from "@magic-context/core/providers/model";
+
+/** In the title of a background call's session, and the key of its metadata. */
+export const HIDDEN_AGENT = "magic-context";
+
+/** The explore agent is denied any tool that the host does not know, yet must be able to get back what a fold took. */
+export const EXPLORE_TOOLS = ["ctx_reduce", "ctx_expand", "ctx_search"];
+
+const MIME_TYPES = { image: "image/", audio: "audio/", video: "video/", pdf: "application/pdf" } as const;
+
+export const mimeTypesOf = (reads: (kind: keyof typeof MIME_TYPES) => boolean): Model["reads"] =>
+  Object.entries(MIME_TYPES).flatMap(([kind, mime]) => (reads(kind as keyof typeof MIME_TYPES) ? [mime] : []));
+
+/** The host's name for a thinking level. Without one that the model has, the least thinking that it allows. */
+export function variantFor(apiId: string, variants: readonly string[], level: string | undefined): string | undefined {
+  // Older Claude models do not think at all unless a variant tells them to.
+  const thinksUnasked = !/claude/i.test(apiId) || reasoningRuleOf({ id: apiId }) === "bound";
+  return [level, ...(thinksUnasked ? ["none", "minimal", "low"] : [])].find((name) => name && variants.includes(name));
+}
+
+/** An error thrown from a hook would end the user's turn. */
+export const guardOf =
+  ({ log }: Engine) =>
+  async <T>(what: string, work: () => T | Promise<T>): Promise<T | undefined> => {
+    try {
+      return await work();
+    } catch (error) {
+      log.error(`${what} failed`, error);
+      return undefined;
+    }
+  };

@@ -1,0 +1,94 @@
+import type { Engine, Model, Prompt, Session } from "@magic-context/core";
+import type { SessionCompaction } from "@opencode/plugin/promise/session";
+import { type HostRequest, modelIdOf } from "./api.ts";
+import { checkpointOf, stepsKeptIn } from "./checkpoint.ts";
+import { dialect, type HostMessage, type Part, type Step, textIn } from "./dialect.ts";
+import type { Sessions } from "./sessions.ts";
+
+interface Prepared {
+  session: Session;
+  model: Model;
+  steps: Step[];
+  prompt: Prompt<Step>;
+}
+
+const isReminder = ({ facts, messages }: Step): boolean =>
+  facts?.foreign === true && textIn(messages[0]?.content ?? []).startsWith("<system-reminder>");
+
+/** Changes to the instructions, and the newest word on plan mode, hold even once a fold has taken their place. */
+function standingOrders(folded: readonly Step[]): Step[] {
+  const reminder = folded.findLast(isReminder);
+  const isUpdate = ({ role, content }: HostMessage): boolean => role === "system" && textIn(content) !== "";
+  return folded.filter((step) => step === reminder || step.messages.some(isUpdate));
+}
+
+/** The records, then the tail, with roles alternating. Returns the part that ends the stable records too. */
+function layOut({ steps, prompt: { records, tail } }: Prepared): { messages: HostMessage[]; stable?: Part } {
+  const standing = standingOrders(steps.slice(0, steps.length - tail.length));
+  const messages = [...standing, ...tail].flatMap((step) => step.messages);
+  if (records.length === 0) return { messages };
+  const parts = records.map(({ text }): Part => ({ type: "text", text }));
+  const first = messages[0]?.role === "user" ? messages.shift() : undefined;
+  const opening = { ...first, role: "user", content: [...parts, ...(first?.content ?? [])] } as HostMessage;
+  return { messages: [opening, ...messages], stable: parts[records.findLastIndex(({ stable }) => stable)] };
+}
+
+/** The host adds breakpoints only while any of the four are left, and the newest message's last. So we set that too. */
+function markCache(request: HostRequest, stable: Part, { cacheTtlMs }: Model): void {
+  const cache = { type: "ephemeral", ttl: cacheTtlMs ? `${cacheTtlMs}ms` : undefined };
+  const index = request.messages.findLastIndex(({ content }) => content.at(-1)?.type !== "effort");
+  const newest = request.messages[index] as HostMessage;
+  const content = [...newest.content.slice(0, -1), { ...newest.content.at(-1), cache }];
+  request.messages[index] = { ...newest, content } as HostMessage;
+  for (const part of [stable, request.system.at(-1)]) Object.assign(part ?? {}, { cache });
+}
+
+/** Shapes the requests that the host makes of a session's history. */
+export class Requests {
+  #engine: Engine;
+  #sessions: Sessions;
+
+  constructor(engine: Engine, sessions: Sessions) {
+    this.#engine = engine;
+    this.#sessions = sessions;
+  }
+
+  async onRequest(request: HostRequest): Promise<void> {
+    const prepared = await this.#prepare(request);
+    const { messages, stable } = layOut(prepared);
+    request.messages = messages;
+    if (stable && /claude/i.test(prepared.model.id)) markCache(request, stable, prepared.model);
+  }
+
+  /** The host compacts when asked, and when it takes the history for too long, which it does not let us turn off. */
+  async onCompaction(request: SessionCompaction): Promise<void> {
+    const { session, model, steps } = await this.#prepare({ ...request });
+    session.flush();
+    const { summary, firstKept } = session.summaryForHost(model);
+    const kept = steps.filter(({ facts }) => firstKept && facts && facts.time >= firstKept.row.time);
+    request.result = checkpointOf(summary, kept, model.id);
+  }
+
+  async #prepare(request: HostRequest): Promise<Prepared> {
+    const { guidance, host } = this.#engine;
+    this.#sessions.onRequest(request.sessionID);
+    const session = await this.#sessions.open(request.sessionID);
+    const modelId = modelIdOf(request.model);
+    const model = (await host.models.find(modelId)) ?? { id: modelId };
+    const last = request.system.at(-1);
+    const text = [last?.text, guidance].filter(Boolean).join("\n\n");
+    request.system = [...request.system.slice(0, -1), { ...last, type: "text", text }];
+    const system = textIn(request.system);
+    session.noteSystemPrompt(system);
+
+    const stored = await this.#sessions.stepsOf(session, request.messages);
+    const checkpoint = stored.find(({ facts }) => facts);
+    const kept = stepsKeptIn(checkpoint?.messages[0], modelId);
+    const steps = kept ? stored.flatMap((step) => (step === checkpoint ? kept : [step])) : stored;
+    // Plugins cannot read behind a compaction. If our archive lacks that part, the checkpoint stands for it.
+    const compaction = kept && { summary: "", fullHistory: async () => [checkpoint as Step, ...steps] };
+    const fixedText = system + JSON.stringify(request.tools);
+    const prompt = await session.prepare({ messages: steps, dialect, model, compaction, fixedText });
+    return { session, model, steps, prompt };
+  }
+}
