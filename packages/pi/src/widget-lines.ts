@@ -20,7 +20,7 @@ const LEAST_FULL_WIDTH = 70;
 export function widgetLines(status: Status, width: number, collapsed: boolean): Line[] {
   const { left, right } = headerSpans(status);
   const gap = { text: "  " };
-  const top = [left, gap, ...barLine(status, width - widthOf([left, gap, gap, right])), gap, right];
+  const top = [left, gap, ...barLine(status, width - widthOf([left, gap, gap, right]), "━"), gap, right];
   const facts = factSpans(status).map(([label, value]) => [label, { text: " " }, value]);
   const brief = collapsedLinesOf(status).map((text) => [muted(text)]);
   const below =

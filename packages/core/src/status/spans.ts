@@ -58,8 +58,8 @@ export function headerSpans(status: Status): { left: Span; right: Span } {
   return { left: { text: left, tone: isNear ? "warning" : "text" }, right: muted(right) };
 }
 
-export const barLine = (status: Status, width: number): Line =>
-  barOf(status, width).map(({ color, cells }) => ({ text: "▇".repeat(cells), color }));
+export const barLine = (status: Status, width: number, cell = "▇"): Line =>
+  barOf(status, width).map(({ color, cells }) => ({ text: cell.repeat(cells), color }));
 
 export const legendItems = (status: Status): Line[] =>
   legendOf(status).map(({ label, color, tokens }) => [

@@ -8,6 +8,7 @@ declare module "opentui:runtime-module:solid-js" {
 declare module "opentui:runtime-module:%40opentui%2Fsolid" {
   export interface Element {
     readonly width: number;
+    readonly height: number;
   }
   export function createElement(tag: "box" | "scrollbox" | "text" | "span"): Element;
   export function insert(parent: Element, content: unknown, marker?: null): void;

@@ -14,7 +14,7 @@ import { bodyLines, headerLines, TITLE } from "./lines.ts";
 import type { Reader } from "./reader.ts";
 
 /** The title, the padding and a margin below. */
-const DIALOG_FRAME_ROWS = 6;
+const DIALOG_FRAME_ROWS = 5;
 
 /** What the views need of a version of OpenCode. They follow the signals that these functions read. */
 export interface Terminal {
@@ -34,9 +34,14 @@ function element(tag: Parameters<typeof createElement>[0], props: object, ...chi
 }
 
 /** A box whose content is drawn for the width that the layout gives it. */
-function fitted(draw: (width: () => number) => unknown[]): Element {
+function fitted(draw: (width: () => number) => unknown[], onHeight?: (rows: number) => void): Element {
   const [width, setWidth] = createSignal(0);
-  const onSizeChange = (): void => queueMicrotask(() => setWidth(box.width));
+  // The layout that calls this must end before anything is redrawn.
+  const onSizeChange = (): void =>
+    queueMicrotask(() => {
+      setWidth(box.width);
+      onHeight?.(box.height);
+    });
   const box = element("box", { width: "100%", flexShrink: 0, onSizeChange }, ...draw(width));
   return box;
 }
@@ -90,10 +95,12 @@ export class Views {
       const title = fitted((width) => [
         () => this.#text([spread([{ text: TITLE, bold: true }], [muted("esc")], width())]),
       ]);
-      const body = fitted((width) => [() => this.#text(dialogLines(status, width(), Date.now()))]);
+      const [rows, setRows] = createSignal(1);
+      const body = fitted((width) => [() => this.#text(dialogLines(status, width(), Date.now()))], setRows);
       const scroller = element("scrollbox", { focused: true }, body);
       // The host starts a dialog a quarter of the way down.
-      createEffect(() => setProp(scroller, "maxHeight", Math.floor(size().height * 0.75) - DIALOG_FRAME_ROWS));
+      const room = (): number => Math.max(1, Math.floor(size().height * 0.75) - DIALOG_FRAME_ROWS);
+      createEffect(() => setProp(scroller, "height", Math.min(rows(), room())));
       return element("box", { paddingLeft: 2, paddingRight: 2, paddingBottom: 1, gap: 1 }, title, scroller);
     };
   }

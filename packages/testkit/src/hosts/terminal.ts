@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Launch } from "./driver.ts";
 
 const POLL_MS = 100;
-const WAIT_LIMIT_MS = 90_000;
+const WAIT_LIMIT_MS = 60_000;
 
 export class Terminal implements Disposable {
   #folder = mkdtempSync(join(tmpdir(), "magic-context-tmux-"));
