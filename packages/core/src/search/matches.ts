@@ -4,7 +4,7 @@ import { openingTerm } from "./passages.ts";
 import type { Query } from "./query.ts";
 
 /** A term in more passages than this is common. Bounding each list keeps a search quick at any size of store. */
-const LONGEST_LIST = 2000;
+const LONGEST_LIST = 1200;
 /** Of the common terms in a query, the rarest so many are followed into older passages. */
 const MOST_FOLLOWED = 4;
 
@@ -63,7 +63,8 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
   const common = groups.filter(({ oldest }) => oldest).sort((a, b) => a.count - b.count);
   for (const { terms, bit, oldest } of rare.length > 0 ? common.slice(0, MOST_FOLLOWED) : [])
     mark(list(`${either(terms)} AND ${either(rare)}`, oldest), bit);
-  if (common.length > 1) {
+  // With several rare terms in the query, a passage that has none of them would not rank.
+  if (common.length > 1 && rare.length < 3) {
     const allBits = common.reduce((all, { bit }) => all | bit, 0);
     mark(list(common.map(({ terms }) => either(terms)).join(" AND ")), allBits);
   }
