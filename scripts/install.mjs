@@ -10,6 +10,9 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 // Bun runs the `prepare` script, and so this one, after each of its own installs.
 if (process.env.npm_config_user_agent?.startsWith("bun/") && process.env.npm_lifecycle_event === "prepare")
   process.exit(0);
+// Started through npx, Bun keeps npm's user agent, so our own installs are marked.
+if (process.env.MAGIC_CONTEXT_INSTALLING) process.exit(0);
+process.env.MAGIC_CONTEXT_INSTALLING = "1";
 
 const { _PACOTE_NO_PREPARE_: isGitInstall, npm_config_global, npm_config_install_links } = process.env;
 if (isGitInstall && npm_config_global === "true" && npm_config_install_links !== "true") {
