@@ -20,8 +20,11 @@ export const isRuntimeInstalled = (env: Env = process.env): boolean => holdsRunt
 /** The folder from which the runtime resolves: the one that setup installed, or else a checkout of this project. */
 export function findRuntime(env: Env = process.env): string | undefined {
   if (isRuntimeInstalled(env)) return runtimeDir(env);
-  for (let folder = fileURLToPath(import.meta.url); folder !== dirname(folder); folder = dirname(folder))
-    if (existsSync(join(folder, "packages/core")) && holdsRuntime(folder)) return folder;
+  for (let folder = fileURLToPath(import.meta.url); folder !== dirname(folder); folder = dirname(folder)) {
+    const toolchain = join(folder, "packages/toolchain");
+    // An installer may have hoisted it to the root.
+    if (existsSync(toolchain)) return [toolchain, folder].find(holdsRuntime);
+  }
   return undefined;
 }
 
