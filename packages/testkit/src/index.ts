@@ -1,6 +1,7 @@
 export { waitFor } from "./hosts/base.ts";
 export * from "./hosts/driver.ts";
 export * from "./hosts/opencode.ts";
+export * from "./hosts/opencode2.ts";
 export * from "./hosts/pi.ts";
 export * from "./hosts/play.ts";
 export * from "./hosts/rig.ts";

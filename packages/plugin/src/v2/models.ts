@@ -45,7 +45,7 @@ function modelOf(model: ModelInfo): Model {
 export class HostModels implements Models, HiddenSessions {
   #context: Context;
   #catalog: Promise<readonly ModelInfo[]> | undefined;
-  #calls = new Map<string, CompletionRequest>();
+  #calls = new Map<string, CompletionRequest & { refusal?: string }>();
   /** Set once the settings are known. */
   keepsSessions = false;
 
@@ -69,23 +69,26 @@ export class HostModels implements Models, HiddenSessions {
     if (!model) throw new Error(`OpenCode has no model ${request.model}. Check its name, and that you are logged in.`);
     const variants = model.variants.map(({ id }) => id);
     const variant = variantFor(model.modelID, variants, request.thinkingLevel);
+    const metadata = { [HIDDEN_AGENT]: agent };
     const { id: sessionID } = await session.create({
       parentID: request.sessionId,
       title: `${HIDDEN_AGENT} ${agent}`,
       model: { providerID: model.providerID, id: model.id, variant },
-      metadata: { [HIDDEN_AGENT]: agent },
+      metadata,
     });
     const files = request.attachments?.map(({ mime, name, data }) => ({ name, uri: `data:${mime};base64,${data}` }));
     const abort = (): void => void session.interrupt({ sessionID }).catch(() => {});
-    this.#calls.set(sessionID, request);
+    this.#calls.set(sessionID, { ...request });
     try {
       signal.throwIfAborted();
       signal.addEventListener("abort", abort);
-      await session.prompt({ sessionID, text: request.prompt, files });
+      await session.prompt({ sessionID, text: request.prompt, files, metadata });
       await session.wait({ sessionID });
       signal.throwIfAborted();
       const reply = (await session.context({ sessionID })).find((message) => message.type === "assistant");
-      if (!reply?.tokens || reply.error) throw new Error(reply?.error?.message ?? "the model gave no reply");
+      if (!reply?.tokens || reply.error) {
+        throw new Error(this.#calls.get(sessionID)?.refusal ?? reply?.error?.message ?? "the model gave no reply");
+      }
       return { text: textIn(reply.content), cutOff: reply.finish === "length", usage: usageOf(reply.tokens) };
     } finally {
       signal.removeEventListener("abort", abort);
@@ -99,13 +102,19 @@ export class HostModels implements Models, HiddenSessions {
     return this.#calls.has(sessionId);
   }
 
+  /** The host keeps no error of a prompt that was too long. */
+  async onResponse(sessionId: string, response: Response): Promise<void> {
+    const call = this.#calls.get(sessionId);
+    if (call && !response.ok) call.refusal = `${response.status} ${await response.clone().text()}`;
+  }
+
   /** Makes the host's request the call's own. Throws to stop the host going on, as it does after a reply is cut off. */
   shape(request: HostRequest): void {
     const call = this.#calls.get(request.sessionID);
     if (!call || request.messages.some(({ role }) => role === "assistant")) throw new Error("The call has ended.");
     call.signal.throwIfAborted();
     request.system = call.system ? [{ type: "text", text: call.system }] : [];
-    request.messages = request.messages.filter(({ content }) => textIn(content) === call.prompt);
+    request.messages = request.messages.filter(({ metadata }) => metadata?.[HIDDEN_AGENT]);
     request.tools = {};
     request.options.maxTokens &&= Math.min(request.options.maxTokens, call.maxOutputTokens);
   }

@@ -123,9 +123,12 @@ export async function setup(context: Context): Promise<Plugin.Cleanup | undefine
     if (await isHidden(request.sessionID)) throw new Error("The prompt is too long for this model.");
     await safely("compacting", () => requests.onCompaction(request));
   });
-  await session.hook("http.response", async (exchange) => {
-    if (!models.isCalling(exchange.sessionID)) await safely("reading a refusal", () => recovery.onResponse(exchange));
-  });
+  await session.hook("http.response", (exchange) =>
+    safely("reading a refusal", () => {
+      const { sessionID, response } = exchange;
+      return models.isCalling(sessionID) ? models.onResponse(sessionID, response) : recovery.onResponse(exchange);
+    }),
+  );
   await session.hook("retry", (retry) => {
     // The engine has its own retries, and other models to try.
     if (models.isCalling(retry.sessionID)) retry.decision = { retry: false };

@@ -12,7 +12,7 @@ const CHANGES = /^session\.(step|execution|revert|compaction)\.(?!delta)|^sessio
 export function setup(context: Plugin.Context): Plugin.Cleanup {
   const { ui, data, client } = context;
   const [state, change] = context.storage.store("sidebar", { initial: { collapsed: false } });
-  const toggle = (): void => void change((draft) => void (draft.collapsed = !draft.collapsed));
+  const toggle = (): void => void change((draft) => Object.assign(draft, { collapsed: !draft.collapsed }));
   const directory = (): string => (context.location ?? data.location.default()).directory;
   const views = new Views({
     directory,

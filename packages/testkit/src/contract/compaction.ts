@@ -22,7 +22,11 @@ export function compactionCases(stage: Stage): void {
 }
 
 export function adoptionCases(stage: Stage): void {
-  stage.needing("compaction", "commands")("adopts a session that the host compacted before us, and upgrades it", () => {
+  stage.needing(
+    "compaction",
+    "compacted history",
+    "commands",
+  )("adopts a session that the host compacted before us, and upgrades it", () => {
     const flat = "The host's own flat summary.";
     const bare = stage.options({ plugin: undefined, windowTokens: 200_000 });
     return withRig(bare, async (before) => {

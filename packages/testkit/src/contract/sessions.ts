@@ -27,6 +27,12 @@ async function startJob(rig: Rig, topic: string): Promise<void> {
 }
 
 export function sessionCases(stage: Stage): void {
+  const survey = { description: "Survey", prompt: "Survey it." };
+  const task =
+    stage.name === "opencode2"
+      ? { name: "subagent", args: { ...survey, agent: "general" } }
+      : { name: "task", args: { ...survey, subagent_type: "general" } };
+
   it("finishes a job for its own session after a switch to another", async () => {
     const { rig } = stage;
     await startJob(rig, "first");
@@ -95,7 +101,6 @@ export function sessionCases(stage: Stage): void {
 
   stage.needing("subagents")("manages a subagent that outgrows the window, and passes on its report", async () => {
     const { rig } = stage;
-    const task = { name: "task", args: { description: "Survey", prompt: "Survey it.", subagent_type: "general" } };
     const reads = turnsOf("sub", WINDOW_TURNS + 4).flatMap(({ steps }) => steps.slice(0, 1));
     const requests = await play(rig, [
       { user: "Delegate.", steps: [{ calls: [task] }, ...reads, { text: "The survey's report." }, { text: "Done." }] },
@@ -106,7 +111,6 @@ export function sessionCases(stage: Stage): void {
   });
 
   stage.needing("subagents")("tells the parent when a subagent ends with no report", async () => {
-    const task = { name: "task", args: { description: "Survey", prompt: "Survey it.", subagent_type: "general" } };
     const request = await stage.rig.say("Delegate.", [{ calls: [task] }, { thinking: "Nothing to say." }, "Done."]);
     expect(request.results.at(-1)?.text).toMatch(/empty|no (report|result|text|output|answer)|without/i);
   });

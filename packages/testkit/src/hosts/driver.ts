@@ -2,7 +2,7 @@
 import type { FormatName } from "../provider/formats/format.ts";
 import type { Turn } from "../sessions/session.ts";
 
-export type HostName = "opencode" | "pi" | "pi-old" | "lmstudio";
+export type HostName = "opencode" | "opencode2" | "pi" | "pi-old" | "lmstudio";
 export type ModelSize = "large" | "small";
 
 /** What only some hosts have. `history` is a past session put in place by `seed`. */
@@ -16,6 +16,7 @@ export type Ability =
   | "titles"
   | "deletion"
   | "history"
+  | "compacted history"
   | "extensions"
   | "print"
   | "prices"
@@ -24,6 +25,7 @@ export type Ability =
 /** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
 export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
+  opencode2: ["compacted history"],
   pi: ["subagents", "titles", "deletion"],
   "pi-old": ["subagents", "titles", "deletion"],
   lmstudio: [

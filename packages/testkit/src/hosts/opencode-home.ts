@@ -15,14 +15,16 @@ const SDKS: Record<FormatName, string> = {
   gemini: "@ai-sdk/google",
 };
 
-const replayPlugin = (providerUrl: string): string => `${replaySource(providerUrl)}
 const text = { type: "string" };
-const tools = {
+export const REPLAYED_ARGUMENTS = {
   read: { filePath: text },
   bash: { command: text },
   edit: { filePath: text, oldString: text, newString: text },
   write: { filePath: text, content: text },
 };
+
+const replayPlugin = (providerUrl: string): string => `${replaySource(providerUrl)}
+const tools = ${JSON.stringify(REPLAYED_ARGUMENTS)};
 const toolOf = ([name, args]) => [name, { description: "${REPLAY_MARK}", args, execute: (input) => replay(name, input) }];
 export const Replay = async () => ({ tool: Object.fromEntries(Object.entries(tools).map(toolOf)) });`;
 
@@ -38,11 +40,15 @@ function modelEntry({ id, windowTokens, outputTokens }: Model): [string, object]
   return [id, model];
 }
 
-export function writeOpenCodeHome(home: string, options: HostOptions, catalog: Catalog): void {
+/** What both major versions read. */
+export function writeOpenCodeSettings(
+  home: string,
+  options: HostOptions,
+  catalog: Catalog,
+  extensions: string[],
+): void {
   const { providerId, format, large, small } = catalog;
   const folder = join(home, ".config/opencode");
-  const sources = Object.entries({ replay: replayPlugin(options.providerUrl), ...options.extensions });
-  const extensions = sources.map(([name, source]) => writeFile(join(folder, `testkit/${name}.js`), source));
   const plugins = options.plugin ? [options.plugin] : [];
   const provider = {
     npm: SDKS[format],
@@ -62,8 +68,15 @@ export function writeOpenCodeHome(home: string, options: HostOptions, catalog: C
     snapshot: false,
     ...options.hostSettings,
   });
-  writeFile(join(folder, "tui.json"), { plugin: plugins });
   if (options.settings) writeFile(join(folder, "magic-context.jsonc"), options.settings);
+}
+
+export function writeOpenCodeHome(home: string, options: HostOptions, catalog: Catalog): void {
+  const folder = join(home, ".config/opencode");
+  const sources = Object.entries({ replay: replayPlugin(options.providerUrl), ...options.extensions });
+  const extensions = sources.map(([name, source]) => writeFile(join(folder, `testkit/${name}.js`), source));
+  writeOpenCodeSettings(home, options, catalog, extensions);
+  writeFile(join(folder, "tui.json"), { plugin: options.plugin ? [options.plugin] : [] });
 
   // With these in place OpenCode installs nothing into its config folder at start-up.
   const dependencies = { "@opencode-ai/plugin": "*" };

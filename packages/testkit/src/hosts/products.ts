@@ -13,6 +13,7 @@ export interface Product {
 
 export const PRODUCTS: Product[] = [
   { host: "opencode", title: "OpenCode", plugin: join(REPOSITORY, "packages/plugin") },
+  { host: "opencode2", title: "OpenCode 2", plugin: join(REPOSITORY, "packages/plugin") },
   { host: "pi", title: "Pi", plugin: join(REPOSITORY, "packages/pi") },
 ];
 

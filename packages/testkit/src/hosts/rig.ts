@@ -9,14 +9,17 @@ import type { Attachment, HostName, HostOptions } from "./driver.ts";
 import { LmStudioHost } from "./lmstudio.ts";
 import { catalogOf } from "./models.ts";
 import { OpenCodeHost } from "./opencode.ts";
+import { OpenCode2Host } from "./opencode2.ts";
 import { PiHost } from "./pi.ts";
 
 export const HOST_NAMES = ["opencode", "pi", "pi-old"] as const satisfies HostName[];
 export type HostOf<Name extends HostName> = Name extends "opencode"
   ? OpenCodeHost
-  : Name extends "lmstudio"
-    ? LmStudioHost
-    : PiHost;
+  : Name extends "opencode2"
+    ? OpenCode2Host
+    : Name extends "lmstudio"
+      ? LmStudioHost
+      : PiHost;
 
 export interface RigOptions<Name extends HostName = HostName> extends Omit<HostOptions, "providerUrl"> {
   host: Name;
@@ -30,6 +33,7 @@ export interface RigOptions<Name extends HostName = HostName> extends Omit<HostO
 const RESUME_GRACE_MS = 2000;
 
 export function createHost<Name extends HostName>(name: Name, options: HostOptions): HostOf<Name> {
+  if (name === "opencode2") return new OpenCode2Host(options) as HostOf<Name>;
   if (name === "lmstudio") return new LmStudioHost(options) as HostOf<Name>;
   return (name === "opencode" ? new OpenCodeHost(options) : new PiHost(options, name)) as HostOf<Name>;
 }

@@ -12,7 +12,7 @@ export function kindOf(request: ModelRequest): RequestKind {
   if (transcriptRange(lastUserText(request))) return "historian";
   if (request.tools.some(({ name, description }) => name === "bash" && description.includes(REPLAY_MARK)))
     return "agent";
-  return /title generator/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
+  return /title generator|You name conversations/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
 }
 
 const UNBILLED: Usage = { read: 0, written: 0, uncached: 0 };
