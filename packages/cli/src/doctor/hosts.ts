@@ -3,13 +3,15 @@ import { loadSettings } from "@magic-context/core/config/load";
 import { messageOf } from "@magic-context/core/text/errors";
 import { isOlder } from "@magic-context/core/text/version";
 import type { FoundHost } from "../harnesses/all.ts";
+import { majorOf } from "../harnesses/command.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { AGENTS, providerOf, trapsOf } from "../setup/advice.ts";
 import { hostSettingsPath } from "../setup/models.ts";
 import type { Finding } from "./finding.ts";
 
-function checkVersion({ harness: { title, oldestVersion }, version }: FoundHost): Finding {
+function checkVersion({ harness: { title, oldestVersions = [] }, version }: FoundHost): Finding {
   const check = "version";
+  const oldestVersion = oldestVersions.findLast((oldest) => majorOf(oldest) <= majorOf(version)) ?? oldestVersions[0];
   if (!oldestVersion) return { check, level: "note", text: `The plugin is tested on ${title}'s SDK, not in the app.` };
   if (!version)
     return {
@@ -28,7 +30,7 @@ export function checkHost(host: FoundHost, expected: boolean): Finding[] {
   const findings = [checkVersion(host)];
   const add = (finding: Finding): void => void findings.push(finding);
   const file = harness.registeredIn();
-  if (file || expected) findings.push(...harness.check());
+  if (file || expected) findings.push(...harness.check(host.version));
   if (!file) {
     const fix = `Run \`magic-context setup --harness ${harness.name}\`.`;
     add({ check: "registration", level: expected ? "error" : "note", text: "The plugin is not registered.", fix });

@@ -15,7 +15,9 @@ export interface FoundHost {
 
 /** The one named, or else all. */
 export function harnessesNamed(name: string | undefined): readonly Harness[] {
-  const named = HARNESSES.filter((harness) => name === undefined || harness.name === name.toLowerCase());
+  // Both major versions of OpenCode read the same settings.
+  const wanted = name?.toLowerCase().replace(/^opencode2$/, "opencode");
+  const named = HARNESSES.filter((harness) => wanted === undefined || harness.name === wanted);
   if (named.length > 0) return named;
   throw new Refusal(`--harness must be one of ${HARNESSES.map((harness) => harness.name).join(", ")}.`);
 }

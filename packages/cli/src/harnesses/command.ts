@@ -23,3 +23,5 @@ export async function versionOf(command: string): Promise<string | undefined> {
   // Pi 0.74 prints it on standard error.
   return output && /\d+\.\d+\.\d+/.exec(output.stdout || output.stderr)?.[0];
 }
+
+export const majorOf = (version = "0"): number => Number.parseInt(version, 10);

@@ -22,8 +22,8 @@ export interface Catalog {
 export interface Harness {
   name: HostName;
   title: string;
-  /** The first version that the plugin is known to work in. Undefined if it has run in none. */
-  oldestVersion?: string;
+  /** The first version that the plugin is known to work in, and that of each later line that differs. */
+  oldestVersions?: string[];
   /** Undefined if the host's command is not to be found. */
   version(): Promise<string | undefined>;
   catalog(): Promise<Catalog>;
@@ -32,7 +32,7 @@ export interface Harness {
   /** Where the plugin is registered. Undefined if it is not. */
   registeredIn(): string | undefined;
   /** What is wrong with the registration, or with the files that hold it. */
-  check(): Finding[];
+  check(version?: string): Finding[];
   /** Edits through `editRecorded`, and returns a line for each change. A second call changes nothing. */
   register(): string[];
   /** Runs once the recorded edits have been undone, and removes whatever is left. Returns a line for each change. */

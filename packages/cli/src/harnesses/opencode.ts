@@ -1,13 +1,14 @@
 import { existsSync, rmSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { JsoncEdit } from "@magic-context/core/config/edit";
 import { isRecord, type JsonObject, readJsonc } from "@magic-context/core/config/jsonc";
 import { cacheDir, hostConfigDir } from "@magic-context/core/config/paths";
 import type { Finding } from "../doctor/finding.ts";
 import { installCopy, type PluginCopy, pluginCopy, removeCopy } from "../setup/copy.ts";
-import { run, versionOf } from "./command.ts";
+import { majorOf, run, versionOf } from "./command.ts";
 import type { Catalog, Harness } from "./harness.ts";
+import { modelsOfOpenCode2 } from "./opencode2.ts";
 import { addTo, droppedIn, listed, oursIn, type PluginList, removeFrom } from "./plugin-list.ts";
 import { checkRegistration, loadable } from "./registration.ts";
 
@@ -39,7 +40,11 @@ function listIn(folder: string, names: readonly string[]): PluginList {
 
 const userLists = (names: readonly string[]): PluginList[] => userFolders().map((folder) => listIn(folder, names));
 const projectFolders = (): string[] => [process.cwd(), join(process.cwd(), ".opencode")];
+/** OpenCode 2 reads the lists of 1.x, and these too. */
+const newerLists = (folders: readonly string[], names = SERVER_FILES.slice(1)): PluginList[] =>
+  folders.flatMap((folder) => names.map((name) => ({ file: join(folder, name), key: "plugins" })));
 const serverLists = (): PluginList[] => [
+  ...newerLists([...userFolders(), ...projectFolders()]).filter((list) => listed(list).length > 0),
   ...userLists(SERVER_FILES),
   ...(process.env.OPENCODE_CONFIG ? [asList(process.env.OPENCODE_CONFIG)] : []),
   ...projectFolders().map((folder) => listIn(folder, SERVER_FILES)),
@@ -76,11 +81,27 @@ function checkSidebar(): Finding[] {
   return [{ check: "sidebar", level: "warning", text, fix: "Run `magic-context setup --harness opencode`." }];
 }
 
+function checkOldestFile(): Finding[] {
+  const files = oursIn(serverLists()).map(({ list }) => basename(list.file));
+  if (files.length === 0 || files.some((name) => name !== "config.json")) return [];
+  const fix = "Move its settings to opencode.json.";
+  return [{ check: "registration", level: "error", text: "OpenCode 2 does not read config.json.", fix }];
+}
+
+/** OpenCode 2 answers to both names. */
+async function installed(): Promise<{ command: string; version?: string }> {
+  const version = await versionOf("opencode");
+  return version ? { command: "opencode", version } : { command: "opencode2", version: await versionOf("opencode2") };
+}
+
 async function catalog(): Promise<Catalog> {
+  const { command, version } = await installed();
+  const usualProvider = String(userSettings().model ?? "").split("/")[0];
+  if (majorOf(version) >= 2) return { usualProvider, models: await modelsOfOpenCode2(command) };
   const { stdout } = await run("opencode", ["models", "--verbose"]);
   const models = (stdout.match(/^\{[\s\S]*?^\}/gm) ?? []).map((block): OpenCodeModel => JSON.parse(block));
   return {
-    usualProvider: String(userSettings().model ?? "").split("/")[0],
+    usualProvider,
     models: models.map(({ id, providerID, capabilities, limit, cost }) => ({
       id: `${providerID}/${id}`,
       windowTokens: limit?.context ?? 0,
@@ -93,11 +114,11 @@ async function catalog(): Promise<Catalog> {
 
 function register(): string[] {
   const { folder } = copy();
-  const [present] = loadable(userLists(SERVER_FILES));
+  const [present] = loadable([...userLists(SERVER_FILES), ...newerLists(userFolders())]);
   const lines = present && present.path !== folder ? [] : [installCopy(copy()) ?? []].flat();
   const spec = present?.spec ?? pathToFileURL(folder).href;
   for (const names of [SERVER_FILES, TUI_FILES]) {
-    if (loadable(userLists(names)).length > 0) continue;
+    if (names === SERVER_FILES ? present : loadable(userLists(names)).length > 0) continue;
     const list = listIn(hostConfigDir("opencode"), names);
     lines.push(addTo("opencode", list, spec, names === TUI_FILES && !existsSync(list.file) ? olderTuiSettings() : []));
   }
@@ -107,8 +128,8 @@ function register(): string[] {
 export const opencode: Harness = {
   name: "opencode",
   title: "OpenCode",
-  oldestVersion: "1.19.5",
-  version: () => versionOf("opencode"),
+  oldestVersions: ["1.19.5", "2.2.5"],
+  version: async () => (await installed()).version,
   catalog,
   plugins: () => [
     ...serverLists().flatMap((list) => listed(list).map(({ spec }) => spec)),
@@ -117,10 +138,16 @@ export const opencode: Harness = {
     ),
   ],
   registeredIn: () => oursIn(serverLists())[0]?.list.file,
-  check: () => [...checkRegistration(serverLists(), copy()), ...checkSidebar(), ...cachedCopies().map(checkCache)],
+  check: (version) => [
+    ...checkRegistration(serverLists(), copy()),
+    // OpenCode 2 finds the sidebar by itself, and updates its packages.
+    ...(majorOf(version) >= 2 ? checkOldestFile() : [...checkSidebar(), ...cachedCopies().map(checkCache)]),
+  ],
   register,
   unregister() {
     const files = userFolders().flatMap((folder) => [...SERVER_FILES, ...TUI_FILES].map((name) => join(folder, name)));
-    return [...files.map(asList).flatMap(removeFrom), ...removeCopy(copy())];
+    // OpenCode 2 copies tui.json to cli.json when it first starts.
+    const lists = [...files.map(asList), ...newerLists(userFolders(), ["opencode.json", "opencode.jsonc", "cli.json"])];
+    return [...lists.flatMap(removeFrom), ...removeCopy(copy())];
   },
 };

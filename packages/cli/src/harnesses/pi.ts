@@ -54,7 +54,7 @@ function checkPlainJson(): Finding[] {
 export const pi: Harness = {
   name: "pi",
   title: "Pi",
-  oldestVersion: "0.74.2",
+  oldestVersions: ["0.74.2"],
   version: () => versionOf("pi"),
   catalog,
   plugins: () => [

@@ -11,7 +11,7 @@ const OUR_PACKAGE = /^(?:magic-context|@magic-context\/[\w-]+)$/;
 const OUR_NAMED_SPEC = /^(?:npm:)?(?:magic-context|@magic-context\/[\w-]+)(?:@|$)/;
 const OUR_SOURCE = /(?<!cortexkit)[/\\:]magic-context(?:-opencode|-pi)?(?:\.git|-[\d.]+\.tgz)?[/\\]?(?:[#@].*)?$/;
 
-/** An array in a host's settings file whose items name plugins: as text, `[spec, options]` or `{source}`. */
+/** An array in a host's settings file whose items name plugins: as text, `[spec, options]`, `{source}` or `{package}`. */
 export interface PluginList {
   file: string;
   key: string;
@@ -33,7 +33,7 @@ function pathOf(spec: string, file: string): string | undefined {
 export function listed(list: PluginList): Listed[] {
   const items = readJsonc(list.file)?.value[list.key];
   return (Array.isArray(items) ? items : []).flatMap((item, index) => {
-    const spec: unknown = Array.isArray(item) ? item[0] : isRecord(item) ? item.source : item;
+    const spec: unknown = Array.isArray(item) ? item[0] : isRecord(item) ? (item.source ?? item.package) : item;
     return typeof spec === "string" ? { list, index, spec, path: pathOf(spec, list.file) } : [];
   });
 }
