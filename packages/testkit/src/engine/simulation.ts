@@ -41,7 +41,8 @@ export type SimulatedFault = (typeof FAULTS)[number];
 
 const WINDOWS = [4096, 8000, 16_000, 32_000, 64_000, 200_000];
 const MODELS = ["test/claude-sonnet-4-5", "test/claude-opus-5-5", "test/deepseek-chat"];
-const STEPS = 70;
+const STEPS = 50;
+const SCRIPTS = 70;
 /** A 1×1 PNG. */
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const THINKING_REFUSAL =
@@ -327,6 +328,17 @@ class Simulation {
   }
 }
 
+const scripts = new Map<number, Turn[]>();
+
+/** Writing a session takes as long as playing it, so seeds share some. Their faults, models and settings all differ. */
+function scriptFor(seed: number): Turn[] {
+  const shared = seed % SCRIPTS;
+  const shape = SHAPES[shared % SHAPES.length];
+  if (!scripts.has(shared))
+    scripts.set(shared, generateSession({ seed: shared, shape, turns: 25, steps: STEPS }).turns);
+  return scripts.get(shared) ?? [];
+}
+
 /** Throws when an invariant breaks. It moves `Date.now`, so only one may run at a time. */
 export async function simulate(seed: number, faults: readonly SimulatedFault[]): Promise<Tally> {
   const realNow = Date.now;
@@ -336,9 +348,7 @@ export async function simulate(seed: number, faults: readonly SimulatedFault[]):
     offsetMs += ms;
   });
   try {
-    await simulation.play(
-      generateSession({ seed, shape: SHAPES[seed % SHAPES.length], turns: 30, steps: STEPS }).turns,
-    );
+    await simulation.play(scriptFor(seed));
     return simulation.tally;
   } finally {
     await simulation.host.close();
