@@ -1,6 +1,5 @@
 import type { Database } from "../store/driver.ts";
 import { matchingIds, type ProjectIndex, serialOf } from "../store/passages.ts";
-import { openingTerm } from "./passages.ts";
 import type { Query } from "./query.ts";
 
 /** A term in more passages than this is common. Bounding each list keeps a search quick at any size of store. */
@@ -28,9 +27,8 @@ export interface Matches {
   dates: Clue[];
   /** Every passage that holds a word. */
   ids: number[];
-  /** By serial number: the clues that a passage holds, and the words that it opens with. */
+  /** By serial number: the clues that a passage holds. */
   bits: Int32Array;
-  openingBits: Int32Array;
 }
 
 /** Terms hold no quotation mark, so quoting is all that they need. */
@@ -40,12 +38,12 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
   const list = (expression: string, lastId = index.lastId): number[] =>
     performance.now() > deadline ? [] : matchingIds(db, expression, index.firstId, lastId, LONGEST_LIST);
   const ids: number[] = [];
-  const [bits, openingBits] = [new Int32Array(index.lastSerial + 1), new Int32Array(index.lastSerial + 1)];
-  const mark = (found: readonly number[], bit: number, target = bits): void => {
+  const bits = new Int32Array(index.lastSerial + 1);
+  const mark = (found: readonly number[], bit: number): void => {
     for (const id of found) {
       const serial = serialOf(id);
-      if (target === bits && bits[serial] === 0) ids.push(id);
-      target[serial] = (target[serial] as number) | bit;
+      if (bits[serial] === 0) ids.push(id);
+      bits[serial] = (bits[serial] as number) | bit;
     }
   };
 
@@ -71,9 +69,8 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
 
   const words = query.words.map(({ term, share, isPart }, position): WordClue => {
     const { bit, count, rarity } = groups[position] as (typeof groups)[number];
-    if (count > 0 && !isPart) mark(list(either([openingTerm(term)])), bit, openingBits);
     return { term, isPart, bit, count, weight: share * rarity };
   });
   const dates = groups.slice(words.length).map(({ bit, rarity }) => ({ bit, weight: rarity }));
-  return { words, dates, ids, bits, openingBits };
+  return { words, dates, ids, bits };
 }

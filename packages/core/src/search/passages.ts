@@ -9,10 +9,6 @@ import { termsOf } from "./terms.ts";
 /** Prose is cut to what an embedding model reads whole. Longer passages of tool output keep the index small. */
 const PROSE_CHARS = 1000;
 const TOOL_CHARS = 3000;
-const OPENING_TERMS = 2;
-
-/** The start of a text says what it is about: a summary's title, a commit's scope, the subject of a remark. */
-export const openingTerm = (term: string): string => `^${term}`;
 
 /** Where a passage that begins at `start` ends: at a line's end if it can, else between words. */
 function passageEnd(text: string, start: number, chars: number): number {
@@ -36,7 +32,6 @@ export async function* passagesOf(document: Document, origin: string, ref: numbe
       stop = passageEnd(text, start, kind === "tool" ? TOOL_CHARS : PROSE_CHARS);
       const terms = [...termsOf(text.slice(start, stop))];
       const size = terms.length;
-      if (start === 0 && kind !== "tool") terms.push(...terms.slice(0, OPENING_TERMS).map(openingTerm));
       terms.push(...dates);
       if (size > 0) yield { origin, ref, start: offset + start, stop: offset + stop, redacted, kind, terms, size };
     }

@@ -18,7 +18,6 @@ export const HIT_REACH = 2;
 /** What someone chose to write down or say is a likelier answer than what a tool printed. */
 const KIND_WEIGHT: Record<Kind, number> = { memory: 1.2, note: 1.1, compartment: 1, message: 1, commit: 1, tool: 0.9 };
 const DATE_WEIGHT = 1.2;
-const OPENING_BONUS = 0.6;
 /** What likeness in meaning adds, where the best keyword match has 1: a passage's own, and its neighbours'. */
 const MEANING = { own: 0.65, before: 0.2, after: 0.075 };
 
@@ -101,10 +100,7 @@ export function rank(ids: readonly number[], matches: Matches, cosines?: Readonl
         MEANING.before * (likeness(serial - 1) ?? 0) +
         MEANING.after * (likeness(serial + 1) ?? 0)
       : 0;
-    return {
-      id,
-      score: (byWords + byMeaning * substanceOf(id) ** 2) * (matches.openingBits[serial] ? 1 + OPENING_BONUS : 1),
-    };
+    return { id, score: byWords + byMeaning * substanceOf(id) ** 2 };
   });
   return scored.filter(({ score }) => score > 0).sort(byScore);
 }

@@ -12,7 +12,7 @@ CREATE TABLE passages (
 );
 CREATE INDEX passages_by_origin ON passages (origin, ref);
 CREATE VIRTUAL TABLE passage_terms USING fts5(
-  terms, content = '', contentless_delete = 1, detail = none, tokenize = "ascii tokenchars '@^'"
+  terms, content = '', contentless_delete = 1, detail = none, tokenize = "ascii tokenchars '@'"
 );
 
 CREATE TABLE vector_spaces (
