@@ -65,7 +65,10 @@ export class Requests {
     const { session, model, steps } = await this.#prepare({ ...request });
     session.flush();
     const { summary, firstKept } = session.summaryForHost(model);
-    const kept = steps.filter(({ facts }) => firstKept && facts && facts.time >= firstKept.row.time);
+    // Even if the fold has taken every step, one must stay for the engine to find its place by.
+    const firstKey = (firstKept ?? session.history.newest)?.row.key;
+    const start = steps.findLastIndex((step) => dialect.read(step).some(({ key }) => key === firstKey));
+    const kept = steps.slice(Math.max(0, start));
     request.result = checkpointOf(summary, kept, model.id);
   }
 
