@@ -35,6 +35,8 @@ export function registerCommands(conversation: Conversation, feed: StatusFeed): 
 
   async function run(command: Command, input: string, ctx: ExtensionCommandContext): Promise<void> {
     if (ctx.isIdle()) await conversation.catchUp();
+    // A command may keep the historian at work for minutes.
+    feed.touch();
     const { text, prompt } = await engine.runCommand(command, input, conversation.info);
     if (text) show(ctx, { text, level: "info" });
     feed.touch();
