@@ -4,6 +4,7 @@ import { isOlder } from "@magic-context/core/text/version";
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { dashboardCommand } from "./dashboard.ts";
+import { forgetCommand } from "./forget.ts";
 import { importCommand } from "./import.ts";
 import { installCommands } from "./install.ts";
 import { memoryCommand } from "./memory.ts";
@@ -17,6 +18,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   installCommands,
   importCommand,
   searchCommand,
+  forgetCommand,
   memoryCommand,
   replayCommand,
   dashboardCommand,
