@@ -20,6 +20,12 @@ export function variantFor(apiId: string, variants: readonly string[], level: st
   return [level, ...(thinksUnasked ? ["none", "minimal", "low"] : [])].find((name) => name && variants.includes(name));
 }
 
+/** Providers take an hour by this name alone, and five minutes unasked. No breakpoint may outlive an earlier one. */
+export const cacheControlFor = ({ cacheTtlMs }: Model): { type: "ephemeral"; ttl?: string } => ({
+  type: "ephemeral",
+  ttl: cacheTtlMs === 3_600_000 ? "1h" : undefined,
+});
+
 /** An error thrown from a hook would end the user's turn. */
 export const guardOf =
   ({ log }: Engine) =>

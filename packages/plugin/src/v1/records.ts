@@ -1,6 +1,7 @@
 import type { Model, Prompt } from "@magic-context/core";
 import { container } from "@magic-context/core/text/markup";
 import type { Message as Info, Part, UserMessage } from "@opencode-ai/sdk/v2";
+import { cacheControlFor } from "../common.ts";
 import type { OpenCodeMessage } from "../dialect.ts";
 
 const ACKNOWLEDGEMENT = "Noted.";
@@ -9,10 +10,9 @@ const RESUMPTION = container("record", {}, "The newest steps follow.");
 /** The metadata of the text part that carries our cache breakpoint. */
 export type CacheMark = { anthropic?: { cacheControl: { type: "ephemeral"; ttl?: string } } };
 
-/** Undefined for a model whose SDK takes no breakpoint from us. None may be shorter-lived than a later one. */
-export function cacheMarkFor({ api, cacheTtlMs }: Model): CacheMark | undefined {
-  const ttl = cacheTtlMs === 3_600_000 ? "1h" : undefined;
-  return api === "anthropic" ? { anthropic: { cacheControl: { type: "ephemeral", ttl } } } : undefined;
+/** Undefined for a model whose SDK takes no breakpoint from us. */
+export function cacheMarkFor(model: Model): CacheMark | undefined {
+  return model.api === "anthropic" ? { anthropic: { cacheControl: cacheControlFor(model) } } : undefined;
 }
 
 export interface Layout {

@@ -1,5 +1,6 @@
 import type { Engine, Model, Prompt, Session } from "@magic-context/core";
 import type { SessionCompaction } from "@opencode/plugin/promise/session";
+import { cacheControlFor } from "../common.ts";
 import { type HostRequest, modelIdOf } from "./api.ts";
 import { checkpointOf, stepsKeptIn } from "./checkpoint.ts";
 import { dialect, type HostMessage, type Part, type Step, textIn } from "./dialect.ts";
@@ -34,8 +35,8 @@ function layOut({ steps, prompt: { records, tail } }: Prepared): { messages: Hos
 }
 
 /** The host adds breakpoints only while any of the four are left, and the newest message's last. So we set that too. */
-function markCache(request: HostRequest, stable: Part, { cacheTtlMs }: Model): void {
-  const cache = { type: "ephemeral", ttl: cacheTtlMs ? `${cacheTtlMs}ms` : undefined };
+function markCache(request: HostRequest, stable: Part, model: Model): void {
+  const cache = cacheControlFor(model);
   const index = request.messages.findLastIndex(({ content }) => content.at(-1)?.type !== "effort");
   const newest = request.messages[index] as HostMessage;
   const content = [...newest.content.slice(0, -1), { ...newest.content.at(-1), cache }];

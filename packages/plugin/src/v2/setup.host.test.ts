@@ -14,12 +14,18 @@ import { waitFor } from "../../../testkit/src/index.ts";
 
 const stage = new Stage("opencode2");
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+const HOUR_LONG_CACHE = `export default {
+  id: "hour",
+  setup: ({ provider }) => void provider.transform((providers) => providers.update("scripted", (own) => {
+    own.settings = { ...own.settings, cache: { ttl: "1h" } };
+  })),
+};`;
 const api = (method, path, body) => stage.rig.host.request(method, `/session/${stage.rig.host.sessionId}${path}`, body);
 
 beforeAll(() => buildPlugin("opencode2"));
 
 describe("OpenCode 2", () => {
-  stage.share();
+  stage.share({ extensions: { hour: HOUR_LONG_CACHE } });
 
   it("runs with none of the providers that probe local ports", async () => {
     await stage.rig.say("Hello.");
@@ -37,7 +43,7 @@ describe("OpenCode 2", () => {
     const { raw, request } = await foldedSession(rig, "plan");
     expect(raw.split("Answer in Latin.")).toHaveLength(2);
     expect(raw).toMatch(/<system-reminder>[^<]*plan/i);
-    expect(raw.match(/cache_control/g)).toHaveLength(4);
+    expect(raw.match(/(?<="cache_control":)\{.*?\}/g)).toEqual(Array(4).fill('{"type":"ephemeral","ttl":"1h"}'));
     expect(request.messages.at(-1).blocks.at(-1).breakpoint).toBeTruthy();
 
     await api("POST", "/generate", { prompt: "By the way?" });

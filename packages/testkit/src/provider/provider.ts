@@ -11,7 +11,7 @@ import type { Completion, Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/index.ts";
 import { HeldReplies } from "./held.ts";
 import { filler, standInSummary, type TranscriptRange, transcriptRange } from "./historian.ts";
-import { kindOf, RecordedRequest, type RequestKind } from "./record.ts";
+import { asksForCheckpoint, kindOf, RecordedRequest, type RequestKind } from "./record.ts";
 import {
   type BlockOf,
   extendsRequest,
@@ -237,6 +237,7 @@ export class ScriptedProvider {
   async #usualReply({ record, request }: Exchange): Promise<Reply> {
     if (record.kind === "agent") return this.script.next(visibleText(request));
     if (record.kind === "title") return "Scripted session";
+    if (asksForCheckpoint(request)) return `## Objective\n${filler(2000)}`;
     const range = transcriptRange(lastUserText(request));
     if (!range) return filler(2000);
 

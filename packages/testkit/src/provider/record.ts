@@ -7,9 +7,14 @@ import { REPLAY_MARK } from "./script.ts";
 
 export type RequestKind = "agent" | "historian" | "title" | "other";
 
+/** OpenCode 2 asks for its compaction with the agent's own tools and system prompt. */
+export const asksForCheckpoint = (request: ModelRequest): boolean =>
+  lastUserText(request).includes("<template>\n## Objective");
+
 /** An agent, subagents included, is whoever has the replayed shell. */
 export function kindOf(request: ModelRequest): RequestKind {
   if (transcriptRange(lastUserText(request))) return "historian";
+  if (asksForCheckpoint(request)) return "other";
   if (request.tools.some(({ name, description }) => name === "bash" && description.includes(REPLAY_MARK)))
     return "agent";
   return /title generator|You name conversations/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
