@@ -62,7 +62,7 @@ async function bundle(name: string, { entries, external, commonJs }: Bundle): Pr
     external,
     target: "node",
     splitting: true,
-    minify: { syntax: true, whitespace: true },
+    minify: true,
     plugins: [jsoncAsModule],
     ...(commonJs && COMMON_JS),
   });
