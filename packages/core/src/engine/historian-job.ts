@@ -29,6 +29,8 @@ export class HistorianJob {
   /** Chunks finished in the current or last run. */
   finishedChunks = 0;
   #session: Session;
+  /** Chunks that have failed since the last success. */
+  #failed: Range[] = [];
   #run: { done: Promise<void>; abort: AbortController } | undefined;
 
   constructor(session: Session) {
@@ -82,15 +84,19 @@ export class HistorianJob {
     if (engine.settings.historian.disable) return idle("historian.disable is set");
     if (!state.last) return idle("the session has made no request yet");
     const situation = planner.situation(state.last.model);
-    const { range, why } = dueChunk({
-      path: history.path,
-      covered: [{ start: 1, end: backlogEnd }, ...history.chain],
-      settings: engine.settings,
-      inUseFrom: movedOnCut(situation),
-      protectedFrom: protectedStart(situation),
-      digestedThrough: coveredThrough(situation.plan),
-      bridgeBudgetTokens: situation.budgets.bridge,
-    });
+    const due = (passedOver: readonly Range[]): ReturnType<typeof dueChunk> =>
+      dueChunk({
+        path: history.path,
+        covered: [{ start: 1, end: backlogEnd }, ...history.chain, ...passedOver],
+        settings: engine.settings,
+        inUseFrom: movedOnCut(situation),
+        protectedFrom: protectedStart(situation),
+        digestedThrough: coveredThrough(situation.plan),
+        bridgeBudgetTokens: situation.budgets.bridge,
+      });
+    // A stretch that a provider always refuses must not hold up all that follows it.
+    const untried = due(this.#failed);
+    const { range, why } = untried.range || this.#failed.length === 0 ? untried : due([]);
     const work = this.#nextRebuild() ?? (range && { range, why, generation: 0 });
     if (!work) return idle(why);
     const { retryAt, error } = this.breaker;
@@ -143,7 +149,8 @@ export class HistorianJob {
         engine.calls,
         engine.settings,
       );
-      if ("outcome" in result) return this.#fail(result, models);
+      if ("outcome" in result) return this.#fail(result, range, models);
+      this.#failed = [];
       if (signal.aborted || !(await this.#publish(result, path, work.generation, confirm))) return;
       this.finishedChunks++;
     }
@@ -185,9 +192,10 @@ export class HistorianJob {
     });
   }
 
-  async #fail({ outcome, error }: Failure, models: readonly string[]): Promise<void> {
+  async #fail({ outcome, error }: Failure, range: Range, models: readonly string[]): Promise<void> {
     const session = this.#session;
     if (outcome === "cancelled") return;
+    if (outcome === "failed" && !this.#failed.some(({ start }) => start === range.start)) this.#failed.push(range);
     const before = this.breaker;
     const breaker = afterFailure(before, error, Date.now());
     await session.engine.store.write((db) => writeFact(db, breakerKey(models), breaker));

@@ -74,6 +74,7 @@ export class Planner {
       annotations: this.annotations,
       firstLiveTag: this.firstLiveTag,
       isSubagent,
+      directory: engine.directory,
       settings: engine.settings,
       knowledge: this.#knowledge(),
       budgets: budgetsOf(this.limits(model), engine.settings, fixedTokens, meter.scale),
@@ -185,6 +186,7 @@ export class Planner {
     const lesson = lessonOf(errorText, {
       limits: this.limits(last.model),
       promptTokens: measure(meter, last.estimated),
+      fixedTokens: meter.fixedTokens,
       mediaBytes: sumOf(files, ({ bytes = 0 }) => bytes),
     });
     if (!lesson) return false;

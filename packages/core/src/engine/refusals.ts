@@ -2,12 +2,14 @@ import type { Limits } from "../prompt/budgets.ts";
 import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
 
 export const MOST_MEDIA_BYTES = 16 << 20;
-const LEAST_WINDOW_TOKENS = 1000;
+/** A guess may be wrong, so its window still holds the system prompt, the reply, and some messages. */
+const LEAST_GUESS = { messageTokens: 2500, promptShare: 0.7 };
 
 export interface Refused {
   limits: Limits;
   /** What we took the refused request to hold. */
   promptTokens: number;
+  fixedTokens: number;
   mediaBytes: number;
 }
 
@@ -31,7 +33,7 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
   if (isThinkingRefusal(errorText)) return { demand: "thinking", learnt: { bound: true } };
   const overflow = parseOverflow(errorText);
   if (!overflow) return undefined;
-  const { limits, promptTokens, mediaBytes } = refused;
+  const { limits, promptTokens, fixedTokens, mediaBytes } = refused;
   if (overflow.kind === "bytes" && mediaBytes > 0)
     return { demand: "overflow", learnt: { mediaBytes: mediaBytes / 2 } };
   const { limitTokens = 0, sentTokens } = overflow;
@@ -40,6 +42,7 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
     return { demand: "overflow", learnt: { windowTokens: limitTokens }, sentTokens };
   }
   // With no figures to go by, the limit is somewhere below what was sent.
-  const windowTokens = Math.max(LEAST_WINDOW_TOKENS, Math.floor(Math.min(promptTokens, limits.windowTokens) * 0.9));
+  const leastTokens = (fixedTokens + LEAST_GUESS.messageTokens) / LEAST_GUESS.promptShare;
+  const windowTokens = Math.floor(Math.min(Math.max(leastTokens, promptTokens * 0.9), limits.windowTokens * 0.9));
   return { demand: "overflow", learnt: { windowTokens }, guessed: true };
 }

@@ -20,11 +20,10 @@ import { Planner } from "./planner.ts";
 import { type LastRequest, parseState, type SessionState } from "./state.ts";
 import { offerUpgrade } from "./upgrade.ts";
 import { type Cursor, cursorOf, firstTagOf, tailOf, type View, viewFromCursor, wholeView } from "./view.ts";
-import { cannotFit, entryTooLarge, limitWarnings } from "./warnings.ts";
+import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings } from "./warnings.ts";
 
 const ANNOTATION_WAIT_MS = 45;
 const MOST_REFUSALS = 4;
-const LEAST_ROOM_TOKENS = 500;
 
 /** One conversation of a host. */
 export class Session {
@@ -35,6 +34,7 @@ export class Session {
   readonly historian: HistorianJob = new HistorianJob(this);
   selectedModelId: string | undefined;
   #cursor: Cursor | undefined;
+  #preparing = 0;
   #lastGood: LastGood<unknown> | undefined;
   #fixed: { text: string; measured: LastRequest["fixed"] } | undefined;
 
@@ -71,6 +71,7 @@ export class Session {
 
   /** Before each request to the session's model. It waits for no model and no lock, and never rejects. */
   async prepare<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    this.#preparing++;
     try {
       const prompt = await this.#prepare(request);
       this.#lastGood = { prompt, newestKey: this.history.path.findLast(({ absent }) => !absent)?.row.key ?? "" };
@@ -92,6 +93,8 @@ export class Session {
         return fallbackPrompt(request, this.#lastGood as LastGood<M> | undefined, roomTokens);
       });
       return fallback ?? { records: [], tail: [...request.messages], folded: false };
+    } finally {
+      this.#preparing--;
     }
   }
 
@@ -100,6 +103,8 @@ export class Session {
    * Unless they are the `whole` history they must overlap what we hold; if not, the result is false.
    */
   observe(messages: readonly Message[], { whole = false } = {}): boolean {
+    // A request has the newest list. An older one would put another branch's plan into its prompt.
+    if (this.#preparing > 0) return true;
     const synced = this.engine.guarded("observing messages", () => {
       const result = this.history.sync(messages, whole ? 1 : undefined);
       if (result) this.#absorb(result.added);

@@ -3,10 +3,16 @@ import type { Budgets, Limits } from "../prompt/budgets.ts";
 import { formatTag, formatTokens } from "../text/format.ts";
 
 const SMALL_WINDOW_TOKENS = 16_000;
+/** With less room for messages than this, an agent cannot work. */
+export const LEAST_ROOM_TOKENS = 500;
 
 /** What the user should hear, once, about a model's limits. By key. */
 export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets): [key: string, text: string][] {
   const window = formatTokens(limits.windowTokens);
+  if (budgets.most < LEAST_ROOM_TOKENS && limits.source !== "assumed") {
+    const text = `The system prompt and tools leave almost no room for messages in the ${window} tokens of ${modelId}, so it sees little of the session. Use a larger window, or turn off some tools or instruction files.`;
+    return [[`full ${modelId}`, text]];
+  }
   const all: [boolean, string, string][] = [
     [
       limits.source === "assumed",

@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 import type { ToolCall } from "../store/message.ts";
 import { type Entry, isPrompt } from "./entry.ts";
 
@@ -34,9 +36,12 @@ function textField(fields: Fields, ...names: string[]): string | undefined {
 
 const listField = (value: unknown): Fields[] | undefined => (Array.isArray(value) ? value.map(Object) : undefined);
 
+/** Hosts apply an edit whatever the file's line ends, so ours must match in the same way. */
+export const withPlainLineEnds = (text = ""): string => text.replaceAll("\r\n", "\n");
+
 const replacementOf = (fields: Fields): Replacement => ({
-  oldText: textField(fields, "oldString", "oldText", "old_string", "old_str") ?? "",
-  newText: textField(fields, "newString", "newText", "new_string", "new_str") ?? "",
+  oldText: withPlainLineEnds(textField(fields, "oldString", "oldText", "old_string", "old_str")),
+  newText: withPlainLineEnds(textField(fields, "newString", "newText", "new_string", "new_str")),
   everywhere: fields.replaceAll === true,
 });
 
@@ -66,8 +71,10 @@ function parse({ name, input }: ToolCall): Action[] {
   if (/^(multi_?)?edit(_file)?$/i.test(name) && path) {
     return [{ kind: "edit", path, replacements: (listField(fields.edits) ?? [fields]).map(replacementOf) }];
   }
-  if (/^write(_file)?$/i.test(name) && path) return [{ kind: "write", path, text: textField(fields, "content") ?? "" }];
-  if (/^(apply_)?patch$/i.test(name)) return patchActions(textField(fields, "patchText", "patch", "input") ?? "");
+  if (/^write(_file)?$/i.test(name) && path)
+    return [{ kind: "write", path, text: withPlainLineEnds(textField(fields, "content")) }];
+  if (/^(apply_)?patch$/i.test(name))
+    return patchActions(withPlainLineEnds(textField(fields, "patchText", "patch", "input")));
   if (/^(bash|shell|powershell)$/i.test(name)) return [{ kind: "shell", command: textField(fields, "command") ?? "" }];
   if (/^todo_?write$/i.test(name)) {
     const todos = listField(fields.todos) ?? [];
@@ -100,6 +107,23 @@ export function exchangesIn(entries: readonly Entry[]): Exchange[] {
     if (answered) answered.result = entry;
   }
   return exchanges;
+}
+
+/** Agents name one file by absolute and relative paths. Here each file keeps the first spelling that it had. */
+export function withOneNamePerFile(exchanges: readonly Exchange[], directory: string): Exchange[] {
+  const names = new Map<string, string>();
+  const named = (action: Action): Action => {
+    if (!("path" in action)) return action;
+    const absolute = resolve(
+      directory,
+      action.path.replace(/^~(?=[\\/])/, () => homedir()),
+    );
+    const key = process.platform === "win32" ? absolute.toLowerCase() : absolute;
+    const path = names.get(key) ?? action.path;
+    names.set(key, path);
+    return { ...action, path };
+  };
+  return exchanges.map((exchange) => ({ ...exchange, actions: exchange.actions.map(named) }));
 }
 
 /** Each result's exchange, by the result's tag. */

@@ -6,9 +6,10 @@ import { type Entry, entriesIn, isPrompt } from "./entry.ts";
 import { describeLedger, ledgerOf } from "./ledger.ts";
 import { describeExchange } from "./stub.ts";
 
-const DIGEST_IMPORTANCE = 50;
+export const DIGEST_IMPORTANCE = 50;
+const REMARK_CHARS = 64;
 
-/** A stand-in for a compartment, made by code: requests, errors, files touched and closing replies, with tags. */
+/** A stand-in for a compartment, made by code: requests, errors, files touched and how each reply began, with tags. */
 export function digestOf(path: readonly Entry[], range: Range): Summary {
   const entries = entriesIn(path, range.start, range.end);
   const exchanges = exchangesIn(entries);
@@ -25,6 +26,12 @@ export function digestOf(path: readonly Entry[], range: Range): Summary {
     [...items.sort(([a], [b]) => a - b).map(([tag, text]) => `${formatTag(tag)} ${text}`), files]
       .filter(Boolean)
       .join("\n");
+  const replies = (longer: readonly Entry[], chars: number): [number, string][] => [
+    ...quoted("replied", longer, chars),
+    ...spoken.flatMap((entry): [number, string][] =>
+      longer.includes(entry) ? [] : [[entry.tag, opening(entry.message.text, REMARK_CHARS)]],
+    ),
+  ];
   const events = notable.map((exchange): [number, string] => [
     (exchange.result ?? exchange.step).tag,
     describeExchange(exchange),
@@ -36,15 +43,10 @@ export function digestOf(path: readonly Entry[], range: Range): Summary {
     importance: DIGEST_IMPORTANCE,
     type: "other",
     p1: lines(
-      [
-        ...quoted("asked", requests, 100),
-        ...quoted("replied", closing, 600),
-        ...quoted("report", reports, 900),
-        ...events,
-      ],
+      [...quoted("asked", requests, 100), ...replies(closing, 600), ...quoted("report", reports, 900), ...events],
       describeLedger(ledger, 10),
     ),
-    p2: lines(quoted("replied", closing.slice(-2), 240), describeLedger({ ...ledger, read: [] }, 4)),
+    p2: lines(replies(closing.slice(-2), 240), describeLedger({ ...ledger, read: [] }, 4)),
     p3: opening(closing.at(-1)?.message.text ?? "", 120),
     p4: touched.slice(0, 3).join(", "),
   };

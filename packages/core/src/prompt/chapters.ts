@@ -1,5 +1,5 @@
 import { gapsIn } from "../history/chain.ts";
-import { digestOf } from "../history/digest.ts";
+import { DIGEST_IMPORTANCE, digestOf } from "../history/digest.ts";
 import type { Compartment, Range, Summary } from "../store/compartments.ts";
 import { headWithin, opening } from "../text/clip.ts";
 import { formatDate, formatRange } from "../text/format.ts";
@@ -10,6 +10,8 @@ import { type Section, type Shown, section, type Tier } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 const DIGEST_ENTRIES = 40;
+/** A digest's P3 and P4 say next to nothing, so its age counts for less until room runs short. */
+const DIGEST_AGEING = { fullFor: 40, share: 0.1 };
 const TITLES_PER_LINE = 4;
 
 /** A stretch of the path with its compartment or digest. */
@@ -40,7 +42,7 @@ function stretchOf(situation: Situation, range: Range, compartment: Compartment 
     start,
     end,
     id: compartment?.id,
-    importance: compartment?.importance ?? 50,
+    importance: compartment?.importance ?? DIGEST_IMPORTANCE,
     title: () => summarised().title,
     at(tier) {
       sections[tier] ??= section("history", render(tier), start);
@@ -114,11 +116,14 @@ export function chapterOf(
   const { plan } = situation;
   const floors = new Map(plan.shown.map((shown) => [`${shown.id}-${shown.start}`, shown.tier]));
   const budgetGrew = budgetTokens > plan.historyBudgetTokens * 1.2;
-  const items = stretches.map(({ id, start, end, importance }) => ({
-    age: (stretches.at(-1)?.end ?? 0) - end,
-    importance,
-    floor: budgetGrew ? undefined : floors.get(`${id}-${start}`),
-  }));
+  const items = stretches.map(({ id, start, end, importance }) => {
+    const age = (stretches.at(-1)?.end ?? 0) - end;
+    return {
+      age: id ? age : Math.min(age, DIGEST_AGEING.fullFor + age * DIGEST_AGEING.share),
+      importance,
+      floor: budgetGrew ? undefined : floors.get(`${id}-${start}`),
+    };
+  });
   const tiers = decay(items, budgetTokens, (tried) =>
     sumOf(sectionsAt(situation, stretches, tried), ({ tokens }) => tokens),
   );

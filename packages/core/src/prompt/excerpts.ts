@@ -1,4 +1,4 @@
-import { type Exchange, failed } from "../history/actions.ts";
+import { type Exchange, failed, withPlainLineEnds } from "../history/actions.ts";
 
 /** A stretch of a file as history last showed it. */
 export interface Excerpt {
@@ -18,23 +18,20 @@ export interface KnownFile {
   touches: Touch[];
 }
 
-const LINE_NUMBER = /^ *\d+(?:: |\| |\t|:$)/;
+const LINE_NUMBER = /^(?: *\d+(?:: |\| |:$)| +\d+\t)/;
+const PAGING_NOTE = /\n\n?\[[^\n]{0,300}\boffset=\d+[^\n]{0,300}\]\s*$/;
+/** Each read and edit is matched against them all. */
+const MOST_EXCERPTS = 60;
 
 /** The file's own text, without the line numbers, wrappers and paging notes that hosts add. */
 export function fileTextOf(output: string): string {
-  const lines = output.split("\n");
+  const text = withPlainLineEnds(output);
+  const lines = text.split("\n");
   const numbered = lines.filter((line) => LINE_NUMBER.test(line));
-  const isNumbered = numbered.length > lines.length / 2 || /^<(?:path|file)>/.test(output);
-  if (isNumbered) return numbered.map((line) => line.replace(LINE_NUMBER, "")).join("\n");
-  return output.replace(/\n+\[[^\n]*\boffset=\d+[^\n]*\]\s*$/, "");
-}
-
-/** One file may be named by its absolute path and by a relative one. */
-export function sameFile(a: string, b: string): boolean {
-  const [short = "", long = ""] = [a, b]
-    .map((path) => path.replaceAll("\\", "/").replace(/^\.\//, ""))
-    .sort((x, y) => x.length - y.length);
-  return short === long || (/^(\/|~|[A-Za-z]:)/.test(long) && long.endsWith(`/${short}`));
+  const first = Number.parseInt(numbered[0] ?? "", 10);
+  const counts = numbered.every((line, index) => Number.parseInt(line, 10) === first + index);
+  const isNumbered = (counts && numbered.length > lines.length / 2) || /^<(?:path|file)>/.test(text);
+  return isNumbered ? numbered.map((line) => line.replace(LINE_NUMBER, "")).join("\n") : text.replace(PAGING_NOTE, "");
 }
 
 function read(file: KnownFile, seen: Excerpt): void {
@@ -49,7 +46,8 @@ export function knownFile(path: string, exchanges: readonly Exchange[]): KnownFi
     if (!exchange.result || failed(exchange)) continue;
     const { tag } = exchange.result;
     for (const action of exchange.actions) {
-      if (!("path" in action) || !sameFile(action.path, path)) continue;
+      if (!("path" in action) || action.path !== path) continue;
+      file.excerpts = file.excerpts.slice(-MOST_EXCERPTS);
       if (action.kind === "edit") {
         for (const { oldText, newText, everywhere } of action.replacements) {
           const holders = oldText ? file.excerpts.filter(({ text }) => text.includes(oldText)) : [];

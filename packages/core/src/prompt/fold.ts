@@ -1,9 +1,9 @@
-import { does, type Exchange, exchangesIn, failed } from "../history/actions.ts";
+import { does, type Exchange, exchangesIn, failed, withOneNamePerFile } from "../history/actions.ts";
 import { entriesIn } from "../history/entry.ts";
 import { countLines } from "../history/stub.ts";
 import { levelCap, sumOf } from "../text/numbers.ts";
 import { cutKeeping, earliestCut, isMidRound, movedOnCut, protectedStart, turnStart } from "./cuts.ts";
-import { fileTextOf, sameFile } from "./excerpts.ts";
+import { fileTextOf } from "./excerpts.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
 import { coveredThrough, type Plan, type TailEdits } from "./plan.ts";
 import { recordMaker, type Shape } from "./records.ts";
@@ -46,33 +46,33 @@ export function mediaOverflow({ path, plan, mediaBytes }: Situation, share: numb
   return over?.tag ?? 0;
 }
 
-/** A later exchange shows the same or newer. */
-function isSuperseded(exchange: Exchange, later: readonly Exchange[]): boolean {
-  const [action] = exchange.actions;
-  return later.some(({ actions: [other], result }) => {
-    if (action?.kind === "shell") return other?.kind === "shell" && other.command === action.command;
-    if (action?.kind !== "read" || !other || !("path" in other) || !sameFile(other.path, action.path)) return false;
-    return (
-      other.kind === "write" ||
-      fileTextOf(result?.message.text ?? "").includes(fileTextOf(exchange.result?.message.text ?? ""))
-    );
-  });
+/** The command that it runs, or the file that it shows. */
+function subjectOf({ actions: [action] }: Exchange): string | undefined {
+  if (action?.kind === "shell") return `$ ${action.command}`;
+  return action?.kind === "read" || action?.kind === "write" ? action.path : undefined;
+}
+
+/** `latest`, the last exchange on its subject, shows the same or newer. */
+function isSuperseded(exchange: Exchange, latest: Exchange): boolean {
+  if (latest === exchange || !does(exchange, "shell", "read")) return false;
+  const shown = ({ result }: Exchange): string => fileTextOf(result?.message.text ?? "");
+  return !does(latest, "read") || shown(latest).includes(shown(exchange));
 }
 
 /** Adds placeholders for the results before `endTag` that `chosen` picks. */
 function stubbing(
-  { path }: Situation,
+  { path, directory }: Situation,
   endTag: number,
-  chosen: (exchange: Exchange, later: Exchange[]) => boolean,
+  chosen: (exchange: Exchange, latest: Exchange) => boolean,
 ): Rung {
   return (trial) => {
-    const exchanges = exchangesIn(entriesIn(path, trial.tailStart));
-    const tags = exchanges.flatMap((exchange, index) => {
+    const exchanges = withOneNamePerFile(exchangesIn(entriesIn(path, trial.tailStart)), directory);
+    const latest = new Map(exchanges.map((exchange) => [subjectOf(exchange), exchange]));
+    const tags = exchanges.flatMap((exchange) => {
       const { result } = exchange;
       if (!result || result.tag >= endTag || result.tokens < 2 * PLACEHOLDER_TOKENS) return [];
-      return !does(exchange, "user", "tasks", "subagent") && chosen(exchange, exchanges.slice(index + 1))
-        ? [result.tag]
-        : [];
+      const stays = does(exchange, "user", "tasks", "subagent");
+      return !stays && chosen(exchange, latest.get(subjectOf(exchange)) ?? exchange) ? [result.tag] : [];
     });
     return { stubbed: [...new Set([...trial.stubbed, ...tags])] };
   };

@@ -1,4 +1,4 @@
-import { type Exchange, exchangesIn, failed, userWordsIn } from "../history/actions.ts";
+import { type Exchange, exchangesIn, failed, userWordsIn, withOneNamePerFile } from "../history/actions.ts";
 import { entriesIn, isPrompt, stepEnd } from "../history/entry.ts";
 import { describeLedger, ledgerOf } from "../history/ledger.ts";
 import { headWithin } from "../text/clip.ts";
@@ -12,6 +12,8 @@ import { quoteUser, userWordCaps } from "./words.ts";
 import { workingSet, workingSetGrowth } from "./working-set.ts";
 
 const LEDGER_ITEMS = 24;
+/** The task in hand may be a request, a go-ahead and a correction. */
+const TASK_PROMPTS = 3;
 const MOST_CHAPTERS = 12;
 /** Chapters are left alone until they cost this much more than a decayed baseline would. */
 const OUTGROWN = { factor: 1.25, tokens: 500 };
@@ -70,9 +72,9 @@ function taskList(exchanges: readonly Exchange[], tailStart: number, budgetToken
 export function recordMaker(situation: Situation): (shape: Shape) => Records {
   const { path, plan, budgets, knowledge, annotations, drops } = situation;
   const entries = entriesIn(path, 1);
-  const exchanges = exchangesIn(entries);
+  const exchanges = withOneNamePerFile(exchangesIn(entries), situation.directory);
   const allWords = userWordsIn(entries);
-  const current = entries.findLast(isPrompt);
+  const lastPrompts = entries.filter(isPrompt).slice(-TASK_PROMPTS);
   const cover = coverage(situation);
   const growth = workingSetGrowth(exchanges, plan);
   const workingSets = new Map<number, (tokens: number) => Section[]>();
@@ -103,7 +105,7 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
     const covered = stretches.at(-1)?.end ?? 0;
     const caps = userWordCaps(
       allWords.filter(({ tag }) => tag < tailStart),
-      current,
+      lastPrompts,
       budgets.userWords * shape.wordsShare,
     );
     const words = [...caps].map(([entry, cap]) => quoteUser(entry, cap, situation));

@@ -29,7 +29,7 @@ const TAG_TOKENS = 4;
 
 export function renderRecords(plan: Plan): RecordBlock[] {
   const block = (sections: readonly Section[], stable: boolean): RecordBlock[] =>
-    sections.length > 0 ? [{ stable, text: sections.map(({ text }) => text).join("\n") }] : [];
+    sections.length > 0 ? [{ stable, text: sections.map(({ text }) => text.toWellFormed()).join("\n") }] : [];
   return [...plan.chapters.flatMap((chapter) => block(chapter, true)), ...block(plan.recent, false)].map(
     ({ text, stable }, index) => ({ stable, text: container("record", {}, index === 0 ? `${LABEL}\n${text}` : text) }),
   );
@@ -39,10 +39,9 @@ export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations):
   const { tag, message } = entry;
   if (message.role === "assistant") {
     const text = stripTagEchoes(message.text);
-    return {
-      text: text === message.text ? undefined : text.trim() || "…",
-      dropReasoning: tag <= plan.reasoningThrough && message.reasoning !== undefined,
-    };
+    const dropReasoning = tag <= plan.reasoningThrough && message.reasoning !== undefined;
+    const emptied = dropReasoning && !text.trim() && !message.calls?.length;
+    return { text: text === message.text && !emptied ? undefined : text.trim() || "…", dropReasoning };
   }
   const stubbed = plan.stubbed.includes(tag);
   const clip = plan.clips[tag] ?? message.capTokens;

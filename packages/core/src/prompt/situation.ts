@@ -28,6 +28,8 @@ export interface Situation {
   /** The first tag that the host still has. The tail cannot begin before it. */
   firstLiveTag: number;
   isSubagent: boolean;
+  /** The folder that the agent's relative paths start from. */
+  directory: string;
   settings: Settings;
   budgets: Budgets;
   /** The most base64 that one request may carry. */

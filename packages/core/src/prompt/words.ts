@@ -5,7 +5,7 @@ import { attachmentStandIn, clipped } from "./placeholders.ts";
 import { type Section, section } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
-/** Past this, a message that is no longer the current request is a paste. */
+/** Past this, a message from before the task in hand is a paste. */
 const PASTE_TOKENS = 2500;
 const LEAST_TOKENS = 80;
 const LABEL_TOKENS = 12;
@@ -20,20 +20,28 @@ export function quoteUser(entry: Entry, capTokens: number, { isSubagent, knowled
 
 /**
  * The tokens that each of the user's messages may keep. The longest shrink first. Only when all are down to their
- * openings do some go, oldest first; the one that opened the session and `current` never do.
+ * openings do some go, oldest first; the one that opened the session and the current request never do.
  */
 export function userWordCaps(
   words: readonly Entry[],
-  current: Entry | undefined,
+  lastPrompts: readonly Entry[],
   budgetTokens: number,
 ): Map<Entry, number> {
+  const current = lastPrompts.at(-1);
+  // A loaded skill is instructions from end to end, however long.
+  const wanted = (entry: Entry): number =>
+    lastPrompts.includes(entry) || entry.message.result || entry.message.text.startsWith("<skill")
+      ? entry.saidTokens
+      : Math.min(entry.saidTokens, PASTE_TOKENS);
   const caps = new Map<Entry, number>();
   let left = budgetTokens;
+  const others = words.filter((entry) => entry !== current);
   if (current && words.includes(current)) {
-    caps.set(current, Math.max(LEAST_TOKENS, Math.floor(budgetTokens / 2)));
-    left -= Math.min(current.saidTokens, budgetTokens / 2);
+    const cap = Math.max(budgetTokens / 2, budgetTokens - sumOf(others, (entry) => wanted(entry) + LABEL_TOKENS));
+    caps.set(current, Math.max(LEAST_TOKENS, Math.floor(cap)));
+    left -= Math.min(current.saidTokens, cap);
   }
-  const [first, ...later] = words.filter((entry) => entry !== current);
+  const [first, ...later] = others;
   const kept = first ? [first] : [];
   const leastTokens = (entry: Entry): number => Math.min(entry.saidTokens, LEAST_TOKENS) + LABEL_TOKENS;
   let room = left - sumOf(kept, leastTokens);
@@ -42,11 +50,6 @@ export function userWordCaps(
     if (room < 0) break;
     kept.push(entry);
   }
-  // A loaded skill is instructions from end to end, however long.
-  const wanted = (entry: Entry): number =>
-    entry.message.result || entry.message.text.startsWith("<skill")
-      ? entry.saidTokens
-      : Math.min(entry.saidTokens, PASTE_TOKENS);
   const level = Math.max(LEAST_TOKENS, levelCap(kept.map(wanted), left - kept.length * LABEL_TOKENS));
   for (const entry of kept) caps.set(entry, Math.min(level, wanted(entry)));
   return caps;

@@ -3,7 +3,7 @@ import { formatTag } from "../text/format.ts";
 import { element } from "../text/markup.ts";
 import { clamp } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { fileTextOf, type KnownFile, knownFile, sameFile, shareIn, type Touch, tellingLines } from "./excerpts.ts";
+import { fileTextOf, type KnownFile, knownFile, shareIn, type Touch, tellingLines } from "./excerpts.ts";
 import { CHUNK_LINES, type Chunk, chunksOf } from "./heat.ts";
 import { type Plan, type Section, section } from "./plan.ts";
 
@@ -18,16 +18,11 @@ const GROWTH = { perRefetch: 0.1, kept: 0.75, most: 3 };
 /** The files touched last, with the exchanges that touched each. */
 function recentFiles(exchanges: readonly Exchange[]): Map<string, Exchange[]> {
   const files = new Map<string, Exchange[]>();
-  const names = new Map<string, string | undefined>();
   for (const exchange of exchanges.toReversed()) {
     for (const action of exchange.actions) {
       if (!("path" in action)) continue;
-      if (!names.has(action.path)) {
-        const known = [...files.keys()].find((path) => sameFile(path, action.path));
-        if (!known && files.size < MOST_FILES) files.set(action.path, []);
-        names.set(action.path, known ?? action.path);
-      }
-      const touched = files.get(names.get(action.path) ?? "");
+      if (!files.has(action.path) && files.size < MOST_FILES) files.set(action.path, []);
+      const touched = files.get(action.path);
       if (touched && touched.at(-1) !== exchange) touched.push(exchange);
     }
   }
@@ -109,7 +104,7 @@ export function workingSetGrowth(exchanges: readonly Exchange[], last: Plan): nu
   const shown = new Set(last.recent.flatMap(({ text }) => tellingLines(text)));
   const refetches = exchanges.filter(({ step, actions: [action], result }, index) => {
     if (step.tag <= last.madeAt || action?.kind !== "read" || !result) return false;
-    const edits = ({ actions: [next] }: Exchange): boolean => next?.kind === "edit" && sameFile(next.path, action.path);
+    const edits = ({ actions: [next] }: Exchange): boolean => next?.kind === "edit" && next.path === action.path;
     if (!exchanges.slice(index + 1, index + 4).some(edits)) return false;
     const lines = tellingLines(fileTextOf(result.message.text));
     const known = new Set(knownFile(action.path, folded).excerpts.flatMap(({ text }) => tellingLines(text)));

@@ -11,6 +11,8 @@ const CLOSE_WAIT_MS = 1000;
 const SLICE_MS = 10;
 const LONGEST_RETRY_MS = 2000;
 const WAL_LIMIT_BYTES = 4 << 20;
+/** Each table and index takes a page at least, and each write puts several whole pages in the log. */
+export const PAGE_BYTES = 2048;
 
 export interface StoreOptions {
   sqlite?: Settings["sqlite"];
@@ -33,8 +35,9 @@ function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
   const db = openDatabase(path);
   for (const deadline = Date.now() + OPEN_WAIT_MS; ; ) {
     try {
-      // It can be set only before the first page is written, and would later need the write lock.
-      if (!db.get<{ page_count: number }>("PRAGMA page_count")?.page_count) db.exec("PRAGMA auto_vacuum = INCREMENTAL");
+      // These can be set only before the first page is written, and would later need the write lock.
+      if (!db.get<{ page_count: number }>("PRAGMA page_count")?.page_count)
+        db.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
       db.exec(`PRAGMA busy_timeout = ${OPEN_WAIT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
         PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024};
@@ -169,6 +172,9 @@ export class Store {
     if (!onProblem) throw new Error(explain(this.path, error), { cause: error });
     onProblem(`${explain(this.path, error)} Until then sessions are managed in memory, and nothing is saved.`);
     this.replaced = true;
-    return connect(IN_MEMORY, undefined);
+    const db = connect(IN_MEMORY, undefined);
+    // Open sessions look for compartments with higher ids than those that the file gave them.
+    db.run("INSERT INTO sqlite_sequence VALUES ('compartments', CAST(? AS INTEGER))", Date.now());
+    return db;
   }
 }

@@ -22,5 +22,8 @@ export const element = (name: string, attributes: Attributes, text: string): str
 /** Models imitate the tags that they see. A tag inside backticks is a quotation, and stays. */
 export function stripTagEchoes(text: string): string {
   if (!text.includes("§")) return text;
-  return text.replace(/(```[\s\S]*?```|`[^`\n]*`)|^(?:[ \t]*§\d+§)+[ \t]*\n?|(?:[ \t]*§\d+§){2,}|[ \t]*§\d+§$/gm, "$1");
+  return text.replace(
+    /(```[\s\S]*?```|`[^`\n]*`)|^(?:[ \t]*§\d+§)+[ \t]*\n?|(?<![ \t])(?:(?:[ \t]*§\d+§){2,}|[ \t]*§\d+§$)/gm,
+    "$1",
+  );
 }

@@ -108,12 +108,16 @@ export class Sessions {
     const hostSession = await this.get(id);
     if (hiddenAgentOf(hostSession) || !isCurrent()) return;
     const session = await this.open(id);
-    if (!session.state.last) return;
+    const { last } = session.state;
+    if (!last) return;
     for (let limit = FIRST_PAGE_MESSAGES; ; limit *= 4) {
       const page = await this.#api.messages(id, limit);
       const whole = page.length < limit;
       const entries = withoutUndone(page, hostSession).flatMap(dialect.read);
-      if (!isCurrent()) return;
+      // Events may lag. A request, or an undo whose message is gone, shows that the next prompt has come.
+      const { revert } = hostSession;
+      const carriedOut = whole && revert && !page.some(({ info }) => info.id === revert.messageID);
+      if (!isCurrent() || session.state.last !== last || carriedOut) return;
       if (((whole || entries.length > 0) && session.observe(entries, { whole })) || whole) return;
     }
   }
