@@ -4,6 +4,7 @@ import { sessionHandle } from "../store/sessions.ts";
 import { headWithin } from "../text/clip.ts";
 import { formatDate, formatRange, plural } from "../text/format.ts";
 import { defuse } from "../text/markup.ts";
+import { sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { excerptOf } from "./excerpt.ts";
 import type { WordClue } from "./matches.ts";
@@ -18,6 +19,11 @@ const MOST_REPEATS = 30;
 const MOST_JOINED_LINES = 4;
 const TOGETHER_BONUS = 0.1;
 const LITERAL_BONUS = 0.5;
+/** A question shares a query's words and meaning, but its answer is what is wanted, unless the query quotes it. */
+const QUESTION_PENALTY = 0.6;
+
+const questionShareOf = (text: string): number =>
+  sumOf(text.split(/(?<=[.!?]\s|[\n。？])/), (each) => (/[?？]\s*$/.test(each) ? each.length : 0)) / text.length;
 
 export interface Hit {
   source: Kind;
@@ -75,7 +81,8 @@ export async function readHits(db: Database, ranked: readonly Scored[], options:
     if (texts.has(text) || (visible && matching.every(visible.line))) continue;
     texts.add(text).add(passage.text);
     keys.add(passage.key);
-    const score = rough * (1 + TOGETHER_BONUS * together + LITERAL_BONUS * literal);
+    const asking = kindOf(id) === "message" ? questionShareOf(passage.text) * (1 - literal) : 0;
+    const score = rough * (1 + TOGETHER_BONUS * together + LITERAL_BONUS * literal) * (1 - QUESTION_PENALTY * asking);
     const offset = (entryId && passage.start) || undefined;
     const hit = {
       source: kindOf(id),

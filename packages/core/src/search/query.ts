@@ -67,11 +67,3 @@ export function parseQuery(text: string, now: number): Query {
     spellings: telling.slice(0, MOST_WORDS).map((word) => word.toLowerCase()),
   };
 }
-
-/** The text without the words that stand for these terms, unless nothing would be left. */
-export function withoutTerms(text: string, terms: ReadonlySet<string>): string {
-  const rest = text.replace(/([\p{L}\p{N}_]+)(?:['’]s)?/gu, (written, word) =>
-    terms.has(termsOfWord(word)[0] ?? "") ? "" : written,
-  );
-  return wordsOf(rest).some((word) => !isStopWord(word)) ? rest : text;
-}

@@ -94,6 +94,14 @@ describe("keyword search", () => {
     expect(await search(host, "what was released on 14 June 2025?", { limit: 1 })).toContain("build 5");
   });
 
+  it("puts a statement before a question on the same subject, unless the question is quoted", async () => {
+    const host = start();
+    await host.chat("one").turn("The zebra cache expires hourly.");
+    await host.chat("two").turn("Is the zebra cache stale, or expiring?");
+    expect(await search(host, "when do caches for zebras expire", { limit: 1 })).toContain("hourly");
+    expect(await search(host, "Is the zebra cache stale, or expiring?", { limit: 1 })).toContain("stale");
+  });
+
   it("finds an old line made of words that later became common", async () => {
     const host = start();
     const chat = host.chat().user("alpha beta together");

@@ -9,7 +9,7 @@ import { type Hit, readHits, type Visible } from "./hits.ts";
 import { type IndexOptions, indexBacklog } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
 import { type EmbedOptions, Meaning } from "./meaning.ts";
-import { parseQuery, withoutTerms } from "./query.ts";
+import { parseQuery } from "./query.ts";
 import { bestMatches, HIT_REACH, rank } from "./rank.ts";
 
 export { formatHits, type Hit } from "./hits.ts";
@@ -18,8 +18,6 @@ export const MOST_HITS = 100;
 const LONGEST_QUERY = 4000;
 /** Passages taken from each of the two rough passes. */
 const SEEDS = 120;
-/** A word in so many passages, such as the project's name, would drown the rest of a query's meaning. */
-const EVERYWHERE_SHARE = 0.25;
 const WAIT_MS = 10_000;
 const PAUSE_AFTER_FAILURE_MS = 300_000;
 
@@ -94,9 +92,8 @@ export class Search {
 
     const kinds = kindsAllowed(settings, sources);
     const matches = findMatches(store.db, index, query);
-    const everywhere = matches.words.filter(({ count }) => count > Math.max(20, index.passages * EVERYWHERE_SHARE));
-    const gist = withoutTerms(await redact(text), new Set(everywhere.map(({ term }) => term)));
-    const comparing = query.words.length > 0 && this.#withMeaning((meaning) => meaning.compare(projectId, gist));
+    const safeText = await redact(text);
+    const comparing = query.words.length > 0 && this.#withMeaning((meaning) => meaning.compare(projectId, safeText));
     // With nothing to compare yet, the call only fetches the model or reports what is missing.
     const likeness = comparing ? await within(this.#meaning?.hasVectors(projectId) ? waitMs : 0, comparing) : undefined;
     const outcome = { mode: likeness ? "hybrid" : "keyword", partial: !indexed } as const;
