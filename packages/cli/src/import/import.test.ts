@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { openDatabase } from "@magic-context/core/store/driver";
 import { afterAll, expect, it } from "vitest";
 import { readPiSession } from "./pi.ts";
 
@@ -74,6 +75,16 @@ it("finds Pi's sessions, adds only what is new, and is not rewound by an old cop
     { hits: [] },
     { hits: [] },
   ]);
+});
+
+it.each(["", "CREATE TABLE session (time_created)"])("says that OpenCode 2's history is not read %s", (older) => {
+  const file = join(home, `opencode-${older.length}.db`);
+  const db = openDatabase(file);
+  db.exec(`CREATE TABLE session_v2 (id); ${older}`);
+  db.close();
+  const { status, stderr } = run(["import", "--from", "opencode", file]);
+  expect(status).toBe(1);
+  expect(stderr).toContain(`OpenCode 2's history in ${file} was not imported`);
 });
 
 it("heeds a project that has turned memory off", () => {

@@ -61,14 +61,22 @@ function sessionOf(row: Record<string, string | null>): HostSession {
   return { ...row, parentID: row.parent_id, time: { created: row.time_created }, revert, metadata } as never;
 }
 
+function refuseOpenCode2(): never {
+  throw new Refusal("this command reads only the sessions of OpenCode 1.");
+}
+
 function listDatabase(db: Database, file: string): Listed[] {
+  const has = (table: string): boolean => Boolean(db.get("SELECT 1 FROM sqlite_schema WHERE name = ?", table));
   try {
-    return db
+    const unread = has("session_v2") ? [{ name: `OpenCode 2's history in ${file}`, read: refuseOpenCode2 }] : [];
+    if (unread.length > 0 && !has("session")) return unread;
+    const listed = db
       .all<Record<string, string> & { id: string }>("SELECT * FROM session ORDER BY time_created")
       .map((row) => ({
         name: `Session ${row.id} of ${file}`,
         read: () => pastSession(sessionOf(row), readMessages(db, row.id)),
       }));
+    return [...listed, ...unread];
   } catch (error) {
     throw new Refusal(`${file} cannot be read as OpenCode's database: ${messageOf(error)}.`);
   }
