@@ -33,7 +33,7 @@ const claimKey = (projectId: string): string => `dream ${projectId}`;
 export function dueClaim(db: Database, projectId: string, window: Window, head: string): Claim | undefined {
   const last = readFact<Claim>(db, claimKey(projectId));
   const newest = db.get<{ time: number | null }>(
-    "SELECT max(time) AS time FROM entries WHERE project_id = ?",
+    "SELECT max(time) AS time FROM sessions s JOIN entries e ON e.id = head_id WHERE s.project_id = ?",
     projectId,
   );
   const input = `${newest?.time} ${lastEditId(db, projectId)} ${head}`;

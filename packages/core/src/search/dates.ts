@@ -24,7 +24,10 @@ const COUNTS: Record<string, number> = { a: 1, an: 1, two: 2, three: 3 };
 const dayTerm = (timeMs: number): string => `@${formatDate(timeMs).replaceAll("-", "")}`;
 
 /** A passage is indexed under its day and its month. */
-export const dateTerms = (timeMs: number): string[] => [dayTerm(timeMs), dayTerm(timeMs).slice(0, -2)];
+export function dateTerms(timeMs: number): string[] {
+  const day = dayTerm(timeMs);
+  return [day, day.slice(0, -2)];
+}
 
 const days = (timeMs: number, from: number, to: number): string[] =>
   Array.from({ length: to - from + 1 }, (_, index) => dayTerm(timeMs + (from + index) * DAY_MS));

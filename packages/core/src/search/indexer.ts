@@ -1,6 +1,6 @@
 import type { Database } from "../store/driver.ts";
 import { readFact, writeFact } from "../store/facts.ts";
-import { appendPassages, type NewPassage } from "../store/passages.ts";
+import { appendPassages, type NewPassage, ORIGIN } from "../store/passages.ts";
 import type { Store } from "../store/store.ts";
 import { sumOf } from "../text/numbers.ts";
 import { ORIGINS, type Origin } from "./origins.ts";
@@ -30,7 +30,7 @@ interface Prepared {
 
 async function prepare(store: Store, { table, read }: Origin, ref: number): Promise<Prepared> {
   const document = store.read((db) => read(db, ref));
-  const passages = document ? await Array.fromAsync(passagesOf(document, table, ref)) : [];
+  const passages = document ? await Array.fromAsync(passagesOf(document, ORIGIN[table], ref)) : [];
   return { ref, projectId: document?.projectId ?? "", thread: document?.thread ?? `${table} ${ref}`, passages };
 }
 

@@ -1,7 +1,7 @@
 import type { Database } from "../store/driver.ts";
 import { fullText, type Message } from "../store/message.ts";
 import { unpack } from "../store/packing.ts";
-import type { Kind } from "../store/passages.ts";
+import type { Kind, ORIGIN } from "../store/passages.ts";
 
 /** Anything that can be found. */
 export interface Document {
@@ -24,7 +24,7 @@ export interface Document {
 
 /** A table that search follows. A trigger deletes a row's passages with it. */
 export interface Origin {
-  table: string;
+  table: keyof typeof ORIGIN;
   /** It only grows, and a changed text takes a new number. */
   cursorColumn: string;
   read(db: Database, ref: number): Document | undefined;
@@ -54,7 +54,7 @@ const entries: Origin = {
   read(db, ref) {
     const row = db.get<Row<{ body: Uint8Array; abandoned: number }>>(
       `SELECT project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session, id AS entryId,
-         tag, abandoned, body FROM entries WHERE seq = ?`,
+         tag, abandoned OR absent AS abandoned, body FROM entries WHERE seq = ?`,
       ref,
     );
     if (!row) return undefined;
@@ -66,7 +66,7 @@ const entries: Origin = {
 };
 
 /** A table whose rows are one text each. `select` reads the row numbered `?` in the shape of a Document. */
-function textOrigin(table: string, kind: Kind, select: string): Origin {
+function textOrigin(table: Origin["table"], kind: Kind, select: string): Origin {
   return {
     table,
     cursorColumn: "id",

@@ -1,5 +1,5 @@
 import type { Database } from "../store/driver.ts";
-import { type Kind, type NewPassage, readPassage } from "../store/passages.ts";
+import { type Kind, type NewPassage, ORIGIN, readPassage } from "../store/passages.ts";
 import { sliceWhole } from "../text/clip.ts";
 import { redact } from "../text/redact.ts";
 import { dateTerms } from "./dates.ts";
@@ -22,7 +22,7 @@ const safeParts = ({ parts }: Document): Promise<{ kind: Kind; text: string }[]>
   Promise.all(parts.map(async ({ kind, text }) => ({ kind, text: await redact(text) })));
 
 /** Offsets count through the document's parts, after redaction. */
-export async function* passagesOf(document: Document, origin: string, ref: number): AsyncGenerator<NewPassage> {
+export async function* passagesOf(document: Document, origin: number, ref: number): AsyncGenerator<NewPassage> {
   const parts = await safeParts(document);
   const redacted = Number(parts.some(({ text }, index) => text !== document.parts[index]?.text));
   const dates = dateTerms(document.timestamp);
@@ -57,7 +57,7 @@ export function passageReader(db: Database): (id: number) => Promise<OpenPassage
     const key = `${passage.origin} ${passage.ref}`;
     let whole = read.get(key);
     if (!whole) {
-      const document = ORIGINS.find(({ table }) => table === passage.origin)?.read(db, passage.ref);
+      const document = ORIGINS.find(({ table }) => ORIGIN[table] === passage.origin)?.read(db, passage.ref);
       if (!document) return undefined;
       const parts = passage.redacted ? await safeParts(document) : document.parts;
       whole = { document, text: parts.map(({ text }) => text).join("") };

@@ -1,5 +1,10 @@
 import type { Database } from "./driver.ts";
 
+/** The tables that documents are read from, as a passage names them. */
+export const ORIGIN = { entries: 0, compartments: 1, commits: 2, memory_changes: 3, note_versions: 4 } as const;
+/** A fact that stands, with a new value for each, while the index may hold words of a deleted session. */
+export const UNPURGED = "unpurged deletion";
+
 /** The search index. It holds no text, and all of it but the commits can be rebuilt from the other tables. */
 export const SEARCH_TABLES = `
 CREATE TABLE search_projects (
@@ -7,7 +12,7 @@ CREATE TABLE search_projects (
   last_serial INTEGER NOT NULL DEFAULT 0, last_thread TEXT, passages INTEGER NOT NULL DEFAULT 0
 );
 CREATE TABLE passages (
-  id INTEGER PRIMARY KEY, origin TEXT NOT NULL, ref INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY, origin INTEGER NOT NULL, ref INTEGER NOT NULL,
   start INTEGER NOT NULL, stop INTEGER NOT NULL, redacted INTEGER NOT NULL
 );
 CREATE INDEX passages_by_origin ON passages (origin, ref);
@@ -34,17 +39,20 @@ CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
   DELETE FROM vectors WHERE space_id IN (SELECT id FROM vector_spaces) AND passage_id = old.id;
   UPDATE search_projects SET passages = passages - 1 WHERE number = old.id >> 36;
 END;
+CREATE TRIGGER session_unindexed AFTER DELETE ON sessions BEGIN
+  INSERT OR REPLACE INTO facts VALUES ('${UNPURGED}', random() >> 16);
+END;
 CREATE TRIGGER entry_unindexed AFTER DELETE ON entries BEGIN
-  DELETE FROM passages WHERE origin = 'entries' AND ref = old.seq;
+  DELETE FROM passages WHERE origin = ${ORIGIN.entries} AND ref = old.seq;
 END;
 CREATE TRIGGER compartment_unindexed AFTER DELETE ON compartments BEGIN
-  DELETE FROM passages WHERE origin = 'compartments' AND ref = old.id;
+  DELETE FROM passages WHERE origin = ${ORIGIN.compartments} AND ref = old.id;
 END;
 CREATE TRIGGER commit_unindexed AFTER DELETE ON commits BEGIN
-  DELETE FROM passages WHERE origin = 'commits' AND ref = old.id;
+  DELETE FROM passages WHERE origin = ${ORIGIN.commits} AND ref = old.id;
 END;
 CREATE TRIGGER memory_unindexed AFTER INSERT ON memory_changes BEGIN
-  DELETE FROM passages WHERE origin = 'memory_changes'
+  DELETE FROM passages WHERE origin = ${ORIGIN.memory_changes}
     AND ref IN (SELECT id FROM memory_changes WHERE memory_id = new.memory_id);
 END;
 
@@ -58,7 +66,7 @@ CREATE TRIGGER note_reworded AFTER UPDATE ON notes WHEN old.content != new.conte
   INSERT INTO note_versions (note_id) VALUES (new.id);
 END;
 CREATE TRIGGER note_unindexed AFTER DELETE ON note_versions BEGIN
-  DELETE FROM passages WHERE origin = 'note_versions' AND ref = old.id;
+  DELETE FROM passages WHERE origin = ${ORIGIN.note_versions} AND ref = old.id;
 END;
 `;
 
@@ -95,7 +103,7 @@ export interface ProjectIndex {
 export interface Passage {
   id: number;
   /** The table and the row that the document is read from. */
-  origin: string;
+  origin: number;
   ref: number;
   start: number;
   stop: number;
@@ -133,6 +141,14 @@ export function appendPassages(db: Database, projectId: string, thread: string, 
     passages.length,
     projectId,
   );
+}
+
+/** Writes about so many pages. False if there was nothing to merge. */
+export function mergeIndex(db: Database, pages: number): boolean {
+  const changes = (): number => db.get<{ rows: number }>("SELECT total_changes() AS rows")?.rows ?? 0;
+  const before = changes();
+  db.run("INSERT INTO passage_terms (passage_terms, rank) VALUES ('merge', CAST(? AS INTEGER))", pages);
+  return changes() - before > 1;
 }
 
 /** SQLite hands a long list over as JSON several times faster than as rows. */

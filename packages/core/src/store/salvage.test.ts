@@ -5,8 +5,8 @@ import { afterAll, beforeAll, expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { rebuildIndex } from "../search/indexer.ts";
 import { salvageStore } from "./salvage.ts";
+import { PAGE_BYTES as PAGE } from "./store.ts";
 
-const PAGE = 4096;
 const ENTRIES = 600;
 const noise = (seed, bytes) => createHash("shake256", { outputLength: bytes }).update(String(seed)).digest();
 const countOf = ({ engine }, table) => engine.store.db.get(`SELECT count(*) AS rows FROM ${table}`).rows;
