@@ -5,7 +5,7 @@ import { type ColdCause, decide, isWorthIt, type Signals, type Verdict, whyNoFol
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, promptTokens, sameView } from "../prompt/fold.ts";
 import { calibrate, type Meter, measure, newMeter, offsetOf } from "../prompt/meter.ts";
-import { type Annotation, EMPTY_PLAN, type Plan, type Section } from "../prompt/plan.ts";
+import { type Annotation, EMPTY_PLAN, type Plan, type Section, sectionsOf } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import type { Knowledge, Situation } from "../prompt/situation.ts";
 import { cacheTtlOf, type Model, ratesOf, reasoningRuleOf } from "../providers/model.ts";
@@ -117,11 +117,14 @@ export class Planner {
     const rates = ratesOf(model);
     const prospect = prospectOf(situation);
     state.rent += rentOf(prospect, rates);
+    const quotesRemoved = sectionsOf(situation.plan).some(
+      ({ part, stamp }) => part === "user" && history.path[Number(stamp) - 1]?.absent,
+    );
     const signals: Signals = {
       tokens: promptTokens(situation.plan, situation),
       prospect,
       cold,
-      demand: state.demand,
+      demand: state.demand ?? (quotesRemoved ? "flush" : undefined),
       rent: state.rent,
       foldCost: foldCostOf(prospect, rates),
       economy: modelSettings(engine.settings, model.id).fold === "economy",

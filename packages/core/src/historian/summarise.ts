@@ -11,8 +11,8 @@ import { instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
 import { transcriptOf } from "./transcript.ts";
 
-export const ATTEMPTS_PER_MODEL = 3;
-export const MOST_INPUT_TOKENS = 24_000;
+const ATTEMPTS_PER_MODEL = 3;
+const MOST_INPUT_TOKENS = 24_000;
 const OUTPUT_TOKENS = 6000;
 /** In a smaller window the full prompt would crowd out the transcript. */
 const FULL_PROMPT_WINDOW_TOKENS = 6000;

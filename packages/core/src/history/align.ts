@@ -1,5 +1,5 @@
 import type { Message } from "../store/message.ts";
-import type { Entry } from "./entry.ts";
+import { type Entry, entriesIn, isPrompt } from "./entry.ts";
 
 export interface Alignment {
   /** How many of the path's entries stay on it. */
@@ -38,5 +38,10 @@ export function align(
     kept = path.length;
   }
   const firstTag = startTag ?? matches.find(Boolean)?.tag ?? kept + 1;
+  // Whole turns that outnumber all that follows them were undone. We saw the next prompt before the host removed them.
+  const vanished = entriesIn(path, firstTag, kept).filter((entry) => !matched.has(entry) && !entry.message.foreign);
+  const gapStart = vanished[0]?.tag ?? kept + 1;
+  const holdsTurn = vanished.some(isPrompt) && vanished.some(({ message }) => message.role === "assistant");
+  if (holdsTurn && vanished.length > [...matched].filter(({ tag }) => tag > gapStart).length) kept = gapStart - 1;
   return { kept, fromTag: firstTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
 }

@@ -14,13 +14,14 @@ const TOOL_TOKENS = 15;
 export class Entry {
   readonly row: EntryRow;
   /** It was taken out of the middle of the host's list. It keeps its tag, and is shown nowhere. */
-  absent = false;
+  absent: boolean;
   #message: Message | (() => Message);
   #saidTokens: number | undefined;
   #reasoningTokens: number | undefined;
 
   constructor(row: EntryRow, message: Message | (() => Message)) {
     this.row = row;
+    this.absent = Boolean(row.absent);
     this.#message = message;
   }
 
@@ -56,9 +57,6 @@ export class Entry {
   get reasoningTokens(): number {
     this.#reasoningTokens ??= estimateTokens(this.message.reasoning ?? "");
     return this.#reasoningTokens;
-  }
-  get mediaTokens(): number {
-    return mediaTokensOf(this.message);
   }
 
   /** Whether `live` says the same. If so, and our copy is still unread, the host's saves us the read. */

@@ -59,6 +59,38 @@ describe("the entry tree", () => {
     expect(tagsOf(await chat.step("Yes.").user("Five.").request())).toEqual([1, 8, 5, 7, 10]);
   });
 
+  it("takes an undo for one even if its next prompt was first seen behind the undone turns", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await work(chat, 12);
+    await chat.command("ctx-flush");
+    (await chat.user("Another way.").session()).observe(chat.messages.slice(-4));
+    chat.messages.splice(8, 88);
+    expect(await chat.visible()).not.toMatch(/Task [2-9]|Work item/);
+    expect(await chat.tool("ctx_search", { query: "Finished Task 5" })).not.toContain("Task 5");
+  });
+
+  it("keeps a message that vanished from the middle out of records, search and other sessions, until it returns", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("One.");
+    await chat.turn("The zebra is private.");
+    await work(chat, 5);
+    await chat.command("ctx-flush");
+    const whole = [...chat.user("Next.").messages];
+    const seen = async () => {
+      const prompt = await chat.visible();
+      await host.restart();
+      const hits = await host.chat("other").tool("ctx_search", { query: "zebra" });
+      const page = await host.chat("other").tool("ctx_expand", { session: "session", start: 1, end: 4 });
+      return [prompt, hits, page].map((text) => text.includes("private"));
+    };
+    chat.messages = whole.toSpliced(2, 1);
+    expect(await seen()).toEqual([false, false, false]);
+    chat.messages = whole;
+    expect((await seen()).slice(1)).toEqual([true, true]);
+  });
+
   it("is not thrown by a message that another extension adds afresh to every request", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

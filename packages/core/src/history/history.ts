@@ -70,13 +70,14 @@ export class History {
     if (kept === 0 && startTag !== 1) return undefined;
 
     this.#cutTo(kept);
-    for (let index = fromTag - 1; index < kept; index++) (this.path[index] as Entry).absent = true;
+    const listed = new Set(matches);
+    for (const entry of this.path.slice(fromTag - 1)) if (!listed.has(entry)) this.#setAbsent(entry, true);
     const added: Synced["added"] = [];
     const synced = messages.map((message, index) => {
       const known = matches[index];
       const entry = !known ? this.#append(message) : known.confirm(message) ? known : this.#revise(known, message);
       if (!known) added.push([entry, message]);
-      entry.absent = false;
+      this.#setAbsent(entry, false);
       return entry;
     });
     if (this.row.rootId !== (this.path[0]?.id ?? null)) this.#enterTree();
@@ -166,6 +167,11 @@ export class History {
       }
     }
     return undefined;
+  }
+
+  #setAbsent(entry: Entry, absent: boolean): void {
+    if (entry.absent !== absent) this.write((db) => entries.setAbsent(db, entry.id, absent));
+    entry.absent = absent;
   }
 
   #read(id: string): Message {

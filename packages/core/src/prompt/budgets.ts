@@ -3,7 +3,7 @@ import type { Settings } from "../config/schema.ts";
 import type { Model } from "../providers/model.ts";
 
 /** Assumed, and said aloud, when neither the user nor the host gives a window. */
-export const ASSUMED_WINDOW_TOKENS = 32_000;
+const ASSUMED_WINDOW_TOKENS = 32_000;
 const MOST_OUTPUT_TOKENS = 32_000;
 /** Estimates are not exact, so a prompt keeps this far from the limit. */
 const SAFE_SHARE = 0.94;

@@ -11,6 +11,8 @@ export interface EntryRow {
   time: number;
   tokens: number;
   chars: number;
+  /** 1 if, when the row was read, the host had taken it out of the middle of its list. */
+  absent?: number;
 }
 
 /** Whose an entry is. `sessionId` is a session through which it can be expanded. */
@@ -20,14 +22,14 @@ export interface Owner {
   sessionId: string;
 }
 
-const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, chars";
+const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, chars, absent";
 
 /** Harmless when the entry is there already. */
 export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): void {
   db.run(
     `INSERT INTO entries (id, parent_id, root_id, tag, key, project_id, session_id, role, time, tokens, chars, body)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET abandoned = 0, session_id = excluded.session_id WHERE abandoned`,
+     ON CONFLICT (id) DO UPDATE SET abandoned = 0, absent = 0, session_id = excluded.session_id WHERE abandoned`,
     row.id,
     row.parentId,
     owner.rootId,
@@ -48,6 +50,10 @@ export function reviseEntry(db: Database, owner: Owner, row: EntryRow, message: 
   insertEntry(db, owner, row, message);
 }
 
+export function setAbsent(db: Database, entryId: string, absent: boolean): void {
+  db.run("UPDATE entries SET absent = ? WHERE id = ?", Number(absent), entryId);
+}
+
 export function readMessage(db: Database, entryId: string): Message | undefined {
   const row = db.get<{ body: Uint8Array }>("SELECT body FROM entries WHERE id = ?", entryId);
   return row && unpack<Message>(row.body);
@@ -57,8 +63,9 @@ export function readMessage(db: Database, entryId: string): Message | undefined 
 export function readPath(db: Database, headId: string): EntryRow[] {
   return db.all<EntryRow>(
     `WITH RECURSIVE path AS (
-       SELECT id, parent_id, tag, key, time, tokens, chars FROM entries WHERE id = ?
-       UNION ALL SELECT e.id, e.parent_id, e.tag, e.key, e.time, e.tokens, e.chars FROM entries e JOIN path ON e.id = path.parent_id
+       SELECT id, parent_id, tag, key, time, tokens, chars, absent FROM entries WHERE id = ?
+       UNION ALL SELECT e.id, e.parent_id, e.tag, e.key, e.time, e.tokens, e.chars, e.absent
+       FROM entries e JOIN path ON e.id = path.parent_id
      ) SELECT ${COLUMNS} FROM path ORDER BY tag`,
     headId,
   );

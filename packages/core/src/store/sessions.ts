@@ -18,7 +18,7 @@ export interface SessionRow {
   updatedAt: number;
 }
 
-export const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id AS parentId, title,
+const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id AS parentId, title,
   root_id AS rootId, head_id AS headId, state, created_at AS createdAt, updated_at AS updatedAt`;
 
 export const readSession = (db: Database, id: string): SessionRow | undefined =>

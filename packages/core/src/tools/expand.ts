@@ -42,7 +42,8 @@ function otherSource({ engine: { store }, projectId }: Session, handle: string):
   return {
     lastTag: rows.length,
     async read(tag) {
-      const message = store.read((db) => readMessage(db, rows[tag - 1]?.id ?? ""));
+      const row = rows[tag - 1];
+      const message = row && !row.absent ? store.read((db) => readMessage(db, row.id)) : undefined;
       return message && [message, await redact(fullText(message))];
     },
   };
