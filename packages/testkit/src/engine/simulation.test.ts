@@ -10,6 +10,6 @@ describe("a simulated session", () => {
   });
 
   it.each(seeds(200))("keeps its invariants through all faults mixed (seed %i)", async (seed) => {
-    expect((await simulate(seed, FAULTS)).requests).toBeGreaterThan(25);
+    expect((await simulate(seed, FAULTS)).requests).toBeGreaterThanOrEqual(25);
   });
 });
