@@ -1,4 +1,11 @@
-import type { Attachment, Dialect, Edit, Message, Usage } from "@magic-context/core";
+import {
+  type Attachment,
+  type Dialect,
+  type Edit,
+  type Message,
+  stripTagEchoes,
+  type Usage,
+} from "@magic-context/core";
 import type { SessionMessageInfo, TokenUsageInfo } from "@opencode/client";
 import type { HostRequest } from "./api.ts";
 
@@ -39,6 +46,15 @@ export const textIn = (parts: readonly { type: string; text?: unknown }[], type 
 
 const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
+/** The host stores a reply as it came, with any tags that the model has copied. */
+function withoutEchoes(message: HostMessage): HostMessage {
+  if (message.role !== "assistant") return message;
+  const content = message.content.map((part) =>
+    part.type === "text" ? { ...part, text: stripTagEchoes(part.text) || "…" } : part,
+  );
+  return { ...message, content } as HostMessage;
+}
+
 function readResult({ id: callId, name: tool, result }: Result, time: number): Message {
   const { error, content = [] } = result.type === "content" ? { content: result.value } : Object(result.value);
   const plain = typeof result.value === "string" ? result.value : undefined;
@@ -65,7 +81,7 @@ function rewriteResult(part: Result, { text, dropAttachments }: Edit = {}): Resu
 
 export const dialect: Dialect<Step> = {
   read({ messages, facts }) {
-    const { role, content = [] } = messages[0] ?? {};
+    const { role, content = [] } = messages.map(withoutEchoes)[0] ?? {};
     if (!facts || content.length === 0 || (role !== "user" && role !== "assistant")) return [];
     const calls = content.filter((part) => part.type === "tool-call");
     const media = content.filter((part) => part.type === "media");
@@ -86,7 +102,7 @@ export const dialect: Dialect<Step> = {
   },
 
   rewrite(step, [{ text, dropReasoning, dropAttachments } = {}, ...results]) {
-    const messages = step.messages.map((message, index) => {
+    const messages = step.messages.map(withoutEchoes).map((message, index) => {
       const replacing = index === 0 && text !== undefined;
       const first = message.content.find(({ type }) => type === "text");
       const content = message.content.flatMap((part): Part[] => {

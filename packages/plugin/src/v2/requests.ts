@@ -1,10 +1,13 @@
 import type { Engine, Model, Prompt, Session } from "@magic-context/core";
-import type { SessionCompaction } from "@opencode/plugin/promise/session";
+import { sliceWhole } from "@magic-context/core/text/clip";
+import type { SessionCompaction, SessionTitle } from "@opencode/plugin/promise/session";
 import { cacheControlFor } from "../common.ts";
 import { type HostRequest, modelIdOf } from "./api.ts";
 import { checkpointOf, stepsKeptIn } from "./checkpoint.ts";
 import { dialect, type HostMessage, type Part, type Step, textIn } from "./dialect.ts";
 import type { Sessions } from "./sessions.ts";
+
+const TITLE_INPUT_CHARS = 16_000;
 
 interface Prepared {
   session: Session;
@@ -42,6 +45,15 @@ function markCache(request: HostRequest, stable: Part, model: Model): void {
   const content = [...newest.content.slice(0, -1), { ...newest.content.at(-1), cache }];
   request.messages[index] = { ...newest, content } as HostMessage;
   for (const part of [stable, request.system.at(-1)]) Object.assign(part ?? {}, { cache });
+}
+
+/** The host would send a large paste whole, and after a refusal again with each prompt. */
+export function clipTitleRequest(request: SessionTitle): void {
+  const clip = (part: Part): Part =>
+    part.type === "text" ? { ...part, text: sliceWhole(part.text, 0, TITLE_INPUT_CHARS) } : part;
+  request.messages = request.messages.map(
+    (message) => ({ ...message, content: message.content.map(clip) }) as HostMessage,
+  );
 }
 
 /** Shapes the requests that the host makes of a session's history. */

@@ -9,7 +9,7 @@ import { Toasts } from "../toasts.ts";
 import { CHANNEL, type Context, modelIdOf } from "./api.ts";
 import { HostModels } from "./models.ts";
 import { Recovery } from "./recovery.ts";
-import { Requests } from "./requests.ts";
+import { clipTitleRequest, Requests } from "./requests.ts";
 import { Sessions } from "./sessions.ts";
 
 const TURNING_POINTS = [
@@ -119,6 +119,7 @@ export async function setup(context: Context): Promise<Plugin.Cleanup | undefine
       else await safely("preparing a request", () => requests.onRequest(request));
     });
   }
+  await session.hook("title", clipTitleRequest);
   await session.hook("compaction", async (request) => {
     if (await isHidden(request.sessionID)) throw new Error("The prompt is too long for this model.");
     await safely("compacting", () => requests.onCompaction(request));
