@@ -66,6 +66,16 @@ describe("a valid request", () => {
     expect((await chat.request()).tail[1]).toMatchObject({ reasoning: undefined, text: "…" });
   });
 
+  it("holds no bound thinking from a reply that was on its way during a flush", async () => {
+    await using host = new FakeHost({ model: { id: "test/claude-opus-5-5" }, settings: { fold: "threshold" } });
+    const chat = host.chat();
+    await work(chat, 6);
+    await chat.user("Think.").request();
+    await chat.command("ctx-flush");
+    const { tail } = await chat.step("Done.", [], { reasoning: "Behind the old prefix" }).user("Next.").request();
+    expect(tail.at(-2)).toMatchObject({ text: "Done.", reasoning: undefined });
+  });
+
   it("shows nothing undone when a stale list arrives while it is being prepared", async () => {
     let interrupt = () => {};
     const slow = () => ({ annotate: async () => interrupt() ?? [] });

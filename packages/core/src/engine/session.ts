@@ -153,9 +153,12 @@ export class Session {
     const model = this.state.last?.model;
     if (!model) this.state.demand = "flush";
     else {
-      const targetTokens = this.planner.situation(model).budgets.target;
-      if (this.planner.fold(model, { reason: "flush", targetTokens, shed: true, rebuild: true }))
+      const { budgets, reasoning } = this.planner.situation(model);
+      if (this.planner.fold(model, { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true })) {
         this.state.flushed = true;
+        // A reply that we have yet to see was thought out behind the old prefix.
+        if (reasoning === "bound" && !this.state.last?.answered) this.state.demand ??= "thinking";
+      }
     }
     this.save();
   }
