@@ -6,6 +6,8 @@ import type { Query } from "./query.ts";
 const LONGEST_LIST = 1200;
 /** Of the common terms in a query, the rarest so many are followed into older passages. */
 const MOST_FOLLOWED = 4;
+/** And so many are looked for together. Each more costs a pass through a long list, and tells little. */
+const MOST_TOGETHER = 8;
 
 export interface Clue {
   /** Its bit in `Matches.bits`. */
@@ -63,8 +65,9 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
     mark(list(`${either(terms)} AND ${either(rare)}`, oldest), bit);
   // With several rare terms in the query, a passage that has none of them would not rank.
   if (common.length > 1 && rare.length < 3) {
-    const allBits = common.reduce((all, { bit }) => all | bit, 0);
-    mark(list(common.map(({ terms }) => either(terms)).join(" AND ")), allBits);
+    const together = common.slice(0, MOST_TOGETHER);
+    const allBits = together.reduce((all, { bit }) => all | bit, 0);
+    mark(list(together.map(({ terms }) => either(terms)).join(" AND ")), allBits);
   }
 
   const words = query.words.map(({ term, share, isPart }, position): WordClue => {

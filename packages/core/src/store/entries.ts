@@ -27,8 +27,8 @@ const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, chars, absen
 /** Harmless when the entry is there already. */
 export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): void {
   db.run(
-    `INSERT INTO entries (id, parent_id, root_id, tag, key, project_id, session_id, role, time, tokens, chars, body)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    `INSERT INTO entries (id, parent_id, root_id, tag, key, project_id, session_id, time, tokens, chars, body)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET abandoned = 0, absent = 0, session_id = excluded.session_id WHERE abandoned`,
     row.id,
     row.parentId,
@@ -37,7 +37,6 @@ export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: 
     row.key,
     owner.projectId,
     owner.sessionId,
-    message.role,
     Math.round(message.time),
     row.tokens,
     row.chars,

@@ -22,7 +22,7 @@ CREATE INDEX sessions_by_root ON sessions (root_id);
 CREATE TABLE entries (
   seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, parent_id TEXT, root_id TEXT NOT NULL,
   tag INTEGER NOT NULL, key TEXT NOT NULL, project_id TEXT NOT NULL, session_id TEXT NOT NULL,
-  abandoned INTEGER NOT NULL DEFAULT 0, absent INTEGER NOT NULL DEFAULT 0, role TEXT NOT NULL, time INTEGER NOT NULL,
+  abandoned INTEGER NOT NULL DEFAULT 0, absent INTEGER NOT NULL DEFAULT 0, time INTEGER NOT NULL,
   tokens INTEGER NOT NULL, chars INTEGER NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX entries_by_root ON entries (root_id, tag);

@@ -7,9 +7,10 @@ const DICTIONARY = Buffer.from(
     '{"key":"assistant ","role":"assistant","time":1,"text":"","usage":{"input":0,"cacheRead":0,"cacheWrite":0,' +
     '"output":0},"calls":[{"id":"toolu_0","name":"bash","input":{"command":"',
 );
-const OPTIONS = { dictionary: DICTIONARY, level: 3, chunkSize: 2048 };
 
 /** JSON, deflated: conversation text shrinks to under half, which pays for its search index. */
-export const pack = (value: unknown): Uint8Array => deflateRawSync(JSON.stringify(value), OPTIONS);
+export const pack = (value: unknown): Uint8Array =>
+  deflateRawSync(JSON.stringify(value), { dictionary: DICTIONARY, level: 3, chunkSize: 2048 });
 
-export const unpack = <T>(bytes: Uint8Array): T => JSON.parse(inflateRawSync(bytes, OPTIONS).toString());
+export const unpack = <T>(bytes: Uint8Array): T =>
+  JSON.parse(inflateRawSync(bytes, { dictionary: DICTIONARY, chunkSize: 512 + bytes.length * 4 }).toString());

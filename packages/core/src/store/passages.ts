@@ -26,8 +26,10 @@ CREATE TABLE vector_spaces (
 );
 CREATE TABLE vectors (
   space_id INTEGER NOT NULL REFERENCES vector_spaces ON DELETE CASCADE, passage_id INTEGER NOT NULL,
-  signs BLOB NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (space_id, passage_id)
-) WITHOUT ROWID;
+  signs BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (space_id, passage_id)
+);
+-- A first search reads all the signs, and with this none of the vectors.
+CREATE INDEX vector_signs ON vectors (space_id, passage_id, signs);
 
 CREATE TABLE commits (
   id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, hash TEXT NOT NULL, time INTEGER NOT NULL,
@@ -84,12 +86,13 @@ const SIZE_STEP = 1.5;
 /** Left between threads, so that passages with close serial numbers are neighbours in one conversation. */
 export const THREAD_GAP = 8;
 
-export const serialOf = (id: number): number => Math.floor((id % PER_PROJECT) / PER_SERIAL);
-export const kindOf = (id: number): Kind => KINDS[Math.floor((id % PER_SERIAL) / SIZES)] as Kind;
+// Masks, since the remainder of so large a number is slow, and these run for every id in a list.
+export const serialOf = (id: number): number => (id / PER_SERIAL) & (PER_PROJECT / PER_SERIAL - 1);
+export const kindOf = (id: number): Kind => KINDS[Math.floor(classOf(id) / SIZES)] as Kind;
 /** The same for all passages of one kind and size. */
-export const classOf = (id: number): number => id % PER_SERIAL;
+export const classOf = (id: number): number => id & (PER_SERIAL - 1);
 /** Roughly how many different terms it has. */
-export const sizeOf = (id: number): number => SIZE_STEP ** ((id % SIZES) + 1);
+export const sizeOf = (id: number): number => SIZE_STEP ** ((classOf(id) % SIZES) + 1);
 
 export interface ProjectIndex {
   firstId: number;
