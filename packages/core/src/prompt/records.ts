@@ -19,6 +19,8 @@ const MOST_CHAPTERS = 12;
 const OUTGROWN = { factor: 1.25, tokens: 500 };
 /** The bridge is never longer than this, so making it never follows the whole history. */
 const MOST_BRIDGE_ENTRIES = 600;
+/** Nor does the working set look further back than this. An older copy of a file is too likely to be stale. */
+const WORKING_SET_ENTRIES = 1200;
 
 /** How much to leave out. */
 export interface Shape {
@@ -76,7 +78,9 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
   const allWords = userWordsIn(entries);
   const lastPrompts = entries.filter(isPrompt).slice(-TASK_PROMPTS);
   const cover = coverage(situation);
-  const growth = workingSetGrowth(exchanges, plan);
+  const lately = exchanges.filter(({ step }) => step.tag > path.length - WORKING_SET_ENTRIES);
+  const growth = workingSetGrowth(lately, plan);
+  const undropped = lately.filter(({ result }) => !drops.has(result?.tag ?? 0));
   const workingSets = new Map<number, (tokens: number) => Section[]>();
 
   /** The newest lines that fit, and the tag up to which digests must stand in for the rest. */
@@ -127,17 +131,7 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
     const lasting = [...annotations]
       .filter(([tag]) => tag >= stable.baselineAt && tag < tailStart)
       .flatMap(([, own]) => own.filter((annotation) => annotation.lasting));
-    if (!workingSets.has(tailStart)) {
-      workingSets.set(
-        tailStart,
-        workingSet(
-          exchanges.filter(({ result }) => !drops.has(result?.tag ?? 0)),
-          tailStart,
-          path.length,
-          growth,
-        ),
-      );
-    }
+    if (!workingSets.has(tailStart)) workingSets.set(tailStart, workingSet(undropped, tailStart, path.length, growth));
     const recent = [
       ...knowledge.delta(budgets.knowledge * share),
       ...lasting.map(({ text }) => section("notes", element("note", {}, text))),
