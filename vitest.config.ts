@@ -1,9 +1,12 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const HOST_TESTS = "packages/**/*.host.test.ts";
 
 export default defineConfig({
   test: {
+    // Vitest would leave a small machine one worker, but host tests spend much of their time waiting.
+    maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
     projects: [
       {
         test: {
