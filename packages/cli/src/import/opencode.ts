@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { dataHome } from "@magic-context/core/config/paths";
 import { type Database, openDatabase } from "@magic-context/core/store/driver";
 import { messageOf, Refusal } from "@magic-context/core/text/errors";
-import { dialect, type OpenCodeMessage } from "../../../plugin/src/dialect.ts";
+import { dialect, type OpenCodeMessage } from "../../../plugin/src/v1/dialect.ts";
 import { hiddenAgentOf } from "../../../plugin/src/v1/hidden-agent.ts";
 import { withoutUndone } from "../../../plugin/src/v1/sessions.ts";
 import { filesAt, formatOf } from "./files.ts";

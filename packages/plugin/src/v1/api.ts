@@ -1,5 +1,5 @@
 import type { PluginInput } from "@opencode-ai/plugin";
-import type { OpenCodeMessage } from "../dialect.ts";
+import type { OpenCodeMessage } from "./dialect.ts";
 
 type Method = "GET" | "POST" | "PATCH" | "DELETE";
 

@@ -1,7 +1,7 @@
 import type { Command } from "@magic-context/core";
 import type { Config, Part, TextPart } from "@opencode-ai/sdk/v2";
-import { dialect, isNote, NOTE_METADATA } from "../dialect.ts";
 import type { Toasts } from "../toasts.ts";
+import { dialect, isNote, NOTE_METADATA } from "./dialect.ts";
 import type { Parts } from "./requests.ts";
 import { withoutUndone } from "./sessions.ts";
 

@@ -1,6 +1,6 @@
 import type { Session } from "@magic-context/core";
 import type { Config } from "@opencode-ai/sdk/v2";
-import { dialect, type OpenCodeMessage } from "../dialect.ts";
+import { dialect, type OpenCodeMessage } from "./dialect.ts";
 import { lastAsked, modelIdOf, type Parts } from "./requests.ts";
 
 const PROVIDER = "magic-context";

@@ -1,10 +1,10 @@
 import type { Completion, CompletionRequest, Model, Models } from "@magic-context/core";
 import type { AgentConfig, Session as HostSession } from "@opencode-ai/sdk/v2";
 import { HIDDEN_AGENT, variantFor } from "../common.ts";
-import { type OpenCodeMessage, textOf, usageOf } from "../dialect.ts";
 import type { HiddenSessions } from "../sweep.ts";
 import { type Api, errorText } from "./api.ts";
 import { type Catalog, modelOf } from "./catalog.ts";
+import { type OpenCodeMessage, textOf, usageOf } from "./dialect.ts";
 
 const MOST_SESSIONS_LISTED = 10_000;
 

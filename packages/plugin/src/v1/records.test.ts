@@ -1,6 +1,6 @@
 import type { Part, UserMessage } from "@opencode-ai/sdk/v2";
 import { describe, expect, it } from "vitest";
-import { type OpenCodeMessage, textOf } from "../dialect.ts";
+import { type OpenCodeMessage, textOf } from "./dialect.ts";
 import { cacheMarkFor, layOut } from "./records.ts";
 
 const asked = { id: "asked", role: "user", model: { providerID: "p", modelID: "m" } } as UserMessage;

@@ -2,7 +2,7 @@ import type { Model, Prompt } from "@magic-context/core";
 import { container } from "@magic-context/core/text/markup";
 import type { Message as Info, Part, UserMessage } from "@opencode-ai/sdk/v2";
 import { cacheControlFor } from "../common.ts";
-import type { OpenCodeMessage } from "../dialect.ts";
+import type { OpenCodeMessage } from "./dialect.ts";
 
 const ACKNOWLEDGEMENT = "Noted.";
 const RESUMPTION = container("record", {}, "The newest steps follow.");

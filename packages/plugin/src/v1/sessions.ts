@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine, Session, SessionInfo } from "@magic-context/core";
 import type { Session as HostSession } from "@opencode-ai/sdk/v2";
-import { dialect, type OpenCodeMessage } from "../dialect.ts";
 import type { Api } from "./api.ts";
+import { dialect, type OpenCodeMessage } from "./dialect.ts";
 import { hiddenAgentOf } from "./hidden-agent.ts";
 
 const FIRST_PAGE_MESSAGES = 4;
