@@ -72,6 +72,8 @@ export class Engine {
 
   async session(info: SessionInfo): Promise<Session> {
     const project = await this.project;
+    // One that is used after its archive was deleted starts afresh from the host's messages, as after a restart.
+    if (this.guarded("reading a session", () => this.#sessions.get(info.id)?.history.isDeleted)) this.#drop(info.id);
     const session = this.#sessions.get(info.id) ?? this.#open(info, project);
     session.selectedModelId = info.modelId;
     if (info.title) session.history.row.title = info.title;
@@ -87,8 +89,7 @@ export class Engine {
 
   /** The user has deleted it in the host. */
   async deleteSession(id: string): Promise<void> {
-    this.#sessions.get(id)?.historian.cancel();
-    this.#sessions.delete(id);
+    this.#drop(id);
     await this.store.write((db) => deleteSession(db, id));
   }
 
@@ -139,6 +140,11 @@ export class Engine {
     await Promise.race([closed, new Promise((resolve) => AbortSignal.timeout(500).addEventListener("abort", resolve))]);
     this.guarded("closing the store", () => this.store.close());
     await this.log.flush();
+  }
+
+  #drop(id: string): void {
+    this.#sessions.get(id)?.historian.cancel();
+    this.#sessions.delete(id);
   }
 
   #open(info: SessionInfo, project: Project): Session {

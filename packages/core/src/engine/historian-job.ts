@@ -82,6 +82,7 @@ export class HistorianJob {
       this.idleBecause = why;
     };
     if (engine.settings.historian.disable) return idle("historian.disable is set");
+    if (history.isDeleted) return idle("the session was deleted");
     if (!state.last) return idle("the session has made no request yet");
     const situation = planner.situation(state.last.model);
     const due = (passedOver: readonly Range[]): ReturnType<typeof dueChunk> =>

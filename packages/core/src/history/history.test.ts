@@ -130,6 +130,27 @@ describe("the entry tree", () => {
     expect(await chat.tool("ctx_expand", { start: 3 })).toContain("api_99");
   });
 
+  it("stays deleted when another process deletes it, and is archived whole if it goes on", async () => {
+    await using host = new FakeHost();
+    await using other = new FakeHost({ home: host.home });
+    const chat = host.chat();
+    await work(chat, 15);
+    const [open, calls] = [await chat.session(), host.completions.length];
+    await other.engine.deleteSession("session");
+
+    open.observe(chat.step("A late reply.").messages.slice(-2));
+    open.state.rebuild = { generation: 1, ranges: [{ start: 1, end: 8 }] };
+    await open.historian.start();
+    await host.engine.store.settled();
+    expect([count(host, "sessions"), count(host, "entries"), host.completions.length]).toEqual([0, 0, calls]);
+
+    await chat.turn("Go on.");
+    expect(count(host, "entries")).toBe(chat.messages.length);
+    await host.restart();
+    expect(await chat.tool("ctx_expand", { start: 1 })).toContain(chat.messages[0].text);
+    expect(host.errors).toEqual([]);
+  });
+
   it("deletes with a session only what no other holds", async () => {
     await using host = new FakeHost();
     const parent = host.chat();

@@ -4,7 +4,7 @@ import type { Database } from "../store/driver.ts";
 import * as entries from "../store/entries.ts";
 import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts";
 import type { Message } from "../store/message.ts";
-import { type SessionRow, saveSession } from "../store/sessions.ts";
+import { hasSession, type SessionRow, saveSession } from "../store/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { shortHash } from "../text/hash.ts";
 import { align } from "./align.ts";
@@ -33,12 +33,19 @@ export class History {
   #marks = new Map<string, Mark[]>();
   #compartments: Compartment[] = [];
   #chain: Compartment[] | undefined;
+  #wasStored: boolean;
 
   constructor(store: Store, row: SessionRow, log: Log) {
     this.#store = store;
     this.row = row;
     this.#log = log;
+    this.#wasStored = row.headId !== null;
     if (row.headId) this.#load(row.headId);
+  }
+
+  /** Its session has left the store, perhaps by another process's hand. It then writes nothing more. */
+  get isDeleted(): boolean {
+    return this.#wasStored && !this.#store.read((db) => hasSession(db, this.row.id)) && !this.#store.replaced;
   }
 
   holds({ entryId, entryTag }: Anchor): boolean {
@@ -140,12 +147,17 @@ export class History {
   save(): void {
     Object.assign(this.row, { headId: this.path.at(-1)?.id ?? null, updatedAt: Date.now() });
     const row = { ...this.row };
-    this.write((db) => saveSession(db, row));
+    this.write(
+      (db) => saveSession(db, row),
+      () => (this.#wasStored = true),
+    );
   }
 
   /** Queues a write that nothing waits for. */
-  write(work: (db: Database) => unknown): void {
-    this.#store.write(work).catch((error) => this.#log.error(`session ${this.row.id}: a write failed`, error));
+  write(work: (db: Database) => unknown, onCommit?: () => void): void {
+    this.#store
+      .write((db) => this.isDeleted || work(db))
+      .then(onCommit, (error) => this.#log.error(`session ${this.row.id}: a write failed`, error));
   }
 
   get #owner(): entries.Owner {

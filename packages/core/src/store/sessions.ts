@@ -24,6 +24,9 @@ const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id
 export const readSession = (db: Database, id: string): SessionRow | undefined =>
   db.get(`SELECT ${SESSION_COLUMNS} FROM sessions WHERE id = ?`, id);
 
+export const hasSession = (db: Database, id: string): boolean =>
+  Boolean(db.get("SELECT 1 FROM sessions WHERE id = ?", id));
+
 export function saveSession(db: Database, row: SessionRow): void {
   db.run(
     `INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, state, created_at, updated_at)
