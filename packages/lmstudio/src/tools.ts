@@ -1,6 +1,6 @@
 import type { LLMTool, LLMToolParameters, ToolCallRequest } from "@lmstudio/sdk";
 import { copiedPlaceholder, jsonSchemaOf, messageOf, type Session, type Tool } from "@magic-context/core";
-import { untilAborted } from "@magic-context/core/background/calls";
+import { untilAborted } from "@magic-context/core/background/waiting";
 import { formatTokens } from "@magic-context/core/text/format";
 import { estimateTokens } from "@magic-context/core/text/tokens";
 import type { Drawing } from "./round.ts";

@@ -20,7 +20,7 @@ export const dialect: Dialect<Item> = {
   }),
 };
 
-export const isOwnTool = (name: string): boolean => name.startsWith("ctx_") || name === usageTool.name;
+const isOwnTool = (name: string): boolean => name.startsWith("ctx_") || name === usageTool.name;
 
 /**
  * A chat as entries. The app's messages have no id and no time, so a key is a hash of all up to its message: an edit

@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionCommandContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Command, jsonSchemaOf } from "@magic-context/core";
+import { ifInTime } from "@magic-context/core/background/waiting";
+import { givenArguments } from "@magic-context/core/engine/tool-arguments";
 import type { StatusFeed } from "@magic-context/core/status/feed";
 import type { Conversation } from "./conversation.ts";
 import { show } from "./runtime.ts";
@@ -18,8 +19,7 @@ export function registerTools(conversation: Conversation): void {
       description: tool.description,
       parameters: jsonSchemaOf(tool) as ToolDefinition["parameters"],
       // Pi validates first, and would refuse the null or "" that models send for what they leave out.
-      prepareArguments: (input) =>
-        Object.fromEntries(Object.entries(Object(input)).filter(([, value]) => value !== null && value !== "")),
+      prepareArguments: givenArguments,
       execute: async (_callId, input) => ({
         content: [{ type: "text", text: await engine.runTool(tool, input, conversation.info) }],
         details: undefined,
@@ -44,7 +44,7 @@ export function registerCommands(conversation: Conversation, feed: StatusFeed): 
     started = Promise.withResolvers();
     const wasIdle = ctx.isIdle();
     pi.sendUserMessage(prompt, { deliverAs: "followUp" });
-    if (wasIdle) await Promise.race([started.promise, sleep(RUN_START_WAIT_MS, 0, { ref: false })]);
+    if (wasIdle) await ifInTime(RUN_START_WAIT_MS, started.promise);
     // In print mode Pi exits when the command returns.
     if (!ctx.hasUI) await ctx.waitForIdle();
   }

@@ -1,6 +1,5 @@
 import type { BeforeAgentStartEvent, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { copiedPlaceholder, messageOf, stripTagEchoes } from "@magic-context/core";
-import { conflictWarning } from "@magic-context/core/config/conflicts";
 import type { StatusFeed } from "@magic-context/core/status/feed";
 import { registerCommands, registerTools } from "./commands.ts";
 import { Conversation } from "./conversation.ts";
@@ -50,12 +49,7 @@ export default function magicContext(pi: ExtensionAPI): void {
     <Event, Result>(handle: (event: Event, parts: NonNullable<typeof open>) => Result | Promise<Result>) =>
     async (event: Event): Promise<Result | undefined> => {
       const parts = open;
-      try {
-        return parts && (await handle(event, parts));
-      } catch (error) {
-        parts?.conversation.engine.log.error("a handler of Pi's events failed", error);
-        return undefined;
-      }
+      return parts?.conversation.engine.guardedAsync("a handler of Pi's events", () => handle(event, parts));
     };
 
   // Tools and commands depend on the settings of the session's folder, which is known only now.
@@ -72,8 +66,7 @@ export default function magicContext(pi: ExtensionAPI): void {
       const feed = showStatus(conversation);
       registerCommands(conversation, feed);
       open = { conversation, recovery: new Recovery(conversation), feed };
-      const conflict = conflictWarning(extensionsOf(pi));
-      if (conflict) engine.notifyOnce(conflict, { level: "warning", text: conflict });
+      engine.warnOfRivals(extensionsOf(pi));
     } catch (error) {
       show(ctx, { level: "warning", text: `Magic Context could not start, and is off: ${messageOf(error)}` });
     }

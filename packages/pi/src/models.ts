@@ -10,15 +10,6 @@ import { ensureOutputRoom, type Payload } from "./payload.ts";
 export type PiModel = AiModel<Api>;
 type Stream = ModelRegistry["streamSimple"];
 
-const APIS: Record<string, Model["api"]> = {
-  "anthropic-messages": "anthropic",
-  "openai-responses": "openai-responses",
-  "azure-openai-responses": "openai-responses",
-  "openai-codex-responses": "openai-responses",
-  "openai-completions": "openai-chat",
-  "google-generative-ai": "gemini",
-  "google-vertex": "gemini",
-};
 const LONG_CLAUDE_CACHE_SECONDS = 3600;
 
 export const idOf = ({ provider, id }: PiModel): string => `${provider}/${id}`;
@@ -31,7 +22,7 @@ export function describeModel(model: PiModel): Model {
     (isLong && /claude/i.test(model.id) ? LONG_CLAUDE_CACHE_SECONDS : undefined);
   return {
     id: idOf(model),
-    api: APIS[model.api],
+
     windowTokens: model.contextWindow || undefined,
     outputTokens: model.maxTokens || undefined,
     prices: model.cost,

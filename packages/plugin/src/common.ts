@@ -1,5 +1,6 @@
 // What holds for every version of OpenCode.
-import type { Engine, Model } from "@magic-context/core";
+
+import { copiedPlaceholder, type Engine, type Model, type Usage } from "@magic-context/core";
 import { reasoningRuleOf } from "@magic-context/core/providers/model";
 
 /** In the title of a background call's session, and the key of its metadata. */
@@ -26,14 +27,35 @@ export const cacheControlFor = ({ cacheTtlMs }: Model): { type: "ephemeral"; ttl
   ttl: cacheTtlMs === 3_600_000 ? "1h" : undefined,
 });
 
-/** An error thrown from a hook would end the user's turn. */
-export const guardOf =
-  ({ log }: Engine) =>
-  async <T>(what: string, work: () => T | Promise<T>): Promise<T | undefined> => {
-    try {
-      return await work();
-    } catch (error) {
-      log.error(`${what} failed`, error);
-      return undefined;
-    }
-  };
+/** The host hands the model what is thrown here as the call's result. */
+export function checkToolCall(engine: Engine, tool: string, input: unknown): void {
+  const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, input));
+  if (refusal) throw new Error(refusal);
+}
+
+/** The host gives both usage and prices in this shape. */
+interface HostTokens {
+  input: number;
+  output: number;
+  reasoning: number;
+  cache: { read: number; write: number };
+}
+
+export const usageOf = ({ input, output, reasoning, cache }: HostTokens): Usage => ({
+  input,
+  cacheRead: cache.read,
+  cacheWrite: cache.write,
+  output: output + reasoning,
+});
+
+export const pricesOf = ({ input, output, cache }: Omit<HostTokens, "reasoning">): Model["prices"] => ({
+  input,
+  output,
+  cacheRead: cache.read,
+  cacheWrite: cache.write,
+});
+
+export const modelIdOf = ({ providerID, id }: { providerID: string; id: string }): string => `${providerID}/${id}`;
+
+export const unknownModel = (id: string): Error =>
+  new Error(`OpenCode has no model ${id}. Check its name, and that you are logged in.`);

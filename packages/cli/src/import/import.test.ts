@@ -28,7 +28,9 @@ const run = (args: string[], input = "") =>
 const lines = (...rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 const header = (version?: number) => ({ type: "session", id: "past", version, cwd: home });
 const said = (n: number, content: string, parent?: number) => ({
-  ...{ type: "message", id: `m${n}`, parentId: parent ? `m${parent}` : null },
+  type: "message",
+  id: `m${n}`,
+  parentId: parent ? `m${parent}` : null,
   message: { role: "user", content, timestamp: n * 1000 },
 });
 const textsOf = (content: string) => readPiSession(write("one.jsonl", content)).messages.map(({ text }) => text);

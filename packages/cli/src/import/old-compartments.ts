@@ -38,7 +38,12 @@ export async function importCompartments(
       if (!anchor || start > end || taken.some((other) => other.start <= end && start <= other.end)) continue;
       const [title, p1] = [String(row.title ?? ""), String(row.p1 || row.content || "")];
       const compartment = {
-        ...{ ...anchor, start, end, title, p1, generation: 0 },
+        ...anchor,
+        start,
+        end,
+        title,
+        p1,
+        generation: 0,
         kind: row.p1 ? ("summary" as const) : ("flat" as const),
         importance: clamp(Number(row.importance) || 50, 1, 100),
         type: COMPARTMENT_TYPES.find((type) => type === row.episode_type) ?? "other",

@@ -29,8 +29,16 @@ async function archive({ store, log }: Workspace, host: string, past: PastSessio
   const updatedAt = messages.at(-1)?.time ?? 0;
   const held = readSession(store.db, id);
   const row = held ?? {
-    ...{ id, host, projectId: project.id, directory: project.root, parentId: past.parentId ?? null },
-    ...{ title: past.title ?? "", rootId: null, headId: null, state: "{}", updatedAt },
+    id,
+    host,
+    projectId: project.id,
+    directory: project.root,
+    parentId: past.parentId ?? null,
+    title: past.title ?? "",
+    rootId: null,
+    headId: null,
+    state: "{}",
+    updatedAt,
     createdAt: past.createdAt || (messages[0]?.time ?? 0),
   };
   let failure: unknown;

@@ -8,7 +8,7 @@ import { standInSummary, transcriptRange } from "@magic-context/core/historian/s
 import { SILENT_LOG } from "@magic-context/core/log";
 import { ratesOf } from "@magic-context/core/providers/model";
 import { estimateBareHost } from "@magic-context/core/status/bare-host";
-import { readRequests } from "@magic-context/core/status/steps";
+import { readRequests } from "@magic-context/core/store/requests";
 import { IN_MEMORY } from "@magic-context/core/store/store";
 import type { Point } from "@magic-context/core/text/chart";
 import { sumOf } from "@magic-context/core/text/numbers";

@@ -23,7 +23,7 @@ const isText = ({ mime }: Attachment): boolean => mime.startsWith("text/");
 export const canRead = (model: Model, file: Attachment): boolean =>
   isText(file) || (model.reads ?? []).some((type) => file.mime.startsWith(type));
 
-export function readSheetReply(reply: string): string {
+function readSheetReply(reply: string): string {
   const sheet = /<sheet>([\s\S]*)<\/sheet>/i.exec(reply)?.[1]?.trim();
   if (!sheet || EXCUSE.test(sheet.slice(0, 160))) throw new Refusal("the model could not read the attachment");
   return sheet;

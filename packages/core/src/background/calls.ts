@@ -1,3 +1,4 @@
+import { DAY_MS } from "../config/duration.ts";
 import type { Settings } from "../config/schema.ts";
 import type { Log } from "../log.ts";
 import type { Model } from "../providers/model.ts";
@@ -11,8 +12,7 @@ import { stripReasoning } from "../text/reasoning.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Completion, CompletionRequest, Models } from "./completion.ts";
-
-const DAY_MS = 86_400_000;
+import { untilAborted } from "./waiting.ts";
 
 export interface Question<T> extends Omit<CompletionRequest, "signal"> {
   projectId: string;
@@ -149,15 +149,6 @@ export class BackgroundCalls {
       return this.#complete(question, signal);
     }
   }
-}
-
-/** A host that ignores the signal must not hold a job for ever. */
-export function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-    work().then(resolve, reject);
-  });
 }
 
 function readReply<T>(question: Question<T>, completion: Completion, tokens: number): Answer<T> {

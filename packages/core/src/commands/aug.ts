@@ -1,4 +1,5 @@
-import { modelsFor, untilAborted } from "../background/calls.ts";
+import { modelsFor } from "../background/calls.ts";
+import { untilAborted } from "../background/waiting.ts";
 import type { Command } from "../engine/feature.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
 import { element } from "../text/markup.ts";

@@ -1,18 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { CLOSED } from "../background/breaker.ts";
-import { breakerKey } from "../engine/historian-job.ts";
 import type { Session } from "../engine/session.ts";
 import { unsummarised } from "../engine/upgrade.ts";
 import { gapsIn } from "../history/chain.ts";
-import type { Range } from "../store/compartments.ts";
-import { writeFact } from "../store/facts.ts";
 import { formatTokens, plural } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
+import { lengthOf } from "../text/ranges.ts";
 import { promptSize } from "./flush.ts";
 
 const PROGRESS_MS = 200;
-
-const lengthOf = (ranges: readonly Range[]): number => sumOf(ranges, ({ start, end }) => end - start + 1);
 
 /** Folds, and writes the summaries that are missing while the user watches. Returns what to tell them. */
 export async function compact(
@@ -26,18 +21,21 @@ export async function compact(
   await historian.cancel();
   session.flush();
   const ranges = engine.settings.historian.disable ? [] : unsummarised(session);
+  const allEntries = sumOf(ranges, lengthOf);
   const entriesLeft = (): number => {
     const summaries = history.chain.filter(({ kind }) => kind === "summary");
-    return lengthOf(ranges.flatMap((range) => gapsIn(range, summaries)));
+    return sumOf(
+      ranges.flatMap((range) => gapsIn(range, summaries)),
+      lengthOf,
+    );
   };
   const former = state.rebuild;
   if (ranges.length > 0) state.rebuild = { generation: Date.now(), ranges, watched: true };
-  // The user's word ends any wait after failures.
-  await engine.store.write((db) => writeFact(db, breakerKey(historian.models), CLOSED));
+  await historian.closeBreaker();
   historian.finishedChunks = 0;
   const done = historian.start();
   while (historian.running && !signal.aborted) {
-    onProgress(lengthOf(ranges) - entriesLeft(), lengthOf(ranges));
+    onProgress(allEntries - entriesLeft(), allEntries);
     await Promise.race([done, sleep(PROGRESS_MS)]);
   }
   await historian.cancel();

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { ifInTime } from "../background/waiting.ts";
 import type { Command } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
 import { describeUndone, undoDream } from "../memory/editor.ts";
@@ -29,7 +29,7 @@ export const dreamCommand = (dream: (session: Session) => Promise<DreamRun | und
         run ? session.engine.store.read((db) => describeRun(db, run)) : "This project is being dreamt of already.",
       )
       .catch((error) => `The dream failed: ${messageOf(error)}`);
-    const text = await Promise.race([report, sleep(REPLY_WAIT_MS, undefined, { ref: false })]);
+    const text = await ifInTime(REPLY_WAIT_MS, report);
     if (!text) void report.then((late) => session.notify("info", late));
     return { text: text ?? "The dreamer is at work, and will report here. You can carry on." };
   },

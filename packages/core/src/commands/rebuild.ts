@@ -1,12 +1,9 @@
-import { CLOSED } from "../background/breaker.ts";
 import type { Command, CommandResult } from "../engine/feature.ts";
-import { breakerKey } from "../engine/historian-job.ts";
 import type { Session } from "../engine/session.ts";
 import { describeCost, unsummarised } from "../engine/upgrade.ts";
 import { gapsIn } from "../history/chain.ts";
 import { stepEnd, stepStart } from "../history/entry.ts";
 import type { Range } from "../store/compartments.ts";
-import { writeFact } from "../store/facts.ts";
 import { Refusal } from "../text/errors.ts";
 import { plural } from "../text/format.ts";
 import { parseRanges } from "../text/ranges.ts";
@@ -14,6 +11,7 @@ import { parseRanges } from "../text/ranges.ts";
 async function rebuild(session: Session, input: string, ranges: () => Range[]): Promise<CommandResult> {
   const { engine, historian, state } = session;
   if (input === "stop") {
+    if (!state.rebuild && !historian.running) return { text: "No summaries are being written." };
     state.rebuild = undefined;
     session.save();
     await historian.cancel();
@@ -30,13 +28,10 @@ async function rebuild(session: Session, input: string, ranges: () => Range[]): 
   state.rebuild = wanted;
   session.save();
   const cost = describeCost(session, left, await engine.calls.model(historian.models[0] ?? ""));
-  // The user's word ends any wait after failures.
-  void engine.store
-    .write((db) => writeFact(db, breakerKey(historian.models), CLOSED))
-    .then(
-      () => historian.start(),
-      () => {},
-    );
+  void historian.closeBreaker().then(
+    () => historian.start(),
+    () => {},
+  );
   return {
     text: `${resumed ? "Going on with" : "Summarising"} ${cost}. It runs in the background; /ctx-recomp stop ends it.`,
   };

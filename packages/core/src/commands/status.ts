@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { ifInTime } from "../background/waiting.ts";
 import type { Command } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
 import type { Status } from "../status/status.ts";
@@ -7,8 +7,7 @@ const WRITES_WAIT_MS = 250;
 
 export async function currentStatus({ engine, id }: Session): Promise<Status | undefined> {
   const { readStatus } = await import("../status/status.ts");
-  // Writes are made in order, so this one ends after all that the session has queued.
-  await Promise.race([engine.store.write(() => {}), sleep(WRITES_WAIT_MS, undefined, { ref: false })]);
+  await ifInTime(WRITES_WAIT_MS, engine.store.settled());
   return engine.store.read((db) => readStatus(db, id, engine.settings));
 }
 

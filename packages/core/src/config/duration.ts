@@ -1,4 +1,5 @@
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+export const DAY_MS = 86_400_000;
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS };
 
 /** One or more amounts, each with a unit: "8s", "1.5h", "1h 30m". It has no flags, so JSON Schema can share it. */
 export const DURATION = /^ *(?:\d{1,12}(?:\.\d{1,6})? *(?:[mM][sS]|[smhdSMHD]) *){1,5}$/;

@@ -23,7 +23,7 @@ export function dataHome(env: Env = process.env): string {
   return xdgDir(env, "XDG_DATA_HOME", ".local/share");
 }
 
-export function configHome(env: Env = process.env): string {
+function configHome(env: Env = process.env): string {
   return xdgDir(env, "XDG_CONFIG_HOME", ".config");
 }
 

@@ -13,7 +13,7 @@ export interface ModelSettings {
 }
 
 /** `model` is "provider/model". Undefined when a map has neither that model nor a "default". */
-export function forModel<T>(value: PerModel<T> | undefined, model: string): T | undefined {
+function forModel<T>(value: PerModel<T> | undefined, model: string): T | undefined {
   if (!isRecord(value)) return value;
   return (Object.hasOwn(value, model) ? value[model] : value.default) as T | undefined;
 }

@@ -19,8 +19,8 @@ import {
 
 export type { PerModel } from "./setting.ts";
 
-export const DREAMER_TASKS = ["consolidate", "verify", "archive-stale", "improve", "maintain-docs"] as const;
-export type DreamerTask = (typeof DREAMER_TASKS)[number];
+const DREAMER_TASKS = ["consolidate", "verify", "archive-stale", "improve", "maintain-docs"] as const;
+
 export type FoldMode = "economy" | "threshold";
 
 export const DEFAULT_FOLD: FoldMode = "economy";

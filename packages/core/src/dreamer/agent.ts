@@ -99,10 +99,19 @@ async function converse<T>(agent: Agent, model: string, assignment: Assignment<T
   let room = Math.min(MOST_RESULTS_TOKENS, usableTokens * 0.9 - estimateTokens(system + prompt));
   if (room < 0) return { outcome: "failed", error: "its window is too small for the task" };
 
-  for (let [round, complained] = [0, false]; ; ) {
+  let round = 0;
+  let complained = false;
+  for (;;) {
     const mayCall = round < rounds && room > 200;
     const answer = await calls.ask({
-      ...{ agent: name, model, projectId, sessionId, timeoutMs, signal, system, maxOutputTokens },
+      agent: name,
+      model,
+      projectId,
+      sessionId,
+      timeoutMs,
+      signal,
+      system,
+      maxOutputTokens,
       prompt: mayCall || round === 0 ? prompt : `${prompt}\n\n${FINAL}`,
       thinkingLevel: settings[name].thinking_level,
       read(reply): { value: T } | { made: Element[] } {

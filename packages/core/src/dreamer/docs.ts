@@ -49,18 +49,19 @@ export async function maintainDocs(dream: Dream): Promise<void> {
     element(changed ? "changed-files" : "files", {}, headWithin(files, 2000)),
   ].join("\n");
   const written = await runAgent(dream.agent, {
-    ...{ instructions: INSTRUCTIONS, material, tools: projectTools(root), rounds: 5 },
+    instructions: INSTRUCTIONS,
+    material,
+    tools: projectTools(root),
+    rounds: 5,
     read(reply) {
       const found = answersIn(reply, "doc").filter(({ body }) => body.trim());
-      if (found.length === 0 && !/<done\b/i.test(reply)) throw new Refusal("it held no <doc> or <done/>");
+      if (found.length === 0 && !/<done\b/i.test(reply)) throw new Refusal("the reply held no <doc> or <done/>");
       return found;
     },
   });
   await dream.write((db) => dream.markChecked(db, 0, head));
-  for (const {
-    attributes: { name = "" },
-    body,
-  } of written) {
+  for (const { attributes, body } of written) {
+    const { name = "" } = attributes;
     const text = await redact(`${body.trim()}\n`);
     if (!docs.has(name) || text === docs.get(name) || text.includes(REDACTED)) continue;
     if ((await replaceable(root, name)) !== docs.get(name)) continue;

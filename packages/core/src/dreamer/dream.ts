@@ -1,3 +1,4 @@
+import { DAY_MS } from "../config/duration.ts";
 import { plain } from "../historian/reply.ts";
 import { type Author, MemoryEditor } from "../memory/editor.ts";
 import { type CleanText, cleanText } from "../memory/text.ts";
@@ -10,13 +11,14 @@ import { opening } from "../text/clip.ts";
 import { Refusal } from "../text/errors.ts";
 import { formatDate } from "../text/format.ts";
 import { shortHash } from "../text/hash.ts";
+import { element } from "../text/markup.ts";
 import { redactByShape } from "../text/redact.ts";
 import { type Agent, type Assignment, answersIn, idsIn, runAgent } from "./agent.ts";
 
 /** What one task may ask in one dream. The rest waits for the next. */
-export const MOST_BATCHES = 5;
+const MOST_BATCHES = 5;
 /** A memory that the user has put back is left alone for this long. */
-const RESPITE_MS = 90 * 86_400_000;
+const RESPITE_MS = 90 * DAY_MS;
 
 /** One element of a model's answer. */
 export interface Verdict {
@@ -27,8 +29,13 @@ export interface Verdict {
   text: CleanText | undefined;
 }
 
-export const describe = ({ id, category, updatedAt, content }: Memory): string =>
-  `#${id} [${category}, ${formatDate(updatedAt)}] ${content}`;
+/** Memories as a task's model is shown them. */
+export function listing(memories: readonly Memory[]): string {
+  const lines = memories.map(
+    ({ id, category, updatedAt, content }) => `#${id} [${category}, ${formatDate(updatedAt)}] ${content}`,
+  );
+  return element("memories", {}, lines.join("\n"));
+}
 
 export const reasonOf = (text = ""): string | undefined => opening(redactByShape(text), 200) || undefined;
 
@@ -106,7 +113,7 @@ export class Dream {
       read(reply) {
         const elements = kinds.flatMap((kind) => answersIn(reply, kind).map((own) => ({ ...own, kind })));
         if (elements.length > 0 || /<done\b/i.test(reply)) return elements;
-        throw new Refusal(`it held no <${kinds.join(">, <")}> or <done/>`);
+        throw new Refusal(`the reply held no <${kinds.join(">, <")}> or <done/>`);
       },
     });
     return Promise.all(

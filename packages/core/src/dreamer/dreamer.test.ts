@@ -42,7 +42,13 @@ async function project({ files = {}, memories = [], dreamer = {}, settings = {} 
     };
   };
   return {
-    ...{ host, chat, id, store, commit, edit, script },
+    host,
+    chat,
+    id,
+    store,
+    commit,
+    edit,
+    script,
     contents: (owner = id) =>
       listMemories(store.db, owner)
         .map(({ content }) => content)
@@ -85,11 +91,11 @@ describe("a dream", () => {
     });
     await own.dream("<done/>", "<done/>", '<keep id="1" files="port.ts"/><keep id="2"/>');
     expect(own.host.completions).toHaveLength(3);
-    expect(await own.dream()).toMatch(/^Nothing has changed/);
+    expect(await own.dream()).toMatch(/^Nothing new needs tidying/);
     own.commit({ "port.ts": "81" });
     expect(await own.dream('<update id=1 files="port.ts">The port is 81.</update>')).toMatch(/verify: rewrote #1/);
     expect(own.host.completions.map(({ prompt }) => prompt.includes("pool"))).toEqual([false]);
-    expect(await own.dream()).toMatch(/^Nothing has changed/);
+    expect(await own.dream()).toMatch(/^Nothing new needs tidying/);
     expect(listDreamRuns(own.store.db, own.id)).toHaveLength(2);
   });
 
@@ -137,7 +143,7 @@ describe("a dream", () => {
     expect(own.host.completions.map(({ model }) => model.slice(5)).join()).toBe(
       "dreamer,dreamer,spare,spare,dreamer,dreamer,spare,spare",
     );
-    expect(report).toMatch(/consolidate: failed \(test\/dreamer: it held no <merge>.*; [1-9]/);
+    expect(report).toMatch(/consolidate: failed \(test\/dreamer: the reply held no <merge>.*; [1-9]/);
     expect(own.contents()).toEqual(["A.", "B."]);
   });
 
@@ -180,7 +186,7 @@ describe("a dream", () => {
     ]);
     expect(existsSync(file("../x.md"))).toBe(false);
     own.commit({});
-    expect(await own.dream()).toMatch(/^Nothing has changed/);
+    expect(await own.dream()).toMatch(/^Nothing new needs tidying/);
   });
 });
 
@@ -267,7 +273,7 @@ describe("smart notes", () => {
     await write(own, "the user mentions billing");
     for (let night = 1; night < 5; night++) expect(await own.dream()).toContain("note #1 is undecided");
     expect(await own.dream('<undecided id="1">chat</undecided>')).toContain("note #1 is retired");
-    expect(await own.dream()).toMatch(/^Nothing has changed/);
+    expect(await own.dream()).toMatch(/^Nothing new needs tidying/);
   });
 
   it("say when no schedule will check them", async () => {

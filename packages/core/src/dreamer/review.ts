@@ -1,3 +1,4 @@
+import { DAY_MS } from "../config/duration.ts";
 import { chooseKeyFiles } from "../memory/key-files.ts";
 import { promoteHabit } from "../memory/profile.ts";
 import { listKeyFiles, listReadFiles, pinKeyFiles } from "../store/key-files.ts";
@@ -12,7 +13,7 @@ import { outsideTools, projectTools } from "./tools.ts";
 const MOST_OBSERVATIONS = 80;
 const MOST_NOTES = 20;
 /** A condition is given up on after this many undecided checks in a row, or at this age. */
-const RETIREMENT = { checks: 5, ageMs: 30 * 86_400_000 };
+const RETIREMENT = { checks: 5, ageMs: 30 * DAY_MS };
 
 const PROFILE_REVIEW = `These are sightings of how one user likes a coding agent to work. Group those that show the same habit, and for each group of two or more write:
 <habit ids="1,4,9">the habit in one short sentence, in the user's language</habit>

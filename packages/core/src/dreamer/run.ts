@@ -89,7 +89,7 @@ export function runDream(
 const DEEDS: Record<string, string> = { write: "wrote", update: "rewrote", merge: "merged", archive: "archived" };
 
 export function describeRun(db: Database, { id, tasks }: DreamRun): string {
-  if (tasks.length === 0) return "Nothing has changed since the last dream, so no model was called.";
+  if (tasks.length === 0) return "Nothing new needs tidying, so no model was called.";
   const changes = changesOfRun(db, id);
   const lines = tasks.map(({ task, tokens, remarks, error }) => {
     const batches = Map.groupBy(
@@ -102,10 +102,8 @@ export function describeRun(db: Database, { id, tasks }: DreamRun): string {
     const said = [...deeds, ...remarks, ...(error ? [`failed (${error})`] : [])].join(", ") || "no change";
     return `${task}: ${said}; ${formatTokens(tokens)} tokens`;
   });
-  const cost = `${plural(
-    sumOf(tasks, ({ calls }) => calls),
-    "call",
-  )}, ${formatTokens(sumOf(tasks, ({ tokens }) => tokens))} tokens`;
+  const allCalls = sumOf(tasks, ({ calls }) => calls);
+  const cost = `${plural(allCalls, "call")}, ${formatTokens(sumOf(tasks, ({ tokens }) => tokens))} tokens`;
   const undo = changes.length > 0 ? ["/ctx-dream undo takes back its changes to memory."] : [];
   return [`Dream ${id} has ended: ${cost}.`, ...lines, ...undo].join("\n");
 }

@@ -1,7 +1,6 @@
 import { shareIn, wordsOf } from "../memory/text.ts";
 import type { Memory } from "../store/memories.ts";
-import { element } from "../text/markup.ts";
-import { batchesOf, type Dream, describe } from "./dream.ts";
+import { batchesOf, type Dream, listing } from "./dream.ts";
 
 const BATCH_MEMORIES = 30;
 const WORDY_CHARS = 240;
@@ -48,8 +47,7 @@ export async function consolidate(dream: Dream): Promise<void> {
     const batch = dream.unchecked(all).filter(({ id }) => planned.some((own) => own.id === id));
     if (batch.length === 0 || all.length < 2) continue;
     const shown = [...batch, ...neighboursOf(batch, all)].sort((a, b) => a.id - b.id);
-    const material = element("memories", {}, shown.map(describe).join("\n"));
-    const merges = await dream.ask({ instructions: CONSOLIDATE, material }, "merge");
+    const merges = await dream.ask({ instructions: CONSOLIDATE, material: listing(shown) }, "merge");
     await dream.write((db) => {
       dream.markSeen(db, batch);
       for (const { ids, text } of merges) {
@@ -68,8 +66,7 @@ export async function consolidate(dream: Dream): Promise<void> {
 export async function improve(dream: Dream): Promise<void> {
   const wordy = dream.memories().filter(({ content }) => content.length > WORDY_CHARS || NARRATIVE.test(content));
   for (const batch of batchesOf(dream.unchecked(wordy), BATCH_MEMORIES)) {
-    const material = element("memories", {}, batch.map(describe).join("\n"));
-    const updates = await dream.ask({ instructions: IMPROVE, material }, "update");
+    const updates = await dream.ask({ instructions: IMPROVE, material: listing(batch) }, "update");
     await dream.write((db) => {
       dream.markSeen(db, batch);
       for (const { ids, text } of updates) {

@@ -10,7 +10,7 @@ import { shortHash } from "../text/hash.ts";
 import { element } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { batchesOf, type Dream, describe, reasonOf } from "./dream.ts";
+import { batchesOf, type Dream, listing, reasonOf } from "./dream.ts";
 import { filesMatching, projectTools, recallTools } from "./tools.ts";
 
 const PATH = /(?<![\w./:@~\\-])(?:\.\/)?(?:\.?[\w-][\w.-]*\/)*\.?[\w-][\w.-]*\.[a-z]\w{0,5}(?![\w/])/gi;
@@ -80,8 +80,7 @@ export async function archiveStale(dream: Dream): Promise<void> {
 
   const byModels = claims(dream).filter(({ source }) => source !== "user");
   for (const batch of batchesOf(dream.unchecked(byModels), 60)) {
-    const material = element("memories", {}, batch.map(describe).join("\n"));
-    const verdicts = await dream.ask({ instructions: STALE, material }, "archive");
+    const verdicts = await dream.ask({ instructions: STALE, material: listing(batch) }, "archive");
     await dream.write((db) => {
       dream.markSeen(db, batch);
       for (const { ids, text } of verdicts)
@@ -126,7 +125,7 @@ export async function verify(dream: Dream): Promise<void> {
 
   const tools = [...projectTools(root), ...recallTools(dream.owner, dream.projectId).slice(0, 1)];
   for (const batch of batchesOf(due, 12, 4000)) {
-    const material = [element("memories", {}, batch.map(describe).join("\n")), ...(await attachments(root, batch))];
+    const material = [listing(batch), ...(await attachments(root, batch))];
     const assignment = { instructions: VERIFY, material: material.join("\n"), tools, rounds: 4 };
     const verdicts = await dream.ask(assignment, "keep", "update", "archive");
     await dream.write((db) => {

@@ -3,6 +3,7 @@ import { stepStart } from "../history/entry.ts";
 import type { History } from "../history/history.ts";
 import { opening } from "../text/clip.ts";
 import { sumOf } from "../text/numbers.ts";
+import { lengthOf } from "../text/ranges.ts";
 
 /** More unsummarised entries than this, arriving at once, are a backlog. */
 const BACKLOG_ENTRIES = 300;
@@ -15,7 +16,7 @@ export function setBacklogAside(history: History, lastSentTag: number): boolean 
   const { path, chain } = history;
   if (path.length - lastSentTag <= BACKLOG_ENTRIES) return false;
   const gaps = gapsIn({ start: Math.max(lastSentTag, backlogEndOf(history)) + 1, end: path.length }, chain);
-  if (sumOf(gaps, ({ start, end }) => end - start + 1) <= BACKLOG_ENTRIES) return false;
+  if (sumOf(gaps, lengthOf) <= BACKLOG_ENTRIES) return false;
   history.mark("backlog", stepStart(path, path.length - RECENT_ENTRIES) - 1);
   return true;
 }

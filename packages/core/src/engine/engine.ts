@@ -1,4 +1,6 @@
 import { BackgroundCalls } from "../background/calls.ts";
+import { ifInTime } from "../background/waiting.ts";
+import { conflictWarning } from "../config/conflicts.ts";
 import type { Settings } from "../config/schema.ts";
 import type { Log } from "../log.ts";
 import { identifyProject, type Project } from "../store/projects.ts";
@@ -13,6 +15,7 @@ import { Session } from "./session.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
 const SESSIONS_IN_MEMORY = 12;
+const CLOSING_WAIT_MS = 500;
 
 export interface EngineOptions {
   host: Host;
@@ -122,10 +125,25 @@ export class Engine {
     this.notify(notice);
   }
 
+  /** `plugins` are the host's, as its config spells them. */
+  warnOfRivals(plugins: readonly string[]): void {
+    const text = conflictWarning(plugins);
+    if (text) this.notifyOnce(text, { level: "warning", text });
+  }
+
   /** No error of ours may reach a host. */
   guarded<T>(what: string, work: () => T): T | undefined {
     try {
       return work();
+    } catch (error) {
+      this.log.error(`${what} failed`, error);
+      return undefined;
+    }
+  }
+
+  async guardedAsync<T>(what: string, work: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
     } catch (error) {
       this.log.error(`${what} failed`, error);
       return undefined;
@@ -137,7 +155,7 @@ export class Engine {
     this.calls.close();
     const historians = [...this.#sessions.values()].map(({ historian }) => historian.cancel());
     const closed = Promise.allSettled([...historians, ...this.features.map(async (feature) => feature.close?.())]);
-    await Promise.race([closed, new Promise((resolve) => AbortSignal.timeout(500).addEventListener("abort", resolve))]);
+    await ifInTime(CLOSING_WAIT_MS, closed);
     this.guarded("closing the store", () => this.store.close());
     await this.log.flush();
   }
@@ -152,7 +170,7 @@ export class Engine {
     const row = this.guarded("reading a session", () => this.store.read((db) => readSession(db, info.id))) ?? {
       id: info.id,
       host: this.host.name,
-      projectId: project.id,
+      projectId: info.projectId ?? project.id,
       directory: project.root,
       title: "",
       state: "{}",

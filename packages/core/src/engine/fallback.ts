@@ -1,4 +1,7 @@
 import { described, tokensOf } from "../history/entry.ts";
+import type { Limits } from "../prompt/budgets.ts";
+import type { Meter } from "../prompt/meter.ts";
+import type { Edit } from "../prompt/render.ts";
 import type { Message } from "../store/message.ts";
 import { clipMiddle } from "../text/clip.ts";
 import { container, element } from "../text/markup.ts";
@@ -13,6 +16,10 @@ export interface LastGood<HostMessage> {
 }
 
 const cut = (text: string, tokens: number): string => clipMiddle(text, tokens, () => "\n[…]\n");
+
+/** Tokens for messages, with a margin. Until a meter knows better, the system prompt and tools get a quarter. */
+export const fallbackRoom = ({ usableTokens }: Limits, meter: Meter | undefined): number =>
+  (usableTokens * 0.9 - (meter?.fixedTokens ?? usableTokens / 4)) / (meter?.scale ?? 1);
 
 /** After an error of ours: the last good prompt plus the new messages, cut to fit. It uses neither store nor plan. */
 export function fallbackPrompt<M>(
@@ -52,7 +59,7 @@ export function fallbackPrompt<M>(
     return { records: [...records, gap], tail: kept, folded: true };
   }
   const cap = levelCap(kept.flatMap(read).map(tokensOf), roomTokens * 0.8);
-  const clip = (entry: Message) =>
+  const clip = (entry: Message): Edit =>
     entry.role === "assistant" ? {} : { text: cut(entry.text, cap), dropAttachments: true };
   return {
     records: [gap],

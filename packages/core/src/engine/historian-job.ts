@@ -8,6 +8,7 @@ import type { Entry } from "../history/entry.ts";
 import { movedOnCut, protectedStart } from "../prompt/cuts.ts";
 import { coveredThrough } from "../prompt/plan.ts";
 import { insertCompartment, type Range } from "../store/compartments.ts";
+import type { Database } from "../store/driver.ts";
 import { readMessage } from "../store/entries.ts";
 import { readFact, writeFact } from "../store/facts.ts";
 import { type ConfirmLease, withLease } from "../store/leases.ts";
@@ -20,7 +21,11 @@ interface Work {
   why: string;
 }
 
-export const breakerKey = (models: readonly string[]): string => `historian ${models.join(" ")}`;
+const breakerKey = (models: readonly string[]): string => `historian ${models.join(" ")}`;
+
+/** Every session and process that uses these models shares it. */
+export const readBreaker = (db: Database, models: readonly string[]): Breaker =>
+  readFact<Breaker>(db, breakerKey(models)) ?? CLOSED;
 
 /** Writes a session's compartments in the background, one chunk at a time. Only new input or the user starts it. */
 export class HistorianJob {
@@ -47,7 +52,12 @@ export class HistorianJob {
   }
 
   get breaker(): Breaker {
-    return this.#session.engine.store.read((db) => readFact<Breaker>(db, breakerKey(this.models))) ?? CLOSED;
+    return this.#session.engine.store.read((db) => readBreaker(db, this.models));
+  }
+
+  /** The user's word ends any wait after failures. */
+  closeBreaker(): Promise<void> {
+    return this.#session.engine.store.write((db) => writeFact(db, breakerKey(this.models), CLOSED));
   }
 
   /** Resolves when no work is left, or none can be done. Never rejects. */

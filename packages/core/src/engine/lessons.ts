@@ -1,3 +1,4 @@
+import { DAY_MS } from "../config/duration.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
 import { readFact, writeFact } from "../store/facts.ts";
@@ -5,7 +6,7 @@ import type { Engine } from "./engine.ts";
 import type { Learnt, Lesson } from "./refusals.ts";
 
 /** Accounts and local servers get larger limits, which no error would ever tell us. */
-const LIFE_MS = { stated: 7 * 86_400_000, guessed: 3_600_000 };
+const LIFE_MS = { stated: 7 * DAY_MS, guessed: 3_600_000 };
 
 interface Kept extends Learnt {
   guessed?: boolean;

@@ -4,16 +4,17 @@ import { budgetsOf, type Limits, limitsOf } from "../prompt/budgets.ts";
 import { type ColdCause, decide, isWorthIt, type Signals, type Verdict, whyNoFold } from "../prompt/decide.ts";
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, promptTokens, sameView } from "../prompt/fold.ts";
+import { annotationsIn, dropsIn, planIn } from "../prompt/marks.ts";
 import { calibrate, type Meter, measure, newMeter, offsetOf } from "../prompt/meter.ts";
-import { type Annotation, EMPTY_PLAN, type Plan, type Section, sectionsOf } from "../prompt/plan.ts";
+import { EMPTY_PLAN, type Plan, sectionsOf } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
-import type { Knowledge, Situation } from "../prompt/situation.ts";
+import type { Situation } from "../prompt/situation.ts";
 import { cacheTtlOf, type Model, ratesOf, reasoningRuleOf } from "../providers/model.ts";
 import { promptTokensOf } from "../store/message.ts";
 import { insertRequest, recordUsage } from "../store/requests.ts";
 import { formatTokens } from "../text/format.ts";
-import { sumOf } from "../text/numbers.ts";
-import { lessonOf, MOST_MEDIA_BYTES } from "./refusals.ts";
+import { knowledgeOf } from "./contributions.ts";
+import { MOST_MEDIA_BYTES } from "./refusals.ts";
 import type { Session } from "./session.ts";
 import type { LastRequest } from "./state.ts";
 
@@ -37,22 +38,22 @@ export class Planner {
     return this.#stored ?? EMPTY_PLAN;
   }
 
-  /** The deepest, then newest, on the path. */
   get #stored(): Plan | undefined {
-    return this.#session.history
-      .marks<Plan>("plan")
-      .sort((a, b) => a.entryTag - b.entryTag)
-      .at(-1)?.value;
+    return planIn(this.#session.history.marks("plan"));
   }
 
   get annotations(): Annotations {
-    return new Map(
-      this.#session.history.marks<Annotation[]>("annotations").map(({ entryTag, value }) => [entryTag, value]),
-    );
+    return annotationsIn(this.#session.history.marks("annotations"));
   }
 
   get drops(): Set<number> {
-    return new Set(this.#session.history.marks<number[]>("drop").flatMap(({ value }) => value));
+    return dropsIn(this.#session.history.marks("drop"));
+  }
+
+  /** What a fold aims for with the model last used. Undefined before the first request. */
+  get targetTokens(): number | undefined {
+    const model = this.#session.state.last?.model;
+    return model && this.situation(model).budgets.target;
   }
 
   limits(model: Model): Limits {
@@ -76,7 +77,7 @@ export class Planner {
       isSubagent,
       directory: engine.directory,
       settings: engine.settings,
-      knowledge: this.#knowledge(),
+      knowledge: knowledgeOf(this.#session),
       budgets: budgetsOf(this.limits(model), engine.settings, fixedTokens, meter.scale),
       mediaBytes: lessons.mediaBytes ?? MOST_MEDIA_BYTES,
       reasoning: lessons.bound ? "bound" : reasoningRuleOf(model),
@@ -177,35 +178,13 @@ export class Planner {
     history.write((db) => insertRequest(db, row));
   }
 
-  /** Learns from a provider's refusal of the last request, and demands a fold. False if that could not help. */
-  learn(errorText: string): boolean {
-    const { history, state, engine } = this.#session;
-    const { last, meter } = state;
-    if (!last || !meter) return false;
-    const { plan } = this;
-    const files = entriesIn(history.path, Math.max(plan.tailStart, plan.mediaThrough + 1)).flatMap(
-      ({ message }) => message.attachments ?? [],
-    );
-    const lesson = lessonOf(errorText, {
-      limits: this.limits(last.model),
-      promptTokens: measure(meter, last.estimated),
-      fixedTokens: meter.fixedTokens,
-      mediaBytes: sumOf(files, ({ bytes = 0 }) => bytes),
-    });
-    if (!lesson) return false;
-    engine.lessons.learn(last.model, lesson);
-    if (lesson.sentTokens) state.meter = calibrate(meter, { estimated: last.estimated, reported: lesson.sentTokens });
-    state.demand = lesson.demand;
-    return true;
-  }
-
   #coldCause(model: Model, fixed: LastRequest["fixed"]): ColdCause | undefined {
     const { history, state, engine } = this.#session;
     const { last } = state;
     if (!this.#stored) return "start";
     if (last && last.model.id !== model.id) return "model";
     if (fixed && last?.fixed && fixed.hash !== last.fixed.hash) return "system";
-    const ttlMs = modelSettings(engine.settings, model.id).cacheTtlMs ?? cacheTtlOf(model) ?? Number.POSITIVE_INFINITY;
+    const ttlMs = cacheTtlOf(model, engine.settings) ?? Number.POSITIVE_INFINITY;
     // A fork has sent nothing yet, but shares the cache of the session that it came from.
     const touchedAt =
       last?.at ?? history.path.findLast(({ message }) => message.role === "assistant")?.message.time ?? 0;
@@ -222,23 +201,5 @@ export class Planner {
     const fixedTokens = Math.max(0, meter.fixedTokens + grown * meter.scale);
     if (last.model.id !== model.id) return { ...newMeter(fixedTokens), scale: Math.max(1, meter.scale) };
     return grown === 0 && history.holds(last) ? meter : { ...meter, fixedTokens, reading: undefined };
-  }
-
-  #knowledge(): Knowledge {
-    const session = this.#session;
-    const { engine } = session;
-    const gather = (hook: "baseline" | "delta") => (budgetTokens: number) =>
-      engine.features.reduce<Section[]>((sections, feature) => {
-        const left = budgetTokens - sumOf(sections, ({ tokens }) => tokens);
-        return sections.concat(engine.guarded(`a feature's ${hook}`, () => feature[hook]?.(session, left)) ?? []);
-      }, []);
-    return {
-      baseline: gather("baseline"),
-      delta: gather("delta"),
-      attachment: (file) =>
-        engine.features
-          .map((feature) => engine.guarded("attachment memory", () => feature.attachment?.(file)))
-          .find(Boolean),
-    };
   }
 }

@@ -1,10 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Entry } from "../history/entry.ts";
+import { type Entry, isPlaced } from "../history/entry.ts";
 import { History, type Synced } from "../history/history.ts";
 import { limitsOf } from "../prompt/budgets.ts";
-import { fold, promptTokens } from "../prompt/fold.ts";
-import type { Annotation } from "../prompt/plan.ts";
-import { reminderToDrop } from "../prompt/reminder.ts";
+import { fold } from "../prompt/fold.ts";
 import { renderRecords } from "../prompt/render.ts";
 import type { Model } from "../providers/model.ts";
 import type { Message } from "../store/message.ts";
@@ -12,18 +9,17 @@ import type { SessionRow } from "../store/sessions.ts";
 import { shortHash } from "../text/hash.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { adoptHostSummary, backlogEndOf, setBacklogAside } from "./adoption.ts";
+import { annotate } from "./contributions.ts";
 import type { Engine } from "./engine.ts";
-import { fallbackPrompt, type LastGood } from "./fallback.ts";
+import { fallbackPrompt, fallbackRoom, type LastGood } from "./fallback.ts";
 import { HistorianJob } from "./historian-job.ts";
 import type { ModelRequest, Notice, Prompt } from "./host.ts";
 import { Planner } from "./planner.ts";
+import { recoverFromRefusal } from "./recovery.ts";
 import { type LastRequest, parseState, type SessionState } from "./state.ts";
 import { offerUpgrade } from "./upgrade.ts";
 import { type Cursor, cursorOf, firstTagOf, tailOf, type View, viewFromCursor, wholeView } from "./view.ts";
-import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings } from "./warnings.ts";
-
-const ANNOTATION_WAIT_MS = 45;
-const MOST_REFUSALS = 4;
+import { entryTooLarge, limitWarnings } from "./warnings.ts";
 
 /** One conversation of a host. */
 export class Session {
@@ -87,9 +83,7 @@ export class Session {
       // Whatever usage comes back is not that of the plan.
       if (this.state.last) this.state.last.answered = true;
       const fallback = this.engine.guarded("the fallback", () => {
-        const { usableTokens } = limitsOf(request.model, this.engine.settings);
-        const roomTokens =
-          (usableTokens * 0.9 - (this.state.meter?.fixedTokens ?? usableTokens / 4)) / (this.state.meter?.scale ?? 1);
+        const roomTokens = fallbackRoom(limitsOf(request.model, this.engine.settings), this.state.meter);
         return fallbackPrompt(request, this.#lastGood as LastGood<M> | undefined, roomTokens);
       });
       return fallback ?? { records: [], tail: [...request.messages], folded: false };
@@ -107,11 +101,12 @@ export class Session {
     if (this.#preparing > 0) return true;
     const synced = this.engine.guarded("observing messages", () => {
       const result = this.history.sync(messages, whole ? 1 : undefined);
-      if (result) this.#absorb(result.added);
-      if (result) this.save();
-      return result;
+      if (!result) return false;
+      this.#absorb(result.added);
+      this.save();
+      return true;
     });
-    return synced !== undefined;
+    return synced ?? false;
   }
 
   /** Lets the status views tell the system prompt from the tool definitions. At any time before or after `prepare`. */
@@ -127,25 +122,7 @@ export class Session {
 
   /** The provider refused the last request. True if the host should send it again, which `prepare` then makes fit. */
   onProviderError(errorText: string): boolean {
-    const { state, planner } = this;
-    if (!state.last || !this.engine.guarded("reading a provider's error", () => planner.learn(errorText))) return false;
-    const { model } = state.last;
-    const retry =
-      ++state.refusals <= MOST_REFUSALS &&
-      (state.demand === "thinking" || state.refusals === 1 || planner.situation(model).budgets.most > 0);
-    this.engine.log.info(
-      `session ${this.id}: ${model.id} refused a request (${state.demand}); ${retry ? "trying again" : "giving up"}`,
-    );
-    if (!retry) {
-      state.refusals = 0;
-      this.engine.lessons.forgetGuesses(model);
-      // Otherwise the host shows the provider's own words, which say more than we could.
-      if (planner.situation(model).budgets.most < LEAST_ROOM_TOKENS) {
-        this.notify("warning", cannotFit(model.id, planner.limits(model), state.meter?.fixedTokens ?? 0));
-      }
-    }
-    this.save();
-    return retry;
+    return recoverFromRefusal(this, errorText);
   }
 
   /** Folds now, as far as is safe. Before the first request the model is unknown, and the fold waits for it. */
@@ -177,7 +154,7 @@ export class Session {
         .join("\n") || "<ctx-record>Nothing came before.</ctx-record>";
     return {
       summary,
-      firstKept: this.history.path.slice(plan.tailStart - 1).find(({ absent, message }) => !absent && !message.foreign),
+      firstKept: this.history.path.slice(plan.tailStart - 1).find(isPlaced),
     };
   }
 
@@ -203,7 +180,7 @@ export class Session {
 
     const fixed = this.#measureFixed(request.fixedText);
     const outcome = planner.advance(model, fixed, request.fixedTokens);
-    await this.#annotate(history.newest, model);
+    await annotate(this, history.newest, model);
     planner.record(model, fixed, outcome);
     this.save();
 
@@ -256,31 +233,5 @@ export class Session {
     if (this.#fixed?.text !== text)
       this.#fixed = { text, measured: { hash: shortHash(text, this.engine.guidance), tokens: estimateTokens(text) } };
     return this.#fixed.measured;
-  }
-
-  /** Only an entry that has never been sent may gain text, or the cache would miss. */
-  async #annotate(entry: Entry, model: Model): Promise<void> {
-    const { engine, history, planner, state } = this;
-    const situation = planner.situation(model);
-    const sent = state.last?.entryId === entry.id || situation.annotations.has(entry.tag);
-    if (sent || entry.message.role === "assistant" || entry.message.foreign || entry.tag < situation.plan.tailStart)
-      return;
-    const inTime = (answer: Promise<Annotation[]>): Promise<Annotation[]> =>
-      Promise.race([answer, sleep(ANNOTATION_WAIT_MS, [], { ref: false })]).catch((error) => {
-        engine.log.error("a feature's annotation failed", error);
-        return [];
-      });
-    const offered = await Promise.all(
-      engine.features.map((feature) => {
-        const answer = engine.guarded("a feature's annotation", () => feature.annotate?.(this, entry)) ?? [];
-        return Array.isArray(answer) ? answer : inTime(answer);
-      }),
-    );
-    let room = situation.budgets.most - promptTokens(situation.plan, situation);
-    const fitting = [...offered.flat(), reminderToDrop(situation) ?? []].flat().filter(({ text }) => {
-      room -= estimateTokens(text) + 10;
-      return room >= 0;
-    });
-    if (fitting.length > 0) history.mark("annotations", fitting);
   }
 }

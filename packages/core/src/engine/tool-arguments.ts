@@ -9,15 +9,19 @@ export function jsonSchemaOf(tool: Tool): Record<string, unknown> {
   return schema;
 }
 
-/** Hosts do not all validate. Models send null or "" for what they mean to leave out, and numbers as text. */
+/** Models send null, "" or [] for what they mean to leave out. */
+export function givenArguments(input: unknown): Record<string, unknown> {
+  const isBlank = (value: unknown): boolean =>
+    value === null || value === "" || (Array.isArray(value) && value.length === 0);
+  return Object.fromEntries(Object.entries(Object(input)).filter(([, value]) => !isBlank(value)));
+}
+
+/** Hosts do not all validate. */
 export function parseArguments(tool: Tool, input: unknown): Record<string, unknown> {
   if (JSON.stringify(input ?? {}).length > MOST_ARGUMENT_CHARS) {
     throw new Refusal(`The arguments are over the limit of ${MOST_ARGUMENT_CHARS} characters.`);
   }
-  const given = Object.entries(Object(input)).filter(
-    ([, value]) => value !== null && value !== "" && !(Array.isArray(value) && value.length === 0),
-  );
-  const parsed = z.safeParse(tool.arguments, Object.fromEntries(given));
+  const parsed = z.safeParse(tool.arguments, givenArguments(input));
   if (parsed.success) return parsed.data;
   const names = new Set(parsed.error.issues.map(({ path }) => String(path[0])));
   const properties = Object(jsonSchemaOf(tool).properties);

@@ -7,6 +7,7 @@ import type { Model } from "../providers/model.ts";
 import type { Range } from "../store/compartments.ts";
 import { formatTokens, plural } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
+import { lengthOf } from "../text/ranges.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Session } from "./session.ts";
 
@@ -25,7 +26,7 @@ export function unsummarised({ history, planner, backlogEnd }: Session): Range[]
 /** What it takes to summarise `ranges`, in words. */
 export function describeCost({ history }: Session, ranges: readonly Range[], model: Model | undefined): string {
   const entries = ranges.flatMap(({ start, end }) => entriesIn(history.path, start, end));
-  const calls = sumOf(ranges, ({ start, end }) => Math.ceil((end - start + 1) / (MOST_ENTRIES * 0.85)));
+  const calls = sumOf(ranges, (range) => Math.ceil(lengthOf(range) / (MOST_ENTRIES * 0.85)));
   const text = sumOf(entries, (entry) =>
     entry.message.result ? TOKENS_PER_ENTRY.tool : Math.min(entry.saidTokens, TOKENS_PER_ENTRY.said),
   );

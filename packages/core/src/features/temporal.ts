@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
-import { isPrompt } from "../history/entry.ts";
+import { isPlaced, isPrompt } from "../history/entry.ts";
 import { formatDate, plural } from "../text/format.ts";
 
 const MINUTE_MS = 60_000;
@@ -28,9 +28,7 @@ export function temporalFeature({ settings }: Engine): Feature | undefined {
     annotate({ history }, entry) {
       if (!isPrompt(entry)) return [];
       // Another extension's message may have been made along with this one.
-      const before = history.path.findLast(
-        ({ tag, absent, message }) => tag < entry.tag && !absent && !message.foreign,
-      );
+      const before = history.path.findLast((other) => other.tag < entry.tag && isPlaced(other));
       const text = before && describePause(before.message.time, entry.message.time);
       return text ? [{ text, source: "pause" }] : [];
     },

@@ -4,6 +4,7 @@ import { gapsIn } from "../history/chain.ts";
 import { type Entry, entriesIn, isPrompt, stepEnd, stepStart } from "../history/entry.ts";
 import type { Range } from "../store/compartments.ts";
 import { sumOf } from "../text/numbers.ts";
+import { lengthOf } from "../text/ranges.ts";
 
 /** Each call pays for the fixed prompt, so it waits for this many entries. */
 const DUE_ENTRIES = 70;
@@ -59,7 +60,7 @@ export function dueChunk(outlook: Outlook): { range?: Range; why: string } {
     why,
   });
   const left = before(inUseFrom);
-  const count = Math.max(0, left.end - left.start + 1);
+  const count = lengthOf(left);
   if (count >= DUE_ENTRIES || left.end === gap.end) return due(left, `${count} entries await a summary`);
   if (count >= LEAST_ENTRIES) {
     if (left.start <= outlook.digestedThrough) return due(left, "a digest awaits its summary");
@@ -73,7 +74,7 @@ export function dueChunk(outlook: Outlook): { range?: Range; why: string } {
     ? commitClusters(entriesIn(path, gap.start, Math.min(gap.end, gap.start + MOST_ENTRIES)))
     : 0;
   const settled = before(protectedFrom);
-  if (clusters >= min_clusters && settled.end - settled.start + 1 >= LEAST_ENTRIES)
+  if (clusters >= min_clusters && lengthOf(settled) >= LEAST_ENTRIES)
     return due(settled, `${clusters} turns with commits await a summary`);
   return { why: `only ${count} entries have been left behind` };
 }

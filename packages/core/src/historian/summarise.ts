@@ -9,7 +9,7 @@ import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
-import { transcriptOf } from "./transcript.ts";
+import { type Transcript, transcriptOf } from "./transcript.ts";
 
 const ATTEMPTS_PER_MODEL = 3;
 const MOST_INPUT_TOKENS = 24_000;
@@ -38,6 +38,13 @@ interface Attempt {
   complaint?: string;
 }
 
+interface Wording {
+  system: string;
+  prompt: string;
+  maxOutputTokens: number;
+  transcript: Transcript;
+}
+
 /** How to ask the same model again, if that could help. */
 function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attempt | undefined {
   const rescue = settings.historian.prompt_mode === "full" ? "full" : "compact";
@@ -55,7 +62,7 @@ function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attemp
   };
 }
 
-function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: number) {
+function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: number): Wording {
   const { path, range, previous, knownMemories } = assignment;
   const { mode, windowTokens, complaint } = attempt;
   const maxOutputTokens = Math.floor(

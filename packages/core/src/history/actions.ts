@@ -9,13 +9,18 @@ export interface Replacement {
   everywhere?: boolean;
 }
 
+interface Task {
+  text: string;
+  status: string;
+}
+
 /** What a tool call does, whichever host's spelling it has. */
 export type Action =
   | { kind: "read"; path: string }
   | { kind: "edit"; path: string; replacements: Replacement[] }
   | { kind: "write"; path: string; text: string }
   | { kind: "shell"; command: string }
-  | { kind: "tasks"; tasks: { text: string; status: string }[] }
+  | { kind: "tasks"; tasks: Task[] }
   /** A loaded skill or an answered question: its result is the user's words. */
   | { kind: "user" }
   | { kind: "subagent" };
@@ -137,6 +142,8 @@ export const changesFiles = ({ message }: Entry): boolean =>
   message.calls?.some((call) => does({ actions: actionsOf(call) }, "edit", "write")) ?? false;
 
 export const failed = ({ result }: Exchange): boolean => result?.message.result?.isError ?? true;
+
+export const isSettled = ({ status }: Task): boolean => /completed|cancelled/.test(status);
 
 export const commits = (exchange: Exchange): boolean =>
   !failed(exchange) &&

@@ -109,6 +109,9 @@ export function tokensOf(message: Message): number {
 export const entriesIn = (path: readonly Entry[], start: number, end = path.length): Entry[] =>
   path.slice(Math.max(0, start - 1), Math.max(0, end)).filter((entry) => !entry.absent);
 
+/** It is in the host's list and has a fixed place there. A foreign entry may come, go and move. */
+export const isPlaced = (entry: Entry): boolean => !entry.absent && !entry.message.foreign;
+
 export const isPrompt = ({ message }: Entry): boolean => message.role === "user" && !message.foreign;
 
 /** The last tag at or before `tag` where a step begins, so that a cut there parts no call from its result. */

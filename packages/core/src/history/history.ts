@@ -9,7 +9,7 @@ import type { Store } from "../store/store.ts";
 import { shortHash } from "../text/hash.ts";
 import { align } from "./align.ts";
 import { chainOf } from "./chain.ts";
-import { Entry, withinSizeLimit } from "./entry.ts";
+import { Entry, isPlaced, withinSizeLimit } from "./entry.ts";
 
 const ENTRIES_PER_WRITE = 50;
 
@@ -54,7 +54,7 @@ export class History {
 
   /** The entry that new marks hang on. A foreign one may be gone by the next request. */
   get newest(): Entry | undefined {
-    return this.path.findLast((entry) => !entry.message.foreign && !entry.absent) ?? this.path.at(-1);
+    return this.path.findLast(isPlaced) ?? this.path.at(-1);
   }
 
   /**

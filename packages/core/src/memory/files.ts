@@ -7,7 +7,7 @@ const SECRET_FOLDER = /(^|\/)\.?(secrets?|credentials?)\/|(^|\/)\.(git|ssh|aws|g
 const SECRET_FILE =
   /(^|\/)(\.env[^/]*|\.(npmrc|netrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|id_(rsa|dsa|ecdsa|ed25519)[^/]*|auth\.json|[^/]*(secrets?|credentials?|service-?account)([._-][^/]*)?\.(json|ya?ml|toml|ini|txt|xml|properties)|\.?(secrets?|credentials?))$|\.(env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)$/i;
 
-export const holdsSecrets = (path: string): boolean => SECRET_FOLDER.test(path) || SECRET_FILE.test(path);
+const holdsSecrets = (path: string): boolean => SECRET_FOLDER.test(path) || SECRET_FILE.test(path);
 
 function within(root: string, absolute: string): string | undefined {
   const path = relative(root, absolute);

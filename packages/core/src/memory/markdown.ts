@@ -22,14 +22,8 @@ export function toMarkdown(memories: readonly Pick<Memory, "content" | "category
 }
 
 export function categoryNamed(name: string): Category {
-  const category = CATEGORIES.find(
-    (known) =>
-      known ===
-      name
-        .trim()
-        .toUpperCase()
-        .replace(/[\s-]+/g, "_"),
-  );
+  const spelling = name.trim().replace(/[\s-]+/g, "_");
+  const category = CATEGORIES.find((known) => known === spelling.toUpperCase());
   if (!category) throw new Refusal(`"${name}" is no category. They are ${CATEGORIES.join(", ")}.`);
   return category;
 }

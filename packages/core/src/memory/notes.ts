@@ -1,4 +1,4 @@
-import { commits, exchangesIn, failed } from "../history/actions.ts";
+import { commits, exchangesIn, failed, isSettled } from "../history/actions.ts";
 import { type Entry, entriesIn, isPrompt, stepStart } from "../history/entry.ts";
 import type { History } from "../history/history.ts";
 import type { Annotation } from "../prompt/plan.ts";
@@ -35,7 +35,7 @@ export function endsPieceOfWork(path: readonly Entry[], entry: Entry): boolean {
   return exchangesIn(entriesIn(path, stepStart(path, entry.tag), entry.tag)).some((exchange) => {
     const [action] = exchange.actions;
     const tasks = action?.kind === "tasks" && !failed(exchange) ? action.tasks : [];
-    return commits(exchange) || (tasks.length > 0 && tasks.every(({ status }) => /completed|cancelled/.test(status)));
+    return commits(exchange) || (tasks.length > 0 && tasks.every(isSettled));
   });
 }
 

@@ -29,7 +29,7 @@ const toldOf = (memories: readonly Memory[], position: number): Told => ({
   versions: Object.fromEntries(memories.map((memory) => [memory.id, versionOf(memory)])),
 });
 
-export const lineOf = ({ id, content }: Memory): string => `#${id} ${content}`;
+const lineOf = ({ id, content }: Memory): string => `#${id} ${content}`;
 
 /** Under their categories, each in the order given. */
 export function outline(memories: readonly Memory[]): string {

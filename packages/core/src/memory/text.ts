@@ -3,7 +3,7 @@ import { shortHash } from "../text/hash.ts";
 import { stripTagEchoes } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 
-export const MOST_CHARS = 2000;
+const MOST_CHARS = 2000;
 /** What was written elsewhere is not ours to shorten. */
 export const MOST_IMPORTED_CHARS = 100_000;
 

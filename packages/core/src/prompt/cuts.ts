@@ -1,5 +1,5 @@
 import { changesFiles } from "../history/actions.ts";
-import { type Entry, entriesIn, isPrompt, stepStart } from "../history/entry.ts";
+import { type Entry, entriesIn, isPlaced, isPrompt, stepStart } from "../history/entry.ts";
 import type { Situation } from "./situation.ts";
 
 /** The steps up to an edit, itself included, that the edit does not show to be finished with. */
@@ -12,7 +12,7 @@ export const earliestCut = ({ plan, firstLiveTag }: Place): number => Math.max(p
 
 /** Where the tail starts if it keeps `count` entries. It always keeps the newest step. */
 export function cutKeeping(place: Place, count: number): number {
-  const newest = place.path.findLast((entry) => !entry.absent && !entry.message.foreign)?.tag ?? 1;
+  const newest = place.path.findLast(isPlaced)?.tag ?? 1;
   return Math.max(earliestCut(place), stepStart(place.path, Math.min(newest, place.path.length - count + 1)));
 }
 
@@ -33,8 +33,7 @@ export function movedOnCut(place: Place): number {
 }
 
 /** The model is about to answer a tool result. */
-export const isMidRound = (path: readonly Entry[]): boolean =>
-  path.findLast((entry) => !entry.absent && !entry.message.foreign)?.message.role === "tool";
+export const isMidRound = (path: readonly Entry[]): boolean => path.findLast(isPlaced)?.message.role === "tool";
 
 /** The tag of the prompt that began this turn, if it is in the tail. */
 export const turnStart = (place: Place): number =>

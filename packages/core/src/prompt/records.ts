@@ -1,4 +1,4 @@
-import { type Exchange, exchangesIn, failed, userWordsIn, withOneNamePerFile } from "../history/actions.ts";
+import { type Exchange, exchangesIn, failed, isSettled, userWordsIn, withOneNamePerFile } from "../history/actions.ts";
 import { entriesIn, isPrompt, stepEnd } from "../history/entry.ts";
 import { describeLedger, ledgerOf } from "../history/ledger.ts";
 import { headWithin } from "../text/clip.ts";
@@ -65,7 +65,7 @@ function extended(situation: Situation, stretches: Stretch[], words: Section[], 
 function taskList(exchanges: readonly Exchange[], tailStart: number, budgetTokens: number): Section[] {
   const latest = exchanges.findLast((exchange) => exchange.actions[0]?.kind === "tasks" && !failed(exchange));
   const [action] = latest && latest.step.tag < tailStart ? latest.actions : [];
-  if (action?.kind !== "tasks" || action.tasks.every(({ status }) => /completed|cancelled/.test(status))) return [];
+  if (action?.kind !== "tasks" || action.tasks.every(isSettled)) return [];
   const lines = action.tasks.map(({ text, status }) => `[${status}] ${text}`);
   return [section("notes", element("tasks", {}, headWithin(lines.join("\n"), budgetTokens)))];
 }

@@ -1,9 +1,12 @@
+import { modelSettings } from "../config/per-model.ts";
+import type { Settings } from "../config/schema.ts";
+
 /** What a host knows of a model. */
 export interface Model {
   /** "provider/model". */
   id: string;
-  /** The wire format, where the host names it. */
-  api?: "anthropic" | "openai-responses" | "openai-chat" | "gemini";
+  /** The wire format, for an adapter that places cache breakpoints by it. */
+  api?: "anthropic";
   /** Undefined when the host does not know. */
   windowTokens?: number;
   /** A separate limit on the prompt, for models that have one. */
@@ -36,8 +39,8 @@ export function ratesOf({ prices }: Model): Rates {
 const isClaude = (model: Model): boolean => /claude|fable/i.test(model.id);
 
 /** Undefined where the provider promises nothing, so that idle time proves nothing. */
-export const cacheTtlOf = (model: Model): number | undefined =>
-  model.cacheTtlMs ?? (isClaude(model) ? 5 * 60_000 : undefined);
+export const cacheTtlOf = (model: Model, settings: Settings): number | undefined =>
+  modelSettings(settings, model.id).cacheTtlMs ?? model.cacheTtlMs ?? (isClaude(model) ? 5 * 60_000 : undefined);
 
 /**
  * - `removable`: old reasoning may be taken out of a step.

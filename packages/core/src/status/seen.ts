@@ -1,11 +1,12 @@
 import { chainOf } from "../history/chain.ts";
 import { Entry } from "../history/entry.ts";
-import { type Annotation, EMPTY_PLAN, type Plan } from "../prompt/plan.ts";
+import { annotationsIn, dropsIn, planIn } from "../prompt/marks.ts";
+import { EMPTY_PLAN, type Plan } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import { type Anchor, type Compartment, readCompartments } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
 import { type EntryRow, readPath } from "../store/entries.ts";
-import { readMarks } from "../store/marks.ts";
+import { type Mark, readMarks } from "../store/marks.ts";
 import type { Message } from "../store/message.ts";
 import { unpack } from "../store/packing.ts";
 import type { SessionRow } from "../store/sessions.ts";
@@ -44,21 +45,15 @@ export function readSeen(db: Database, session: SessionRow): Seen {
       )
       .filter(({ id }) => holds({ entryId: id }))
       .map(({ body, ...row }) => new Entry(row, () => unpack<Message>(body)));
-  const marks = <Value>(kind: string, fromTag?: number): [tag: number, value: Value][] =>
-    readMarks(db, rootId, session, { kind, fromTag })
-      .filter(holds)
-      .map(({ entryTag, value }) => [entryTag, value as Value]);
-
-  const plan =
-    marks<Plan>("plan")
-      .sort(([a], [b]) => a - b)
-      .at(-1)?.[1] ?? EMPTY_PLAN;
+  const marks = <Value>(kind: string, fromTag?: number): Mark<Value>[] =>
+    readMarks(db, rootId, session, { kind, fromTag }).filter(holds) as Mark<Value>[];
+  const plan = planIn(marks("plan")) ?? EMPTY_PLAN;
   return {
     headTag,
     plan,
     tail: entries(plan.tailStart, headTag),
-    annotations: new Map(marks<Annotation[]>("annotations", plan.tailStart)),
-    drops: new Set(marks<number[]>("drop", plan.tailStart).flatMap(([, tags]) => tags)),
+    annotations: annotationsIn(marks("annotations", plan.tailStart)),
+    drops: dropsIn(marks("drop", plan.tailStart)),
     chain: chainOf(readCompartments(db, rootId).filter(holds)),
     entries,
   };

@@ -1,16 +1,14 @@
-import { type Breaker, CLOSED } from "../background/breaker.ts";
 import { modelsFor } from "../background/calls.ts";
-import { modelSettings } from "../config/per-model.ts";
 import type { Settings } from "../config/schema.ts";
-import { breakerKey } from "../engine/historian-job.ts";
+import { readBreaker } from "../engine/historian-job.ts";
 import { parseState, type SessionState } from "../engine/state.ts";
 import type { Limits } from "../prompt/budgets.ts";
 import { cacheTtlOf, type Rates, ratesOf } from "../providers/model.ts";
-import type { BackgroundCallRow } from "../store/background-calls.ts";
+import { type BackgroundCall, callsOfSession, failingAgents } from "../store/background-calls.ts";
 import type { Database } from "../store/driver.ts";
-import { readFact } from "../store/facts.ts";
 import { isStale, readLeases } from "../store/leases.ts";
 import { promptTokensOf } from "../store/message.ts";
+import { readRequests } from "../store/requests.ts";
 import { readSession, type SessionRow } from "../store/sessions.ts";
 import { sumOf } from "../text/numbers.ts";
 import { costOf } from "./bare-host.ts";
@@ -18,7 +16,7 @@ import { type Knowledge, readKnowledge } from "./knowledge.ts";
 import type { Parts } from "./layout.ts";
 import { partsOf } from "./parts.ts";
 import { readSeen, type Seen } from "./seen.ts";
-import { type MissCause, readRequests, type Step, stepsOf } from "./steps.ts";
+import { type MissCause, type Step, stepsOf } from "./steps.ts";
 
 /** All that any view shows of a session. It is plain data. */
 export interface Status extends Knowledge {
@@ -53,11 +51,6 @@ export interface Status extends Knowledge {
   hints: string[];
 }
 
-export type BackgroundCall = Omit<BackgroundCallRow, "projectId" | "sessionId">;
-
-export const CALL_COLUMNS =
-  "at, agent, model, input, cache_read AS cacheRead, cache_write AS cacheWrite, output, ms, outcome, error";
-
 /** A status with what it was computed from. */
 export interface Report {
   status: Status;
@@ -82,17 +75,14 @@ export function readReport(db: Database, session: SessionRow, settings: Settings
   const rates = ratesOf(model);
   const host = { windowTokens: limits.windowTokens, fixedTokens: parts.system + parts.tools, rates };
   const steps = stepsOf(readRequests(db, session.id), host, state.meter?.scale);
-  const calls = db.all<BackgroundCall>(
-    `SELECT ${CALL_COLUMNS} FROM background_calls WHERE session_id = ? ORDER BY id`,
-    session.id,
-  );
+  const calls = callsOfSession(db, session.id);
 
   const { plan, tail, drops, chain } = seen;
   const queued = tail.filter(({ tag }) => drops.has(tag) && !plan.stubbed.includes(tag));
   const reported = steps.filter((step) => step.reported);
   const hitTokens = sumOf(reported, ({ usage }) => usage.cacheRead);
   const missed = steps.findLast(({ miss }) => miss);
-  const ttlMs = modelSettings(settings, model.id).cacheTtlMs ?? cacheTtlOf(model);
+  const ttlMs = cacheTtlOf(model, settings);
   const background = sumOf(calls, (call) => costOf(call, rates));
   const digests = plan.shown.filter(
     ({ id, start }) => id === undefined && !chain.some((own) => own.start <= start && start <= own.end),
@@ -145,13 +135,8 @@ function readJobs(
     .flatMap(([job = "", subject = session.projectId]) =>
       [session.rootId, session.projectId].includes(subject) ? job : [],
     );
-  const { error } = readFact<Breaker>(db, breakerKey(modelsFor(settings.historian, state.last?.model.id))) ?? CLOSED;
-  const failed = db.all<{ name: string; error: string }>(
-    `SELECT agent AS name, error FROM background_calls WHERE outcome NOT IN ('ok', 'cancelled') AND id IN (
-       SELECT max(id) FROM background_calls WHERE session_id = ? OR (session_id IS NULL AND project_id = ?) GROUP BY agent)`,
-    session.id,
-    session.projectId,
-  );
+  const { error } = readBreaker(db, modelsFor(settings.historian, state.last?.model.id));
+  const failed = failingAgents(db, session.id, session.projectId);
   const activity = running.includes("historian") ? "running" : error ? "failing" : "idle";
   return {
     historian: settings.historian.disable ? { state: "off" } : { state: activity, error },

@@ -1,6 +1,5 @@
-import type { Database } from "../store/driver.ts";
 import { promptTokensOf, type Usage } from "../store/message.ts";
-import type { RequestRow } from "../store/requests.ts";
+import type { StoredRequest } from "../store/requests.ts";
 import { type BareHost, type BareRequest, type BareStep, costOf, estimateBareHost } from "./bare-host.ts";
 
 /** Providers cache in blocks, and nothing at all of a short prompt. */
@@ -38,15 +37,6 @@ export interface Step {
   cost: number;
   bare: BareStep;
 }
-
-export type StoredRequest = Omit<RequestRow, "sessionId"> & { [Key in keyof Usage]: number | null };
-
-export const readRequests = (db: Database, sessionId: string): StoredRequest[] =>
-  db.all(
-    `SELECT number, at, tag, model, tokens, unmanaged_tokens AS unmanagedTokens, fold, cold, input,
-       cache_read AS cacheRead, cache_write AS cacheWrite, output FROM requests WHERE session_id = ? ORDER BY number`,
-    sessionId,
-  );
 
 function causeOf({ cold, fold, tag }: StoredRequest, previousTag: number): MissCause {
   const cause = cold ?? fold ?? (tag <= previousTag ? "undo" : "provider");

@@ -1,4 +1,4 @@
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 import type { Usage } from "./message.ts";
 
 export interface BackgroundCallRow extends Usage {
@@ -13,21 +13,11 @@ export interface BackgroundCallRow extends Usage {
 }
 
 export function insertBackgroundCall(db: Database, call: BackgroundCallRow): void {
-  db.run(
-    `INSERT INTO background_calls (at, project_id, session_id, agent, model, input, cache_read, cache_write, output,
-       ms, outcome, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    call.at,
-    call.projectId,
-    call.sessionId,
-    call.agent,
-    call.model,
-    call.input,
-    call.cacheRead,
-    call.cacheWrite,
-    call.output,
-    Math.round(call.ms),
-    call.outcome,
-    call.error,
+  runNamed(
+    db,
+    `INSERT INTO background_calls (at, project_id, session_id, agent, model, input, cache_read, cache_write, output, ms, outcome, error)
+     VALUES (:at, :projectId, :sessionId, :agent, :model, :input, :cacheRead, :cacheWrite, :output, :ms, :outcome, :error)`,
+    { ...call, ms: Math.round(call.ms) },
   );
 }
 
@@ -36,3 +26,22 @@ export const backgroundTokensSince = (db: Database, since: number): number =>
     "SELECT total(input + cache_read + cache_write + output) AS tokens FROM background_calls WHERE at >= ?",
     since,
   )?.tokens ?? 0;
+
+export type BackgroundCall = Omit<BackgroundCallRow, "projectId" | "sessionId">;
+
+/** Oldest first. */
+export const callsOfSession = (db: Database, sessionId: string): BackgroundCall[] =>
+  db.all(
+    `SELECT at, agent, model, input, cache_read AS cacheRead, cache_write AS cacheWrite, output, ms, outcome, error
+     FROM background_calls WHERE session_id = ? ORDER BY id`,
+    sessionId,
+  );
+
+/** Agents whose last call, for this session or for its project as a whole, went wrong. */
+export const failingAgents = (db: Database, sessionId: string, projectId: string): { name: string; error: string }[] =>
+  db.all(
+    `SELECT agent AS name, error FROM background_calls WHERE outcome NOT IN ('ok', 'cancelled') AND id IN (
+       SELECT max(id) FROM background_calls WHERE session_id = ? OR (session_id IS NULL AND project_id = ?) GROUP BY agent)`,
+    sessionId,
+    projectId,
+  );

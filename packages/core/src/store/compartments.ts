@@ -1,4 +1,4 @@
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 
 export const COMPARTMENT_TYPES = ["feature", "bug", "refactor", "research", "review", "planning", "other"] as const;
 
@@ -32,31 +32,25 @@ export interface Compartment extends Summary, Anchor {
   generation: number;
 }
 
-export const COMPARTMENT_COLUMNS = `id, entry_id AS entryId, entry_tag AS entryTag, kind, generation,
+const COMPARTMENT_COLUMNS = `id, entry_id AS entryId, entry_tag AS entryTag, kind, generation,
   start_tag AS start, end_tag AS "end", title, importance, type, p1, p2, p3, p4`;
 
 /** Those of every branch of a tree, oldest first. */
 export const readCompartments = (db: Database, rootId: string, afterId = 0): Compartment[] =>
   db.all(`SELECT ${COMPARTMENT_COLUMNS} FROM compartments WHERE root_id = ? AND id > ? ORDER BY id`, rootId, afterId);
 
-export function insertCompartment(db: Database, rootId: string, c: Omit<Compartment, "id">, now: number): void {
-  db.run(
-    `INSERT INTO compartments (root_id, entry_id, entry_tag, kind, generation, start_tag, end_tag, title, importance,
-       type, p1, p2, p3, p4, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    rootId,
-    c.entryId,
-    c.entryTag,
-    c.kind,
-    c.generation,
-    c.start,
-    c.end,
-    c.title,
-    c.importance,
-    c.type,
-    c.p1,
-    c.p2,
-    c.p3,
-    c.p4,
-    now,
+export function insertCompartment(
+  db: Database,
+  rootId: string,
+  compartment: Omit<Compartment, "id">,
+  now: number,
+): void {
+  runNamed(
+    db,
+    `INSERT INTO compartments (root_id, entry_id, entry_tag, kind, generation, start_tag, end_tag, title, importance, type,
+       p1, p2, p3, p4, created_at)
+     VALUES (:rootId, :entryId, :entryTag, :kind, :generation, :start, :end, :title, :importance, :type,
+       :p1, :p2, :p3, :p4, :now)`,
+    { ...compartment, rootId, now },
   );
 }

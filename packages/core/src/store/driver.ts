@@ -55,6 +55,17 @@ export function openDatabase(path: string, { readOnly = false } = {}): Database 
   };
 }
 
+/** Runs a statement whose parameters are written `:name`, each with that field of `row`. */
+export function runNamed(db: Database, sql: string, row: object): ReturnType<Database["run"]> {
+  const values: SqlValue[] = [];
+  // The two drivers disagree on named parameters, and on fields that the statement does not use.
+  const positional = sql.replace(/:(\w+)/g, (_, name) => {
+    values.push(Reflect.get(row, name));
+    return "?";
+  });
+  return db.run(positional, ...values);
+}
+
 /** Takes the write lock first, so that `work` never fails halfway on a lock. */
 export function transaction<T>(db: Database, work: () => T): T {
   db.exec("BEGIN IMMEDIATE");

@@ -1,5 +1,5 @@
 import type { Anchor } from "./compartments.ts";
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 import { pack, unpack } from "./packing.ts";
 
 /** A plan, drop, annotation or the like, hung on the entry that was newest when a session made it. */
@@ -11,15 +11,11 @@ export interface Mark<Value = unknown> extends Anchor {
 }
 
 export function insertMark(db: Database, rootId: string, mark: Mark): void {
-  db.run(
-    "INSERT INTO marks (root_id, entry_id, entry_tag, session_id, kind, value, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-    rootId,
-    mark.entryId,
-    mark.entryTag,
-    mark.sessionId,
-    mark.kind,
-    pack(mark.value),
-    mark.createdAt,
+  runNamed(
+    db,
+    `INSERT INTO marks (root_id, entry_id, entry_tag, session_id, kind, value, created_at)
+     VALUES (:rootId, :entryId, :entryTag, :sessionId, :kind, :value, :createdAt)`,
+    { ...mark, rootId, value: pack(mark.value) },
   );
 }
 

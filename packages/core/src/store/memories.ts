@@ -1,4 +1,5 @@
-import type { Database } from "./driver.ts";
+import { DAY_MS } from "../config/duration.ts";
+import { type Database, runNamed } from "./driver.ts";
 
 export const CATEGORIES = ["PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING"] as const;
 /** The profile is the memory of a project with this id, all of it in the category HABITS. */
@@ -48,7 +49,7 @@ export interface Change extends MemoryState {
   at: number;
 }
 
-const QUARTER_MS = 91 * 86_400_000;
+const QUARTER_MS = 91 * DAY_MS;
 const STATE = "content, category, status, strength, entry_id, anchor_id";
 
 // A memory's row always repeats its newest change. When a turn is undone or redone, the newest change that still
@@ -200,13 +201,12 @@ export const insertMemory = (db: Database, projectId: string, source: Actor, at:
   ).lastInsertRowid;
 
 export function insertChange(db: Database, change: Omit<Change, "id">, fingerprint: string): void {
-  const { projectId, memoryId, batch, action, actor, runId, task, reason, at } = change;
-  const { content, category, status, strength, entryId, anchorId } = change;
-  const { lastInsertRowid } = db.run(
+  const { lastInsertRowid } = runNamed(
+    db,
     `INSERT INTO memory_changes (project_id, memory_id, batch, action, actor, run_id, task, reason, at, ${STATE}, fingerprint)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[projectId, memoryId, batch, action, actor, runId, task, reason, at],
-    ...[content, category, status, strength, entryId, anchorId, fingerprint],
+     VALUES (:projectId, :memoryId, :batch, :action, :actor, :runId, :task, :reason, :at,
+       :content, :category, :status, :strength, :entryId, :anchorId, :fingerprint)`,
+    { ...change, fingerprint },
   );
   // The turn may have been undone while a model was reading it.
   db.run(

@@ -80,6 +80,9 @@ const MIGRATIONS: readonly string[] = [
 
 export const STORE_FORMAT: number = MIGRATIONS.length;
 
+export const formatOf = (db: Database): number =>
+  db.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+
 export class NewerStoreError extends Error {
   constructor(version: number) {
     super(`it has format ${version}, and this version of Magic Context reads up to ${MIGRATIONS.length}`);
@@ -88,7 +91,7 @@ export class NewerStoreError extends Error {
 
 export function migrate(db: Database): void {
   const pending = (): readonly string[] => {
-    const version = db.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    const version = formatOf(db);
     if (version > MIGRATIONS.length) throw new NewerStoreError(version);
     return MIGRATIONS.slice(version);
   };

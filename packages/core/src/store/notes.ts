@@ -1,4 +1,4 @@
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 
 /** A smart note waits for its condition, and is then ready, or retired if that could not be decided. */
 export type NoteStatus = "open" | "waiting" | "ready" | "retired" | "dismissed";
@@ -47,16 +47,18 @@ export type NewNote = Pick<Note, "projectId" | "sessionId" | "entryId" | "conten
 
 /** Its texts must have been through `cleanText`. */
 export const insertNote = (db: Database, note: NewNote, now: number): number =>
-  db.run(
+  runNamed(
+    db,
     `INSERT INTO notes (project_id, session_id, entry_id, content, condition, status, created_at, updated_at)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)`,
-    ...[note.projectId, note.sessionId, note.entryId, note.content, note.condition, note.status, now],
+     VALUES (:projectId, :sessionId, :entryId, :content, :condition, :status, :now, :now)`,
+    { ...note, now },
   ).lastInsertRowid;
 
 export function saveNote(db: Database, note: Note, now: number): void {
-  db.run(
-    `UPDATE notes SET session_id = ?, content = ?, condition = ?, status = ?, finding = ?, undecided = ?, updated_at = ?
-     WHERE id = ?`,
-    ...[note.sessionId, note.content, note.condition, note.status, note.finding, note.undecided, now, note.id],
+  runNamed(
+    db,
+    `UPDATE notes SET session_id = :sessionId, content = :content, condition = :condition, status = :status,
+       finding = :finding, undecided = :undecided, updated_at = :now WHERE id = :id`,
+    { ...note, now },
   );
 }

@@ -1,4 +1,4 @@
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 import type { Usage } from "./message.ts";
 
 /** One request to the session's model. Usage is null until the provider has reported it. */
@@ -18,29 +18,28 @@ export interface RequestRow {
 }
 
 export function insertRequest(db: Database, row: RequestRow): void {
-  db.run(
+  runNamed(
+    db,
     `INSERT OR REPLACE INTO requests (session_id, number, at, tag, model, tokens, unmanaged_tokens, fold, cold)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    row.sessionId,
-    row.number,
-    row.at,
-    row.tag,
-    row.model,
-    Math.round(row.tokens),
-    Math.round(row.unmanagedTokens),
-    row.fold,
-    row.cold,
+     VALUES (:sessionId, :number, :at, :tag, :model, :tokens, :unmanagedTokens, :fold, :cold)`,
+    { ...row, tokens: Math.round(row.tokens), unmanagedTokens: Math.round(row.unmanagedTokens) },
   );
 }
 
 export function recordUsage(db: Database, sessionId: string, number: number, usage: Usage): void {
-  db.run(
-    "UPDATE requests SET input = ?, cache_read = ?, cache_write = ?, output = ? WHERE session_id = ? AND number = ?",
-    usage.input,
-    usage.cacheRead,
-    usage.cacheWrite,
-    usage.output,
-    sessionId,
-    number,
+  runNamed(
+    db,
+    `UPDATE requests SET input = :input, cache_read = :cacheRead, cache_write = :cacheWrite, output = :output
+     WHERE session_id = :sessionId AND number = :number`,
+    { ...usage, sessionId, number },
   );
 }
+
+export type StoredRequest = Omit<RequestRow, "sessionId"> & { [Key in keyof Usage]: number | null };
+
+export const readRequests = (db: Database, sessionId: string): StoredRequest[] =>
+  db.all(
+    `SELECT number, at, tag, model, tokens, unmanaged_tokens AS unmanagedTokens, fold, cold, input,
+       cache_read AS cacheRead, cache_write AS cacheWrite, output FROM requests WHERE session_id = ? ORDER BY number`,
+    sessionId,
+  );

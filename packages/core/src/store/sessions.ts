@@ -1,4 +1,4 @@
-import type { Database } from "./driver.ts";
+import { type Database, runNamed } from "./driver.ts";
 import { reconcileTree } from "./entries.ts";
 
 export interface SessionRow {
@@ -28,22 +28,13 @@ export const hasSession = (db: Database, id: string): boolean =>
   Boolean(db.get("SELECT 1 FROM sessions WHERE id = ?", id));
 
 export function saveSession(db: Database, row: SessionRow): void {
-  db.run(
+  runNamed(
+    db,
     `INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, state, created_at, updated_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+     VALUES (:id, :host, :projectId, :directory, :parentId, :title, :rootId, :headId, :state, :createdAt, :updatedAt)
      ON CONFLICT (id) DO UPDATE SET directory = excluded.directory, title = excluded.title, root_id = excluded.root_id,
        head_id = excluded.head_id, state = excluded.state, updated_at = excluded.updated_at`,
-    row.id,
-    row.host,
-    row.projectId,
-    row.directory,
-    row.parentId,
-    row.title,
-    row.rootId,
-    row.headId,
-    row.state,
-    row.createdAt,
-    row.updatedAt,
+    row,
   );
 }
 
@@ -70,12 +61,22 @@ export const findSession = (db: Database, projectId: string, handle: string): Se
     handle,
   );
 
-/** A project's sessions in one host, by the key of their newest entry. */
-export function sessionsByHead(db: Database, projectId: string, host: string): Map<string, string> {
+/** A folder's sessions in one host, by the key of their newest entry. */
+export function sessionsByHead(db: Database, directory: string, host: string): Map<string, string> {
   const rows = db.all<{ key: string; id: string }>(
-    "SELECT e.key, s.id FROM sessions s JOIN entries e ON e.id = s.head_id WHERE s.project_id = ? AND s.host = ?",
-    projectId,
+    "SELECT e.key, s.id FROM sessions s JOIN entries e ON e.id = s.head_id WHERE s.directory = ? AND s.host = ?",
+    directory,
     host,
   );
   return new Map(rows.map(({ key, id }) => [key, id]));
 }
+
+/** The projects of those sessions in a folder that hold an entry with this key. */
+export const projectsHolding = (db: Database, directory: string, key: string): string[] =>
+  db
+    .all<{ id: string }>(
+      "SELECT DISTINCT e.project_id AS id FROM entries e JOIN sessions s ON s.id = e.session_id WHERE e.key = ? AND s.directory = ?",
+      key,
+      directory,
+    )
+    .map(({ id }) => id);

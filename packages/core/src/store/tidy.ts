@@ -1,3 +1,4 @@
+import { DAY_MS } from "../config/duration.ts";
 import { faultOf } from "./driver.ts";
 import { readFact, writeFact } from "./facts.ts";
 import { mergeIndex, UNPURGED } from "./passages.ts";
@@ -5,7 +6,7 @@ import type { Store } from "./store.ts";
 
 const PAGES_PER_WRITE = 256;
 const MERGED_PER_WRITE = 32;
-const OPTIMIZE_EVERY_MS = 86_400_000;
+const OPTIMIZE_EVERY_MS = DAY_MS;
 const OPTIMIZED_AT = "optimized at";
 
 /** FTS5 only marks a deleted passage, whose words stay in the index's pages until those are merged. */

@@ -14,7 +14,7 @@ const WIDEST_COLUMNS = 100;
 const EIGHTHS = " ▁▂▃▄▅▆▇█";
 
 export const costOfAll = (points: readonly Point[]): number => sumOf(points, ({ cost }) => cost);
-export const peakOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
+const peakOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
 function spent(points: readonly Point[]): number[] {
   const totals: number[] = [];

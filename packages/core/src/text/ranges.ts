@@ -29,3 +29,6 @@ export function formatTags(tags: readonly number[]): string {
     })
     .join("");
 }
+
+/** How many tags a range holds. Both ends are in it. */
+export const lengthOf = ({ start, end }: { start: number; end: number }): number => Math.max(0, end - start + 1);

@@ -105,8 +105,7 @@ export const expandTool = defineTool({
         `start and end must be tags from 1 to ${source.lastTag}, in order, and offset a count of characters.`,
       );
     }
-    const model = session.state.last?.model;
-    const room = model ? session.planner.situation(model).budgets.target / 2 : PAGE.tokens;
+    const room = (session.planner.targetTokens ?? Infinity) / 2;
     return page(source, { start, end: last, offset }, Math.max(200, Math.min(PAGE.tokens, room)));
   },
 });

@@ -21,8 +21,7 @@ export const searchTool = defineTool({
     const limit = Math.min(MOST_HITS, asked || DEFAULT_HITS);
     const request = { query, limit, sources, visible: visibleTo(session) };
     const { hits, partial } = await searchOf(session.engine).find(session.projectId, request);
-    const model = session.state.last?.model;
-    const room = model ? session.planner.situation(model).budgets.target / 4 : MOST_TOKENS;
+    const room = (session.planner.targetTokens ?? Infinity) / 4;
     const budgetTokens = Math.max(TOKENS_PER_HIT, Math.min(MOST_TOKENS, room, limit * TOKENS_PER_HIT));
     const found = formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.";
     return partial ? `${found}\n[History is still being indexed. Search again shortly for the rest.]` : found;

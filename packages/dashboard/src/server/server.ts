@@ -31,8 +31,14 @@ const FILES = {
 } as const;
 const [SELF, NONE] = [["'self'"], ["'none'"]];
 const POLICY = {
-  ...{ defaultSrc: NONE, baseUri: NONE, formAction: NONE, frameAncestors: NONE },
-  ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, connectSrc: SELF },
+  defaultSrc: NONE,
+  baseUri: NONE,
+  formAction: NONE,
+  frameAncestors: NONE,
+  scriptSrc: SELF,
+  styleSrc: SELF,
+  imgSrc: SELF,
+  connectSrc: SELF,
 };
 
 export interface Dashboard {

@@ -1,6 +1,6 @@
 // What a session holds: its prompt, its archive, its compartments and its background calls.
 import { PART_STYLES } from "@magic-context/core/status/layout";
-import type { BackgroundCall } from "@magic-context/core/status/status";
+import type { BackgroundCall } from "@magic-context/core/store/background-calls";
 import type { Range } from "@magic-context/core/store/compartments";
 import { formatRange, formatTag, formatTokens } from "@magic-context/core/text/format";
 import { sumOf } from "@magic-context/core/text/numbers";

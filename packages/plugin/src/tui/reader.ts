@@ -8,7 +8,7 @@ import { barLine, flow, type Line, legendItems, muted } from "@magic-context/cor
 import { readStatus, type Status } from "@magic-context/core/status/status";
 import { detailLines, usageLines } from "@magic-context/core/status/text";
 import { openDatabase } from "@magic-context/core/store/driver";
-import { STORE_FORMAT } from "@magic-context/core/store/migrations";
+import { formatOf, STORE_FORMAT } from "@magic-context/core/store/migrations";
 
 /** The terminal runs apart from the engine, which alone may create, migrate or write the store. */
 export class Reader {
@@ -28,8 +28,7 @@ export class Reader {
     const db = openDatabase(this.#path, { readOnly: true });
     try {
       db.exec("BEGIN");
-      const format = db.get<{ user_version: number }>("PRAGMA user_version")?.user_version;
-      return format === STORE_FORMAT ? readStatus(db, sessionId, this.settings) : undefined;
+      return formatOf(db) === STORE_FORMAT ? readStatus(db, sessionId, this.settings) : undefined;
     } finally {
       db.close();
     }

@@ -2,24 +2,15 @@ import type { Model } from "@magic-context/core";
 import { parseDurationMs } from "@magic-context/core/config/duration";
 import { reasoningRuleOf } from "@magic-context/core/providers/model";
 import type { Model as HostModel, Provider } from "@opencode-ai/sdk/v2";
-import { mimeTypesOf } from "../common.ts";
+import { mimeTypesOf, modelIdOf, pricesOf } from "../common.ts";
 import type { Api } from "./api.ts";
 
-const APIS: Record<string, Model["api"]> = {
-  "@ai-sdk/anthropic": "anthropic",
-  "@ai-sdk/google-vertex/anthropic": "anthropic",
-  "@ai-sdk/openai": "openai-responses",
-  "@ai-sdk/azure": "openai-responses",
-  "@ai-sdk/openai-compatible": "openai-chat",
-  "@openrouter/ai-sdk-provider": "openai-chat",
-  "@ai-sdk/google": "gemini",
-  "@ai-sdk/google-vertex": "gemini",
-};
+const ANTHROPIC_SDKS = ["@ai-sdk/anthropic", "@ai-sdk/google-vertex/anthropic"];
 
 /** The host itself sends `drop_block` for such a Claude, through these SDKs, unless its config says otherwise. */
 function dropsStaleThinking({ api, options, variants }: HostModel): boolean {
   return (
-    (APIS[api.npm] === "anthropic" || api.npm === "@ai-sdk/amazon-bedrock") &&
+    (ANTHROPIC_SDKS.includes(api.npm) || api.npm === "@ai-sdk/amazon-bedrock") &&
     api.id.includes("claude-") &&
     reasoningRuleOf({ id: api.id }) === "bound" &&
     !/"blockBinding":false|"prefixMismatchBehavior":"error"/.test(JSON.stringify([options, variants]))
@@ -30,13 +21,13 @@ export function modelOf(model: HostModel): Model {
   const { limit, cost, capabilities, options } = model;
   const { ttl } = Object(options.cacheControl);
   return {
-    id: `${model.providerID}/${model.id}`,
-    api: APIS[model.api.npm],
+    id: modelIdOf(model),
+    api: ANTHROPIC_SDKS.includes(model.api.npm) ? "anthropic" : undefined,
     // The host writes zero for a limit that it does not know.
     windowTokens: limit.context || undefined,
     inputTokens: limit.input || undefined,
     outputTokens: limit.output || undefined,
-    prices: { input: cost.input, output: cost.output, cacheRead: cost.cache.read, cacheWrite: cost.cache.write },
+    prices: pricesOf(cost),
     cacheTtlMs: ttl ? parseDurationMs(ttl) : undefined,
     reads: mimeTypesOf((kind) => capabilities.input[kind]),
     dropsStaleThinking: dropsStaleThinking(model),

@@ -1,5 +1,6 @@
 import type { Command } from "@magic-context/core";
 import type { Config, Part, TextPart } from "@opencode-ai/sdk/v2";
+import { modelIdOf } from "../common.ts";
 import type { Toasts } from "../toasts.ts";
 import { dialect, isNote, NOTE_METADATA } from "./dialect.ts";
 import type { Parts } from "./requests.ts";
@@ -49,7 +50,7 @@ export class Commands {
     const { engine, sessions } = this.#parts;
     await sessions.caughtUp(sessionId);
     const { model } = await sessions.get(sessionId);
-    const modelId = model ? `${model.providerID}/${model.id}` : this.#defaultModelId;
+    const modelId = model ? modelIdOf(model) : this.#defaultModelId;
     const { text, prompt } = await engine.runCommand(command, input, { ...(await sessions.info(sessionId)), modelId });
     if (prompt === undefined) {
       await this.#show(sessionId, text || "Done.");

@@ -1,7 +1,7 @@
 import type { Session } from "@magic-context/core";
 import type { Config } from "@opencode-ai/sdk/v2";
 import { dialect, type OpenCodeMessage } from "./dialect.ts";
-import { lastAsked, modelIdOf, type Parts } from "./requests.ts";
+import { askedModelId, lastAsked, type Parts } from "./requests.ts";
 
 const PROVIDER = "magic-context";
 const MODEL = "compaction";
@@ -42,7 +42,7 @@ export class HostCompaction {
     const [session, history] = await Promise.all([sessions.open(sessionId), api.messages(sessionId)]);
     const asked = lastAsked(history);
     session.observe(history.flatMap(dialect.read), { whole: true });
-    if (asked) this.#starting.set(sessionId, { session, modelId: modelIdOf(asked.info) });
+    if (asked) this.#starting.set(sessionId, { session, modelId: askedModelId(asked.info) });
     // In case the host has nothing to replace, and so does not say for which session it calls `onMessages`.
     if (asked) await this.#summarise(sessionId, 1);
   }

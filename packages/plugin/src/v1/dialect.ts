@@ -1,5 +1,6 @@
-import type { Attachment, Dialect, Edit, Message, Usage } from "@magic-context/core";
+import type { Attachment, Dialect, Edit, Message } from "@magic-context/core";
 import type { AssistantMessage, FilePart, Message as Info, Part, TextPart, ToolPart } from "@opencode-ai/sdk/v2";
+import { usageOf } from "../common.ts";
 
 /** A message as OpenCode 1.x stores it. An assistant message is one step, and a tool part holds call and result. */
 export interface OpenCodeMessage {
@@ -39,13 +40,6 @@ export const textOf = (message: OpenCodeMessage): string =>
 /** The request for a summary, or the summary, of the host's own compaction. */
 export const isCompaction = ({ info, parts }: OpenCodeMessage): boolean =>
   info.role === "assistant" ? info.summary === true : parts.some(({ type }) => type === "compaction");
-
-export const usageOf = ({ tokens }: AssistantMessage): Usage => ({
-  input: tokens.input,
-  cacheRead: tokens.cache.read,
-  cacheWrite: tokens.cache.write,
-  output: tokens.output + tokens.reasoning,
-});
 
 function attachmentsOf(files: readonly FilePart[] = []): Attachment[] | undefined {
   if (files.length === 0) return undefined;
@@ -109,7 +103,7 @@ function readStep(message: OpenCodeMessage, info: AssistantMessage): Message[] {
       tools.length > 0
         ? tools.map(({ callID, tool, state }) => ({ id: callID, name: tool, input: state.input }))
         : undefined,
-    usage: usageOf(info),
+    usage: usageOf(info.tokens),
   };
   return [step, ...tools.map((part) => readResult(part, time))];
 }

@@ -1,10 +1,10 @@
 import type { Completion, CompletionRequest, Model, Models } from "@magic-context/core";
 import type { AgentConfig, Session as HostSession } from "@opencode-ai/sdk/v2";
-import { HIDDEN_AGENT, variantFor } from "../common.ts";
+import { HIDDEN_AGENT, unknownModel, usageOf, variantFor } from "../common.ts";
 import type { HiddenSessions } from "../sweep.ts";
 import { type Api, errorText } from "./api.ts";
 import { type Catalog, modelOf } from "./catalog.ts";
-import { type OpenCodeMessage, textOf, usageOf } from "./dialect.ts";
+import { type OpenCodeMessage, textOf } from "./dialect.ts";
 
 const MOST_SESSIONS_LISTED = 10_000;
 
@@ -40,7 +40,7 @@ export class HiddenAgent implements Models, HiddenSessions {
 
   async complete(request: CompletionRequest): Promise<Completion> {
     const model = await this.#catalog.find(request.model);
-    if (!model) throw new Error(`OpenCode has no model ${request.model}. Check its name, and that you are logged in.`);
+    if (!model) throw unknownModel(request.model);
     const { id } = await this.#api.call<HostSession>("POST", "/session", {
       parentID: request.sessionId ?? NO_PARENT,
       title: `${HIDDEN_AGENT} ${request.agent}`,
@@ -112,7 +112,7 @@ function completionOf(reply: OpenCodeMessage): Completion {
   if (info.role === "assistant" && info.error) throw new Error(errorText(info.error));
   // For a call that was cancelled, the host may return our own prompt.
   if (info.role !== "assistant" || !info.finish) throw new Error("the model gave no reply");
-  return { text: textOf(reply), cutOff: info.finish === "length", usage: usageOf(info) };
+  return { text: textOf(reply), cutOff: info.finish === "length", usage: usageOf(info.tokens) };
 }
 
 /** Makes `text` the whole system prompt, whatever the plugins after us do to the array that the host then reads. */

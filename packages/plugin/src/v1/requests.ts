@@ -28,7 +28,7 @@ export type Asked = OpenCodeMessage & { info: UserMessage };
 export const lastAsked = (messages: readonly OpenCodeMessage[]): Asked | undefined =>
   messages.findLast((message): message is Asked => message.info.role === "user");
 
-export const modelIdOf = ({ model }: UserMessage): string => `${model.providerID}/${model.modelID}`;
+export const askedModelId = ({ model }: UserMessage): string => `${model.providerID}/${model.modelID}`;
 
 /** Shapes each request of a session's own agent. The host builds one in three hooks, in the order of these methods. */
 export class Requests {
@@ -58,7 +58,7 @@ export class Requests {
     if (!asked) return;
     const { info } = asked;
     const session = await sessions.open(info.sessionID);
-    const model = (await models.find(modelIdOf(info))) ?? { id: modelIdOf(info) };
+    const model = (await models.find(askedModelId(info))) ?? { id: askedModelId(info) };
     const listed = this.#listedDocs.map((name) => projectText(session.directory, name));
     const instructions = [this.#instructions(), ...listed].join("");
     const prompt = await session.prepare({

@@ -1,8 +1,7 @@
 import { type Engine, startEngine, stripTagEchoes } from "@magic-context/core";
-import { conflictWarning } from "@magic-context/core/config/conflicts";
 import type { Hooks, PluginInput } from "@opencode-ai/plugin";
 import type { Config, Event, Part, UserMessage } from "@opencode-ai/sdk/v2";
-import { EXPLORE_TOOLS, guardOf, HIDDEN_AGENT } from "../common.ts";
+import { EXPLORE_TOOLS, HIDDEN_AGENT } from "../common.ts";
 import { Sweep } from "../sweep.ts";
 import { Toasts } from "../toasts.ts";
 import { Api } from "./api.ts";
@@ -49,7 +48,7 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
   const commands = new Commands(parts, toasts);
   const resumer = new Resumer(parts);
   const sweep = new Sweep(models, engine);
-  const safely = guardOf(engine);
+  const safely = engine.guardedAsync.bind(engine);
 
   async function onEvent({ type, properties }: Event): Promise<void> {
     if (type === "session.created") {
@@ -81,8 +80,7 @@ export async function server({ client, directory, worktree }: PluginInput): Prom
         commands.configure(config);
         requests.configure(config);
         configureAgents(config, engine);
-        const text = conflictWarning((given.plugin ?? []).map((spec) => (Array.isArray(spec) ? spec[0] : spec)));
-        if (text) engine.notifyOnce(text, { level: "warning", text });
+        engine.warnOfRivals((given.plugin ?? []).map((spec) => (Array.isArray(spec) ? spec[0] : spec)));
       }),
 
     "chat.message": ({ sessionID }, output) =>

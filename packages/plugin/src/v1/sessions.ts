@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine, Session, SessionInfo } from "@magic-context/core";
+import { ifInTime } from "@magic-context/core/background/waiting";
 import type { Session as HostSession } from "@opencode-ai/sdk/v2";
 import type { Api } from "./api.ts";
 import { dialect, type OpenCodeMessage } from "./dialect.ts";
@@ -91,7 +91,7 @@ export class Sessions {
   /** The host may quit right after a turn, whose last reply belongs in the archive too. */
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.race([Promise.all(this.#catchingUp.values()), sleep(CLOSING_WAIT_MS, 0, { ref: false })]);
+    await ifInTime(CLOSING_WAIT_MS, Promise.all(this.#catchingUp.values()));
     this.#catchingUp.clear();
   }
 

@@ -1,11 +1,12 @@
-import { copiedPlaceholder, jsonSchemaOf } from "@magic-context/core";
+import { jsonSchemaOf } from "@magic-context/core";
 import type { Hooks, ToolDefinition } from "@opencode-ai/plugin";
+import { checkToolCall } from "../common.ts";
 import type { Parts } from "./requests.ts";
 
 const NO_REPORT =
   "[The subagent ended without a report. Do not take its task for done: check, or resume it by its task id.]";
 
-export const markEmptyTaskResult = (output: string): string =>
+const markEmptyTaskResult = (output: string): string =>
   output.replace(
     /<task_result>\s*<\/task_result>(?=\s*(?:<\/task>\s*)?$)/,
     `<task_result>\n${NO_REPORT}\n</task_result>`,
@@ -27,11 +28,7 @@ export function toolHooks({ engine, sessions }: Parts): Hooks {
     async "tool.definition"({ toolID }, output) {
       if (schemas.has(toolID)) Object.assign(output, { jsonSchema: schemas.get(toolID) });
     },
-    // The host hands the model what is thrown here as the call's result.
-    async "tool.execute.before"({ tool }, { args }) {
-      const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, args));
-      if (refusal) throw new Error(refusal);
-    },
+    "tool.execute.before": async ({ tool }, { args }) => checkToolCall(engine, tool, args),
     async "tool.execute.after"({ tool }, result) {
       if (tool === "task" && typeof result?.output === "string") result.output = markEmptyTaskResult(result.output);
     },

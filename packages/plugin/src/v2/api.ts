@@ -9,5 +9,3 @@ export const CHANNEL = {
   methods: {},
   events: { toast: { schema: { type: "object" } }, output: { schema: { type: "object" } } },
 } as const;
-
-export const modelIdOf = ({ providerID, id }: { providerID: string; id: string }): string => `${providerID}/${id}`;

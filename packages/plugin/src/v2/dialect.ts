@@ -6,7 +6,8 @@ import {
   stripTagEchoes,
   type Usage,
 } from "@magic-context/core";
-import type { SessionMessageInfo, TokenUsageInfo } from "@opencode/client";
+import type { SessionMessageInfo } from "@opencode/client";
+import { usageOf } from "../common.ts";
 import type { HostRequest } from "./api.ts";
 
 export type HostMessage = HostRequest["messages"][number];
@@ -27,13 +28,6 @@ export interface Step {
 }
 
 const SHELL_FAILURE = /(?:Exited with code \d+|Killed by \w+|Timed out before completion)\s*$/;
-
-export const usageOf = ({ input, output, reasoning, cache }: TokenUsageInfo): Usage => ({
-  input,
-  cacheRead: cache.read,
-  cacheWrite: cache.write,
-  output: output + reasoning,
-});
 
 export const factsOf = (stored: SessionMessageInfo): Facts => ({
   time: stored.time.created,

@@ -2,40 +2,29 @@ import type { Completion, CompletionRequest, Model, Models } from "@magic-contex
 import { parseDurationMs } from "@magic-context/core/config/duration";
 import { reasoningRuleOf } from "@magic-context/core/providers/model";
 import type { ModelInfo } from "@opencode/client";
-import { HIDDEN_AGENT, mimeTypesOf, variantFor } from "../common.ts";
+import { HIDDEN_AGENT, mimeTypesOf, modelIdOf, pricesOf, unknownModel, usageOf, variantFor } from "../common.ts";
 import type { HiddenSessions } from "../sweep.ts";
-import { type Context, type HostRequest, modelIdOf } from "./api.ts";
-import { textIn, usageOf } from "./dialect.ts";
+import type { Context, HostRequest } from "./api.ts";
+import { textIn } from "./dialect.ts";
 
 const MOST_SESSIONS_LISTED = 200;
-/** By the name of the host's package for the provider. */
-const APIS: [RegExp, Model["api"]][] = [
-  [/anthropic|messages$/, "anthropic"],
-  [/\/(openai|azure)$|responses$/, "openai-responses"],
-  [/openai-compatible$|openrouter|chat$/, "openai-chat"],
-  [/google(-vertex)?$|gemini$/, "gemini"],
-];
+/** The host's packages for providers that can be told to discard stale thinking. */
+const CLAUDE_PACKAGES = /anthropic|messages$|bedrock/;
 
 function modelOf(model: ModelInfo): Model {
   const { limit, capabilities, settings, variants, package: source = "" } = model;
-  const api = APIS.find(([pattern]) => pattern.test(source))?.[1];
+
   const cost = model.cost.find(({ tier }) => !tier);
   return {
     id: modelIdOf(model),
-    api,
     windowTokens: limit.context || undefined,
     inputTokens: limit.input || undefined,
     outputTokens: limit.output || undefined,
-    prices: cost && {
-      input: cost.input,
-      output: cost.output,
-      cacheRead: cost.cache.read,
-      cacheWrite: cost.cache.write,
-    },
+    prices: cost && pricesOf(cost),
     cacheTtlMs: parseDurationMs(settings?.cache?.ttl ?? ""),
     reads: mimeTypesOf((kind) => capabilities.input.includes(kind)),
     dropsStaleThinking:
-      (api === "anthropic" || source.includes("bedrock")) &&
+      CLAUDE_PACKAGES.test(source) &&
       reasoningRuleOf({ id: model.modelID }) === "bound" &&
       !/"prefix_mismatch_behavior":"error"/.test(JSON.stringify([settings, variants])),
   };
@@ -66,7 +55,7 @@ export class HostModels implements Models, HiddenSessions {
     const { session } = this.#context;
     const { agent, signal } = request;
     const model = await this.#lookUp(request.model);
-    if (!model) throw new Error(`OpenCode has no model ${request.model}. Check its name, and that you are logged in.`);
+    if (!model) throw unknownModel(request.model);
     const variants = model.variants.map(({ id }) => id);
     const variant = variantFor(model.modelID, variants, request.thinkingLevel);
     const metadata = { [HIDDEN_AGENT]: agent };

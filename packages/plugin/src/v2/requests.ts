@@ -1,8 +1,8 @@
 import type { Engine, Model, Prompt, Session } from "@magic-context/core";
 import { sliceWhole } from "@magic-context/core/text/clip";
 import type { SessionCompaction, SessionTitle } from "@opencode/plugin/promise/session";
-import { cacheControlFor } from "../common.ts";
-import { type HostRequest, modelIdOf } from "./api.ts";
+import { cacheControlFor, modelIdOf } from "../common.ts";
+import type { HostRequest } from "./api.ts";
 import { checkpointOf, stepsKeptIn } from "./checkpoint.ts";
 import { dialect, type HostMessage, type Part, type Step, textIn } from "./dialect.ts";
 import type { Sessions } from "./sessions.ts";

@@ -1,8 +1,8 @@
 import type { Engine, Session, SessionInfo } from "@magic-context/core";
 import type { SessionMessageInfo, SessionStepEnded, SessionStepStarted } from "@opencode/client";
-import { HIDDEN_AGENT } from "../common.ts";
-import { type Context, modelIdOf } from "./api.ts";
-import { dialect, type Facts, factsOf, type HostMessage, type Step, stepOf, usageOf } from "./dialect.ts";
+import { HIDDEN_AGENT, modelIdOf, usageOf } from "../common.ts";
+import type { Context } from "./api.ts";
+import { dialect, type Facts, factsOf, type HostMessage, type Step, stepOf } from "./dialect.ts";
 
 /** The host's sessions, and the facts of their messages. Events supply those of steps, so a tool loop reads nothing. */
 export class Sessions {

@@ -1,12 +1,11 @@
-import { type Command, copiedPlaceholder, type Engine, jsonSchemaOf, startEngine } from "@magic-context/core";
-import { conflictWarning } from "@magic-context/core/config/conflicts";
+import { type Command, type Engine, jsonSchemaOf, startEngine } from "@magic-context/core";
 import type { OpenCodeEvent } from "@opencode/client";
 import type { Plugin } from "@opencode/plugin";
 import type { CommandInvocation } from "@opencode/plugin/promise/command";
-import { EXPLORE_TOOLS, guardOf, HIDDEN_AGENT } from "../common.ts";
+import { checkToolCall, EXPLORE_TOOLS, HIDDEN_AGENT, modelIdOf } from "../common.ts";
 import { Sweep } from "../sweep.ts";
 import { Toasts } from "../toasts.ts";
-import { CHANNEL, type Context, modelIdOf } from "./api.ts";
+import { CHANNEL, type Context } from "./api.ts";
 import { HostModels } from "./models.ts";
 import { Recovery } from "./recovery.ts";
 import { clipTitleRequest, Requests } from "./requests.ts";
@@ -41,11 +40,7 @@ async function addTools({ tool, agent }: Context, engine: Engine, sessions: Sess
       });
     }
   });
-  // The host hands the model what is thrown here as the call's result.
-  await tool.hook("execute.before", (call) => {
-    const refusal = engine.guarded("checking a call", () => copiedPlaceholder(call.tool, call.input));
-    if (refusal) throw new Error(refusal);
-  });
+  await tool.hook("execute.before", (call) => checkToolCall(engine, call.tool, call.input));
   // The user's own rules come after these, and win.
   await agent.transform((agents) => {
     const rules = EXPLORE_TOOLS.map((action) => ({ action, resource: "*", effect: "allow" as const }));
@@ -56,8 +51,7 @@ async function addTools({ tool, agent }: Context, engine: Engine, sessions: Sess
 async function warnOfRivals(context: Context, engine: Engine): Promise<void> {
   const { data } = await context.plugin.list();
   const specs = data.map(({ source }) => ("target" in source ? source.target : "path" in source ? source.path : ""));
-  const text = conflictWarning(specs);
-  if (text) engine.notifyOnce(text, { level: "warning", text });
+  engine.warnOfRivals(specs);
 }
 
 /** The plugin for OpenCode 2, which calls it once for each folder that it opens. */
@@ -73,7 +67,7 @@ export async function setup(context: Context): Promise<Plugin.Cleanup | undefine
   const requests = new Requests(engine, sessions);
   const recovery = new Recovery(sessions);
   const sweep = new Sweep(models, engine);
-  const safely = guardOf(engine);
+  const safely = engine.guardedAsync.bind(engine);
   /** After a restart the host takes up the calls that were cut short, which nothing waits for any more. */
   const isHidden = async (sessionID: string): Promise<unknown> =>
     models.isCalling(sessionID) || (await session.get({ sessionID }).catch(() => undefined))?.metadata?.[HIDDEN_AGENT];
