@@ -1,14 +1,21 @@
 import type { Command } from "commander";
 
 async function forget(handle: string, options: { project?: string }): Promise<void> {
-  const { deleteSession, findSession } = await import("@magic-context/core/store/sessions");
+  const { deleteSession, findSession, readSession } = await import("@magic-context/core/store/sessions");
+  const { tidyStore } = await import("@magic-context/core/store/tidy");
   const { withWorkspace } = await import("./workspace.ts");
   await withWorkspace(async ({ store, project }) => {
     const { id, name } = await project(options.project);
-    const session = findSession(store.db, id, handle);
-    if (!session) throw new Error(`${name} has no session "${handle}". Give its id, or the handle that search shows.`);
+    // A whole id needs no project, whose folder may be gone or may never have existed.
+    const session = readSession(store.db, handle) ?? findSession(store.db, id, handle);
+    if (!session)
+      throw new Error(
+        `${name} has no session "${handle}". Give the handle that search shows, or any session's whole id.`,
+      );
     await store.write((db) => deleteSession(db, session.id));
-    console.log(`Deleted the archive of session ${session.id}. The host's own copy is untouched.`);
+    await tidyStore(store);
+    console.log(`Deleted the archive of session ${session.id}. Memories that came from it stay.`);
+    console.log("Delete it in the host too: it is archived again if you go on with it or import it.");
   });
 }
 

@@ -7,8 +7,8 @@ export function installCommands(program: Command): void {
     .command("setup")
     .description("Register the plugin in the hosts that are installed, and write settings.")
     .option(...HARNESS)
-    .option("-y, --yes", "ask nothing, and take the defaults")
-    .option("--no-embedding", "do not install the embedding runtime")
+    .option("-y, --yes", "ask nothing: set up every host found, and download the embedding runtime")
+    .option("--no-embedding", "do not download the embedding runtime; search then goes by keywords")
     .action(async (options) => (await import("./setup/setup.ts")).setup(options));
   program
     .command("doctor")

@@ -56,19 +56,30 @@ function checkLeases(db: Database): Finding {
 }
 
 function checkJobs(db: Database): Finding[] {
-  const failures = db.all<{ agent: string; model: string; calls: number; error: string; recovered: number }>(
-    `SELECT agent, model, count(*) AS calls, error, max(id) < (
+  const failures = db.all<{
+    agent: string;
+    model: string;
+    calls: number;
+    outcome: string;
+    error: string;
+    recovered: number;
+  }>(
+    `SELECT agent, model, count(*) AS calls, outcome, error, max(id) < (
        SELECT coalesce(max(id), 0) FROM background_calls WHERE at > ?1 AND agent = failed.agent AND outcome = 'ok'
      ) AS recovered
      FROM background_calls failed WHERE at > ?1 AND outcome NOT IN ('ok', 'cancelled') GROUP BY agent, model`,
     Date.now() - RECENT_MS,
   );
   if (failures.length === 0) return [{ check: "jobs", level: "ok", text: "No failure in the last week." }];
-  return failures.map(({ agent, model, calls, error, recovered }) => ({
+  const remedyFor = (outcome: string): string =>
+    outcome === "unusable"
+      ? "That model does not answer in the form asked for. Choose a more capable one."
+      : "Check that model's login and quota in the host, or choose another.";
+  return failures.map(({ agent, model, calls, outcome, error, recovered }) => ({
     check: "jobs",
     level: recovered ? "note" : "warning",
     text: `${plural(calls, "call")} of the ${agent} on ${model} failed in the last week, the last with: ${error}`,
-    fix: recovered ? "It has worked since." : "Check that model's login and quota in the host, or choose another.",
+    fix: recovered ? "It has worked since." : remedyFor(outcome),
   }));
 }
 

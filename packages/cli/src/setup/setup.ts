@@ -6,6 +6,7 @@ import { readJsonc } from "@magic-context/core/config/jsonc";
 import { loadSettings } from "@magic-context/core/config/load";
 import { userConfigPath } from "@magic-context/core/config/paths";
 import { settingsJsonSchema } from "@magic-context/core/config/reference";
+import { RUNTIME } from "@magic-context/core/embedding/runtime";
 import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { checkHost } from "../doctor/hosts.ts";
 import { type FoundHost, findHosts, HARNESSES } from "../harnesses/all.ts";
@@ -66,7 +67,11 @@ function setUpHost(host: FoundHost, edits: readonly JsoncEdit[]): boolean {
 }
 
 export async function setup({ harness, yes, embedding }: SetupOptions): Promise<void> {
-  if (!yes && !canAsk()) throw new Refusal("There is no terminal to ask questions in. Add --yes to take the defaults.");
+  if (!yes && !canAsk()) {
+    throw new Refusal(
+      `There is no terminal to ask questions in. Add --yes to set up every host found, and --no-embedding to go without search by meaning, which takes about ${RUNTIME.megabytes} MB.`,
+    );
+  }
   intro(`Magic Context ${VERSION}`);
   const hosts = await chooseHosts(harness, !yes);
   // Unasked, no model is chosen: background calls go only to a model that the user picked.

@@ -90,7 +90,10 @@ export class LocalEmbedder implements Embedder {
 
   #start(): ChildProcess {
     const folder = findRuntime(this.#env);
-    if (!folder) throw new Error("The embedding runtime is not installed. Run `magic-context setup` to get it.");
+    if (!folder)
+      throw new Error(
+        'The embedding runtime is not installed. Run `magic-context setup` to get it, or set embedding.provider to "off".',
+      );
     const cacheDir = modelsDir(this.#env);
     mkdirSync(cacheDir, { recursive: true });
     const pooling = /bge-|arctic-embed|mxbai-embed/i.test(this.#model) ? "cls" : "mean";
