@@ -5,8 +5,9 @@ import type { Item } from "./transcript.ts";
 const textPart = (text: string): ChatMessagePartTextData => ({ type: "text", text: text.toWellFormed() });
 
 function messageOf({ role, text, calls = [], result, images = [] }: Item, hasVision: boolean): ChatMessageData {
-  if (role === "tool")
+  if (role === "tool") {
     return { role, content: [{ type: "toolCallResult", toolCallId: result?.callId, content: text }] };
+  }
   if (role === "user") {
     const unseen = hasVision ? [] : images.map(({ name }) => `[${name} is an image, which this model cannot see.]`);
     return { role, content: [textPart([text, ...unseen].join("\n")), ...(hasVision ? images : [])] };
@@ -28,8 +29,9 @@ export function chatOf(system: string, { records, tail }: Omit<Prompt<Item>, "fo
   for (const message of wanted) {
     const last = messages.at(-1);
     const [lastText, [text, ...rest]] = [last?.content[0], message.content];
-    if (last?.role === "tool" && message.role === "user")
+    if (last?.role === "tool" && message.role === "user") {
       messages.push({ role: "assistant", content: [textPart("…")] });
+    }
     if (last?.role === message.role && lastText?.type === "text" && text?.type === "text") {
       lastText.text += `\n\n${text.text}`;
       (last.content as unknown[]).push(...rest);

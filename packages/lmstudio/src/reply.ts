@@ -102,15 +102,17 @@ export class Reply {
       for (const { id, content } of calls) transcript.addResult({ toolCallId: id, content });
       ctl.guardAbort();
       if (calls.length > 0 || !drawing.isBlank) this.#mayRetry = false;
-      if (stats?.stopReason === "contextLengthReached" && calls.length === 0)
+      if (stats?.stopReason === "contextLengthReached" && calls.length === 0) {
         return say(ctl, 'The reply reached the end of the window. Say "continue", and room is made for the rest.');
+      }
       if (calls.length === 0 && !malformed) return;
 
       malformedInARow = malformed ? malformedInARow + 1 : 0;
       if (!malformed) continue;
       const why = opening(malformed, ERROR_CHARS);
-      if (malformedInARow === MOST_MALFORMED_CALLS)
+      if (malformedInARow === MOST_MALFORMED_CALLS) {
         return say(ctl, `Stopped after ${malformedInARow} tool calls in a row that could not be read: ${why}`);
+      }
       transcript.addNote(
         `Your tool call could not be read, and did not run: ${why} Write it again, with its arguments as valid JSON.`,
       );

@@ -50,9 +50,9 @@ export class Drawing {
     if (isStructural || !(isThought || reasoningType === "none") || !(begun || content.trim())) return;
     this.#endProgress();
     this.isBlank = false;
-    if (isThought)
+    if (isThought) {
       this.#thinking ??= this.#ctl.createContentBlock({ includeInContext: false, style: { type: "thinking" } });
-    else this.text += content;
+    } else this.text += content;
     const block = isThought ? this.#thinking : this.answerBlock();
     block?.appendText(content, { tokensCount, fromDraftModel: containsDrafted });
   }
@@ -118,9 +118,10 @@ export async function predict(
   const { stats, modelInfo, loadConfig: loadModelConfig, predictionConfig } = result;
   throwIfFailed(stats);
   const { path: indexedModelIdentifier, identifier } = modelInfo;
-  if (drawing.text || round.requests.length > 0)
+  if (drawing.text || round.requests.length > 0) {
     drawing
       .answerBlock()
       .attachGenInfo({ indexedModelIdentifier, identifier, loadModelConfig, predictionConfig, stats });
+  }
   return { ...round, stats };
 }

@@ -6,8 +6,9 @@ import { dialect, type PiMessage } from "./dialect.ts";
 export function messagesIn(entry: SessionEntry): PiMessage[] {
   if (entry.type === "message") return [entry.message];
   if (entry.type === "custom_message") return [{ ...entry, role: "custom", timestamp: Date.parse(entry.timestamp) }];
-  if (entry.type === "branch_summary")
+  if (entry.type === "branch_summary") {
     return [{ ...entry, role: "branchSummary", timestamp: Date.parse(entry.timestamp) }];
+  }
   return [];
 }
 

@@ -81,8 +81,9 @@ export class Conversation {
 
     // A command may have folded since the last request.
     const { tailStart } = session.planner.plan;
-    if (folded || tailStart > (this.#tailStart ?? tailStart))
+    if (folded || tailStart > (this.#tailStart ?? tailStart)) {
       this.engine.guarded("recording a fold", () => recordFold(ctx, session, model));
+    }
     this.#tailStart = tailStart;
 
     const content = records.map(({ text }) => ({ type: "text" as const, text }));
@@ -111,8 +112,9 @@ export class Conversation {
     const branch = this.ctx.sessionManager.getBranch();
     const newestKey = session.history.newest?.row.key;
     const known = newestKey ? branch.findLastIndex((entry) => placedKeyOf(entry) === newestKey) : -1;
-    if (known < 0 || !session.observe(branch.slice(known).flatMap(readEntry)))
+    if (known < 0 || !session.observe(branch.slice(known).flatMap(readEntry))) {
       session.observe(branch.flatMap(readEntry), { whole: true });
+    }
     return session;
   }
 

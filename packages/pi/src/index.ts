@@ -15,8 +15,9 @@ const LEAST_NODE_MAJOR = 22;
 /** A section leaves Pi free to update the rest of its prompt, but a prompt that an extension has replaced has none. */
 function withGuidance(event: BeforeAgentStartEvent, guidance: string): { systemPrompt: string } | undefined {
   const options = event.systemPromptOptions;
-  if (!options?.sections || options.forceSystemPrompt !== undefined)
+  if (!options?.sections || options.forceSystemPrompt !== undefined) {
     return { systemPrompt: `${event.systemPrompt}\n\n${guidance}` };
+  }
   options.sections.context_management = guidance;
   return undefined;
 }

@@ -45,7 +45,8 @@ export class UserMessages {
     const saved = this.#ctx.sessionManager.getBranch().flatMap(messagesIn);
     const last = saved.findLast(({ role }) => role === "user" || role === "assistant" || role === "toolResult");
     const lastAt = messages.findLastIndex(({ role, timestamp }) => role === last?.role && timestamp === last.timestamp);
-    for (const { timestamp, content } of fromUser([...saved, ...(this.#savesLate ? messages.slice(lastAt + 1) : [])]))
+    for (const { timestamp, content } of fromUser([...saved, ...(this.#savesLate ? messages.slice(lastAt + 1) : [])])) {
       this.#own.set(timestamp, (this.#own.get(timestamp) ?? new Set<string>()).add(textOf(content)));
+    }
   }
 }

@@ -17,8 +17,9 @@ async function rebuild(session: Session, input: string, ranges: () => Range[]): 
     await historian.cancel();
     return { text: `Stopped, keeping ${plural(historian.finishedChunks, "finished chunk")}.` };
   }
-  if (engine.settings.historian.disable)
+  if (engine.settings.historian.disable) {
     throw new Refusal("The historian is off. Remove historian.disable from the settings.");
+  }
   if (!state.last) throw new Refusal("Send one message first, so that the session's history and model are known.");
   const resumed = state.rebuild !== undefined && input === "";
   const wanted = (resumed && state.rebuild) || { generation: Date.now(), ranges: ranges() };

@@ -62,11 +62,12 @@ export function upgradeSpellings(original: JsonObject): { value: JsonObject; edi
     if (old === undefined) continue;
     const moved = convert?.(old);
     const warning = `"${from.join(".")}" is now "${to.join(".")}". Run \`magic-context doctor --force\` to rewrite it.`;
-    if (moved !== undefined)
+    if (moved !== undefined) {
       fill(
         [],
         to.reduceRight<unknown>((child, key) => ({ [key]: child }), moved),
       );
+    }
     edit(warn && moved !== undefined ? { path: from, warning } : { path: from });
   }
   if (isRecord(value.experimental) && Object.keys(value.experimental).length === 0) edit({ path: ["experimental"] });

@@ -70,8 +70,9 @@ async function resultOf(call: Element, tools: readonly AgentTool[], budgetTokens
   const input = plain(call.body);
   let output: string;
   try {
-    if (!tool)
+    if (!tool) {
       throw new Refusal(`you have no such tool. Yours are: ${tools.map((own) => own.name).join(", ") || "none"}.`);
+    }
     output = await tool.run(input, options);
   } catch (error) {
     output = `${error instanceof Refusal ? "Refused" : "Failed"}: ${messageOf(error)}`;

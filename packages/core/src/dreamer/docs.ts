@@ -22,8 +22,9 @@ Keep what is still true word for word, in its language. State only what you have
 /** Its text, or "" if it is absent. Undefined if writing it could lose anything that git does not hold. */
 async function replaceable(root: string, name: string): Promise<string | undefined> {
   const stats = lstatSync(join(root, name), { throwIfNoEntry: false });
-  if ((await git(root, "--no-optional-locks", "status", "--porcelain", "--ignored", "--", name)) !== "")
+  if ((await git(root, "--no-optional-locks", "status", "--porcelain", "--ignored", "--", name)) !== "") {
     return undefined;
+  }
   const text = stats ? stats.isFile() && projectText(root, name) : "";
   const isWhole = typeof text === "string" && estimateTokens(text) <= MOST_DOC_TOKENS && (await redact(text)) === text;
   return isWhole ? text : undefined;
@@ -37,9 +38,9 @@ export async function maintainDocs(dream: Dream): Promise<void> {
   const docs = new Map<string, string>();
   for (const name of DOC_NAMES) {
     const text = await replaceable(root, name);
-    if (text === undefined)
+    if (text === undefined) {
       report.remarks.push(`left ${name} alone: it is uncommitted, long, a link, or holds a secret`);
-    else docs.set(name, text);
+    } else docs.set(name, text);
   }
   if (docs.size === 0) return;
   const changed = seen && (await git(root, "diff-tree", "-r", "--name-status", seen, head));

@@ -98,8 +98,9 @@ export class Dream {
 
   /** Before the task's own changes. One that was edited while the model read it stays unchecked. */
   markSeen(db: Database, shown: readonly Memory[]): void {
-    for (const memory of shown.flatMap(({ id }) => this.asShown(db, shown, [id])))
+    for (const memory of shown.flatMap(({ id }) => this.asShown(db, shown, [id]))) {
       this.markChecked(db, memory.id, this.stampOf(memory));
+    }
   }
 
   markChecked(db: Database, subject: number, stamp: string, projectId = this.projectId): void {

@@ -35,8 +35,9 @@ const INTERNET: Network = {
 
 /** Connects to the very address that was checked, so that a name cannot resolve to another in between. */
 async function open(url: URL, signal: AbortSignal, network: Network): Promise<IncomingMessage> {
-  if (url.protocol !== "https:" || url.username || url.password)
+  if (url.protocol !== "https:" || url.username || url.password) {
     throw new Refusal("only plain https addresses are read.");
+  }
   const name = url.hostname.replace(/^\[|\]$/g, "");
   const addresses = isIP(name) ? [name] : await network.resolve(name);
   if (addresses.length === 0 || !addresses.every(network.allows)) throw new Refusal(`${name} is not a public address.`);

@@ -106,8 +106,9 @@ export const outsideTools = (root: string, conditions: string, signal: AbortSign
       const args = [...queryOf(GH_QUERIES, query)];
       if (args[1] === "view" && !/^\d+$/.test(number)) throw new Refusal("it needs a number.");
       if (args[1] === "view") args.push(number);
-      if (repo && !(/^\w[\w-]*\/[\w.-]+$/.test(repo) && conditions.includes(repo)))
+      if (repo && !(/^\w[\w-]*\/[\w.-]+$/.test(repo) && conditions.includes(repo))) {
         throw new Refusal("no condition names that repository.");
+      }
       if (repo) args.push(`--repo=${repo}`);
       return (await promisify(execFile)("gh", args, { cwd: root, signal, timeout: GH_TIMEOUT_MS, windowsHide: true }))
         .stdout;

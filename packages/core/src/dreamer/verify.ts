@@ -73,8 +73,9 @@ export async function archiveStale(dream: Dream): Promise<void> {
     const gone = await deletedPaths(dream.root, memory);
     if (gone.length === 0) continue;
     await dream.write((db) => {
-      for (const { id } of dream.asShown(db, [memory], [memory.id]))
+      for (const { id } of dream.asShown(db, [memory], [memory.id])) {
         dream.editor(db).archive(id, `${gone.join(", ")} no longer exists`);
+      }
     });
   }
 
@@ -83,8 +84,9 @@ export async function archiveStale(dream: Dream): Promise<void> {
     const verdicts = await dream.ask({ instructions: STALE, material: listing(batch) }, "archive");
     await dream.write((db) => {
       dream.markSeen(db, batch);
-      for (const { ids, text } of verdicts)
+      for (const { ids, text } of verdicts) {
         for (const { id } of dream.asShown(db, batch, ids)) dream.editor(db).archive(id, reasonOf(text));
+      }
     });
   }
 }
@@ -136,8 +138,9 @@ export async function verify(dream: Dream): Promise<void> {
         const files = [...new Set(named)].filter((path) => projectText(root, path) !== undefined);
         dream.markChecked(db, memory.id, stampOf(memory, files));
         if (kind === "archive") dream.editor(db).archive(memory.id, reasonOf(text));
-        if (kind === "update" && text && !addsOrder(memory, text))
+        if (kind === "update" && text && !addsOrder(memory, text)) {
           dream.editor(db).update(memory.id, { content: text }, reasonOf(files.join(", ")));
+        }
       }
     });
   }

@@ -63,8 +63,9 @@ export class HistorianJob {
   /** Resolves when no work is left, or none can be done. Never rejects. */
   start(): Promise<void> {
     const { engine, history, id } = this.#session;
-    if (this.#run || !engine.guarded("the historian's trigger", () => this.#next()))
+    if (this.#run || !engine.guarded("the historian's trigger", () => this.#next())) {
       return this.#run?.done ?? Promise.resolve();
+    }
     const abort = new AbortController();
     const done = withLease(engine.store, `historian ${history.row.rootId}`, longestRunMs(engine.settings), (confirm) =>
       this.#work(confirm, abort.signal),
@@ -120,15 +121,17 @@ export class HistorianJob {
     const { generation, ranges, watched } = state.rebuild;
     const done = history.compartments.filter((compartment) => compartment.generation === generation);
     const [gap] = ranges.flatMap(({ start, end }) => gapsIn({ start, end: Math.min(end, history.path.length) }, done));
-    if (gap)
+    if (gap) {
       return { range: chunkOf(history.path, gap, { isOpenEnded: false }), generation, why: "the user asked for it" };
+    }
     state.rebuild = undefined;
     this.#session.save();
-    if (!watched)
+    if (!watched) {
       this.#session.notify(
         "info",
         "The new summaries are written. They come into use at the next fold, or with /ctx-flush.",
       );
+    }
     return undefined;
   }
 

@@ -100,8 +100,9 @@ export class Planner {
     const reported = promptTokensOf(usage);
     const { windowTokens, source } = this.limits(last.model);
     const possible = reported >= last.estimated / 4 && (source === "assumed" || reported <= windowTokens * 1.1);
-    if (meter && possible && last.estimated > 0)
+    if (meter && possible && last.estimated > 0) {
       state.meter = calibrate(meter, { estimated: last.estimated, reported });
+    }
   }
 
   /** Folds if that is due before a request. Returns the reason if the model will see a change. */
@@ -146,10 +147,11 @@ export class Planner {
     const changes = !sameView(plan, situation.plan);
     const taken = changes && isWorthIt(verdict, before, after);
     const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
-    if (changes)
+    if (changes) {
       engine.log.info(
         `session ${id}: ${taken ? "folded" : "did not fold, for too little gain"} (${verdict.reason}) at tag ${plan.madeAt}: ${sizes}`,
       );
+    }
     if (taken || !this.#stored) history.mark("plan", plan, PLANS_KEPT);
     if (taken && state.meter) state.meter = { ...state.meter, reading: undefined };
     state.rent = 0;
@@ -195,8 +197,9 @@ export class Planner {
   #meterFor(model: Model, fixed: LastRequest["fixed"], fixedGuess: number | undefined): Meter {
     const { history, state } = this.#session;
     const { last, meter } = state;
-    if (!last || !meter)
+    if (!last || !meter) {
       return newMeter(fixedGuess ?? fixed?.tokens ?? Math.min(USUAL_FIXED_TOKENS, this.limits(model).windowTokens / 4));
+    }
     const grown = fixed && last.fixed ? fixed.tokens - last.fixed.tokens : 0;
     const fixedTokens = Math.max(0, meter.fixedTokens + grown * meter.scale);
     if (last.model.id !== model.id) return { ...newMeter(fixedTokens), scale: Math.max(1, meter.scale) };

@@ -34,8 +34,9 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
   const overflow = parseOverflow(errorText);
   if (!overflow) return undefined;
   const { limits, promptTokens, fixedTokens, mediaBytes } = refused;
-  if (overflow.kind === "bytes" && mediaBytes > 0)
+  if (overflow.kind === "bytes" && mediaBytes > 0) {
     return { demand: "overflow", learnt: { mediaBytes: mediaBytes / 2 } };
+  }
   const { limitTokens = 0, sentTokens } = overflow;
   const stated = overflow.kind === "tokens" && limitTokens > 0;
   if (stated && (sentTokens || limitTokens < limits.windowTokens)) {

@@ -185,8 +185,9 @@ export class Session {
     this.save();
 
     const { plan, annotations, budgets } = planner.situation(model);
-    for (const [key, text] of limitWarnings(model.id, planner.limits(model), budgets))
+    for (const [key, text] of limitWarnings(model.id, planner.limits(model), budgets)) {
       engine.notifyOnce(key, { text, level: "warning", sessionId: this.id });
+    }
     if (adopted || backlog) offerUpgrade(this).catch((error) => engine.log.error("offering an upgrade failed", error));
     void this.historian.start();
     if (history.newest.message.role === "user") this.#logTurn(outcome.reason !== undefined);
@@ -221,17 +222,20 @@ export class Session {
   #absorb(added: Synced["added"]): void {
     this.planner.readUsage();
     if (added.length === 0) return;
-    for (const [{ tag, message }] of added)
+    for (const [{ tag, message }] of added) {
       if (message.cutChars) this.notify("warning", entryTooLarge(tag, message.cutChars));
-    for (const feature of this.engine.features)
+    }
+    for (const feature of this.engine.features) {
       this.engine.guarded("a feature's onEntries", () => feature.onEntries?.(this, added));
+    }
   }
 
   #measureFixed(text: string | undefined): LastRequest["fixed"] {
     if (text === undefined) return undefined;
     // Our guidance changes when a feature is turned off, and a host's text may not include it.
-    if (this.#fixed?.text !== text)
+    if (this.#fixed?.text !== text) {
       this.#fixed = { text, measured: { hash: shortHash(text, this.engine.guidance), tokens: estimateTokens(text) } };
+    }
     return this.#fixed.measured;
   }
 }

@@ -33,15 +33,17 @@ export function dreamerFeature(engine: Engine): Feature | undefined {
     if (!store.read((db) => dueClaim(db, project.id, window, head))) return;
     if (!(await store.write((db) => claimDream(db, project.id, window, head)))) return;
     const error = (await dream({ project, cause: "schedule" }))?.tasks.find((task) => task.error)?.error;
-    if (error && !closing.signal.aborted)
+    if (error && !closing.signal.aborted) {
       engine.notifyOnce("dreamer", { level: "warning", text: `The dreamer could not finish: ${error}` });
+    }
   }
 
   function look(): void {
     const now = Date.now();
     const window = windowAt(schedule, now);
-    if (window.start <= now)
+    if (window.start <= now) {
       dreamIfDue(window).catch((error) => closing.signal.aborted || log.error("a scheduled dream failed", error));
+    }
     timer = setTimeout(look, Math.min(LONGEST_WAIT_MS, (window.start > now ? window.start : window.end) - now)).unref();
   }
   if (model && schedule) timer = setTimeout(look, FIRST_LOOK_MS).unref();

@@ -21,8 +21,9 @@ export function keyFilesFeature(engine: Engine): Feature | undefined {
       );
       if (read.length === 0) return;
       history.write((db) => {
-        for (const file of read.flatMap((path) => findProjectFile(directory, path) ?? []))
+        for (const file of read.flatMap((path) => findProjectFile(directory, path) ?? [])) {
           countRead(db, projectId, file.path);
+        }
       });
     },
     delta({ isSubagent, directory, projectId }, budgetTokens) {

@@ -74,7 +74,8 @@ export function dueChunk(outlook: Outlook): { range?: Range; why: string } {
     ? commitClusters(entriesIn(path, gap.start, Math.min(gap.end, gap.start + MOST_ENTRIES)))
     : 0;
   const settled = before(protectedFrom);
-  if (clusters >= min_clusters && lengthOf(settled) >= LEAST_ENTRIES)
+  if (clusters >= min_clusters && lengthOf(settled) >= LEAST_ENTRIES) {
     return due(settled, `${clusters} turns with commits await a summary`);
+  }
   return { why: `only ${count} entries have been left behind` };
 }

@@ -102,16 +102,18 @@ function covering(summaries: readonly Summary[], expected: Expected): Summary[] 
   const covered: Summary[] = [];
   let statedEnd = expected.start - 1;
   const skipsTo = (tag: number): boolean => {
-    for (let next = (covered.at(-1)?.end ?? statedEnd) + 1; next < tag; next++)
+    for (let next = (covered.at(-1)?.end ?? statedEnd) + 1; next < tag; next++) {
       if (!expected.isBlank(next)) return true;
+    }
     return false;
   };
   for (const summary of summaries) {
     if (
       !(statedEnd < summary.start && summary.start <= summary.end && summary.end <= expected.end) ||
       skipsTo(summary.start)
-    )
+    ) {
       throw wrong;
+    }
     const before = covered.at(-1);
     const [start, end] = [(before?.end ?? statedEnd) + 1, Math.min(expected.end, expected.stepEnd(summary.end))];
     if (before && end < start) before.p1 += `\n${summary.p1}`;
@@ -132,8 +134,9 @@ export function parseReply(reply: string, expected: Expected): Findings {
   if (sumOf(summaries, ({ p1 }) => estimateTokens(p1)) > expected.inputTokens + SLACK_TOKENS * summaries.length) {
     throw new Refusal("the summary was longer than the transcript");
   }
-  if (summaries.some(({ p1, p2, p3, p4 }) => [p1, p2, p3, p4].some(isRepetitive)))
+  if (summaries.some(({ p1, p2, p3, p4 }) => [p1, p2, p3, p4].some(isRepetitive))) {
     throw new Refusal("the summary repeated itself");
+  }
 
   // One quoted inside a summary is the transcript's, and not the historian's.
   const outside = elements.reduce((text, { body }) => text.replace(body, ""), reply);

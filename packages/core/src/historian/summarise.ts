@@ -51,8 +51,9 @@ function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attemp
   const roomier = { ...last, outputTokens: last.outputTokens * 3, inputShare: last.inputShare / 2 };
   if (failure.outcome === "cut-off") return roomier;
   if (failure.empty) return { ...roomier, mode: rescue };
-  if (failure.outcome === "unusable")
+  if (failure.outcome === "unusable") {
     return { ...last, complaint: failure.error, mode: last.complaint ? rescue : last.mode };
+  }
   const overflow = failure.outcome === "failed" && parseOverflow(failure.error);
   if (!overflow) return undefined;
   return {

@@ -24,8 +24,9 @@ function describeResult(exchange: Exchange, { message }: Entry, share: number): 
   const call = describeCall(exchange, 300 * share);
   if (failed(exchange)) return `${call} → FAILED\n${salientLines(message.text, CAPS.failure * share)}`;
   if (does(exchange, "subagent", "user")) return `${call} →\n${message.text}`;
-  if (action?.kind === "edit")
+  if (action?.kind === "edit") {
     return `${describeCall(exchange, 0)} → ${opening(changedLines(action.replacements), CAPS.change * 4 * share)}`;
+  }
   return does(exchange, "read", "write") || /^ctx_(search|expand|reduce)/.test(exchange.call.name)
     ? describeExchange(exchange)
     : `${call} →\n${salientLines(message.text, CAPS.output * share)}`;

@@ -76,10 +76,12 @@ function parse({ name, input }: ToolCall): Action[] {
   if (/^(multi_?)?edit(_file)?$/i.test(name) && path) {
     return [{ kind: "edit", path, replacements: (listField(fields.edits) ?? [fields]).map(replacementOf) }];
   }
-  if (/^write(_file)?$/i.test(name) && path)
+  if (/^write(_file)?$/i.test(name) && path) {
     return [{ kind: "write", path, text: withPlainLineEnds(textField(fields, "content")) }];
-  if (/^(apply_)?patch$/i.test(name))
+  }
+  if (/^(apply_)?patch$/i.test(name)) {
     return patchActions(withPlainLineEnds(textField(fields, "patchText", "patch", "input")));
+  }
   if (/^(bash|shell|powershell)$/i.test(name)) return [{ kind: "shell", command: textField(fields, "command") ?? "" }];
   if (/^todo_?write$/i.test(name)) {
     const todos = listField(fields.todos) ?? [];

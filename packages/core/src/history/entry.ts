@@ -62,8 +62,9 @@ export class Entry {
   /** Whether `live` says the same. If so, and our copy is still unread, the host's saves us the read. */
   confirm(live: Message): boolean {
     if (live.text.length !== this.row.chars) return false;
-    if (typeof this.#message === "function" && !live.attachments?.length)
+    if (typeof this.#message === "function" && !live.attachments?.length) {
       this.#message = { ...live, time: this.row.time };
+    }
     const { text, calls, attachments } = this.message;
     return (
       text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length

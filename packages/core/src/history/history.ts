@@ -249,8 +249,9 @@ export class History {
     const owner = this.#owner;
     for (let start = 0; start < added.length; start += ENTRIES_PER_WRITE) {
       this.write((db) => {
-        for (const { row, message } of added.slice(start, start + ENTRIES_PER_WRITE))
+        for (const { row, message } of added.slice(start, start + ENTRIES_PER_WRITE)) {
           entries.insertEntry(db, owner, row, message);
+        }
       });
     }
   }

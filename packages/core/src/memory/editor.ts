@@ -93,8 +93,9 @@ export class MemoryEditor {
     const { content = kept.content, category = kept.category } = edit;
     const strength = sumOf([kept, ...others], (memory) => memory.strength);
     const merged = this.#log("merge", kept, { content, category, strength }, reason);
-    for (const other of others)
+    for (const other of others) {
       this.#log("merge", other, { status: "merged", anchorId: merged.anchorId }, `merged into ${kept.id}`);
+    }
     return merged;
   }
 

@@ -28,8 +28,9 @@ export function openProjectFile(root: string, name: string): ProjectFile {
   const real = stats && realpathSync.native(resolve(root, name));
   const path = real && within(realpathSync.native(root), real);
   if (!stats?.isFile() || !real || !path) throw new Refusal(`${name} is not a file in the project.`);
-  if (holdsSecrets(path) || holdsSecrets(within(root, resolve(root, name)) ?? ""))
+  if (holdsSecrets(path) || holdsSecrets(within(root, resolve(root, name)) ?? "")) {
     throw new Refusal(`${name} may hold secrets.`);
+  }
   const read = (): string => {
     if (stats.size > MOST_FILE_BYTES) throw new Refusal(`${name} is larger than 1 MB.`);
     const text = new TextDecoder().decode(readFileSync(real));

@@ -54,8 +54,9 @@ function keepFact(db: Database, projectId: string, fact: Vetted, anchorId: strin
 
   const corrected = readMemory(db, projectId, replaces ?? 0);
   if (corrected?.status === "active" && fingerprintOf(corrected.content) !== fingerprintOf(content)) {
-    if (isNewsTo(corrected.id) && (byUser || corrected.category !== "PROJECT_RULES"))
+    if (isNewsTo(corrected.id) && (byUser || corrected.category !== "PROJECT_RULES")) {
       editor.update(corrected.id, { content });
+    }
   } else if (!known) editor.write(content, category);
   else if (isNewsTo(known.id) && fingerprintOf(known.content) === fingerprintOf(content)) {
     if (known.status === "active" || (known.status === "archived" && byUser)) editor.write(content, category);

@@ -42,8 +42,9 @@ export async function fromMarkdown(markdown: string): Promise<Item[]> {
     else if (last && (isInItem || (/^\s{2}/.test(line) && last.heading === heading))) last.text += `\n${line}`;
     isInItem = text !== undefined || (isInItem && title === undefined && line.trim() !== "");
   }
-  if (found.length === 0 && !markdown.includes(`## ${CATEGORIES[0]}`))
+  if (found.length === 0 && !markdown.includes(`## ${CATEGORIES[0]}`)) {
     throw new Refusal(`It is no memory file, which has list items under headings such as "## ${CATEGORIES[0]}".`);
+  }
   const items: Item[] = [];
   for (const { text, heading, number } of found) {
     try {

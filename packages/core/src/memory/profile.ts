@@ -24,6 +24,7 @@ export function promoteHabit(
 
 /** Sightings in the same words need no model. The dreamer groups the others. */
 export function promoteRepeatedHabits(db: Database, threshold: number): void {
-  for (const sightings of Map.groupBy(listObservations(db), ({ content }) => fingerprintOf(content)).values())
+  for (const sightings of Map.groupBy(listObservations(db), ({ content }) => fingerprintOf(content)).values()) {
     promoteHabit(db, { content: sightings[0]?.content as CleanText, sightings }, threshold, { actor: "historian" });
+  }
 }

@@ -68,8 +68,9 @@ export const mostUseful = (db: Database, projectId: string, budgetTokens: number
 /** A project's memories, or the profile. Nothing when there are none. */
 export function memorySection(memories: readonly Memory[], position: number): Section[] {
   const told = toldOf(memories, position);
-  if (memories[0]?.projectId !== PROFILE)
+  if (memories[0]?.projectId !== PROFILE) {
     return memories.length > 0 ? [section("memories", element("memories", {}, outline(memories)), told)] : [];
+  }
   const habits = memories.map(({ content }) => `- ${content}`).join("\n");
   return [section("profile", element("user-habits", {}, habits), told)];
 }

@@ -12,8 +12,9 @@ export type CleanText = string & { readonly clean: true };
 
 /** Throws a Refusal for text that is empty or too long. */
 export async function cleanText(text: string, mostChars = MOST_CHARS): Promise<CleanText> {
-  if (text.length > mostChars)
+  if (text.length > mostChars) {
     throw new Refusal(`The text has ${text.length} characters, and the limit is ${mostChars}. Shorten or split it.`);
+  }
   const line = stripTagEchoes(await redact(text))
     .replace(/[\s\p{Cc}]+/gu, " ")
     .trim();

@@ -33,8 +33,9 @@ function stub(exchange: Exchange, { drops, budgets, knowledge }: Situation): str
 export function bridgeLines(entries: readonly Entry[], situation: Situation): Section[] {
   const said = entries.flatMap((entry): Section[] => {
     const { tag, message } = entry;
-    if (message.foreign)
+    if (message.foreign) {
       return [section("bridge", element("other", { tag }, clipped(tag, message.text, FOREIGN_TOKENS)), tag)];
+    }
     const text = message.role === "assistant" && prose(entry, situation);
     return text ? [section("bridge", defuse(`${formatTag(tag)} you: ${text}`), tag)] : [];
   });

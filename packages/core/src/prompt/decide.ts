@@ -53,8 +53,9 @@ export function decide(situation: Situation, signals: Signals): Verdict | undefi
   const costsThinking = reasoning === "bound" && isMidRound(path);
   const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
   if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.trigger, worthShedding);
-  if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES)
+  if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
+  }
   const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
   return signals.economy && pays ? { ...verdict("cost", roomy), optional: true } : undefined;
 }

@@ -51,8 +51,9 @@ export function knownFile(path: string, exchanges: readonly Exchange[]): KnownFi
       if (action.kind === "edit") {
         for (const { oldText, newText, everywhere } of action.replacements) {
           const holders = oldText ? file.excerpts.filter(({ text }) => text.includes(oldText)) : [];
-          for (const excerpt of holders)
+          for (const excerpt of holders) {
             excerpt.text = excerpt.text[everywhere ? "replaceAll" : "replace"](oldText, () => newText);
+          }
           if (holders.length === 0 && newText) file.excerpts.push({ text: newText, tag });
           file.touches.push({ kind: "edit", text: newText, tag });
         }

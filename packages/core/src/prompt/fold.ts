@@ -136,8 +136,9 @@ function clipsFor(situation: Situation): TailEdits["clips"] {
   const { path, plan, budgets, annotations } = situation;
   const step = entriesIn(path, cutKeeping(situation, 0));
   const stepTokens = sumOf(step, (entry) => tokensInTail(entry, plan, annotations));
-  if (stepTokens + Math.min(budgets.target / 2, promptTokens(plan, situation) - stepTokens) <= budgets.most)
+  if (stepTokens + Math.min(budgets.target / 2, promptTokens(plan, situation) - stepTokens) <= budgets.most) {
     return plan.clips;
+  }
   const texts = step.filter(({ message }) => message.role !== "assistant");
   const room =
     budgets.trigger * 0.85 -

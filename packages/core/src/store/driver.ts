@@ -28,8 +28,9 @@ function connect(path: string, readOnly: boolean): NativeDatabase {
     ? ["bun:sqlite", "Database", readOnly ? { readonly: true } : { create: true }]
     : ["node:sqlite", "DatabaseSync", { readOnly }];
   const Native = (process.getBuiltinModule?.(module) as NativeModule | undefined)?.[name];
-  if (!Native)
+  if (!Native) {
     throw new Error(`Magic Context needs Node 22.19 or later, or Bun; this is Node ${process.versions.node}.`);
+  }
   return new Native(path, options);
 }
 

@@ -107,8 +107,9 @@ export function reconcileTree(db: Database, rootId: string): void {
   const parents = new Map(rows.map((row) => [row.id, row.parentId]));
   const holders = new Map<string, string>();
   const claim = (fromId: string, sessionId: string): void => {
-    for (let id: string | null | undefined = fromId; id && !holders.has(id); id = parents.get(id))
+    for (let id: string | null | undefined = fromId; id && !holders.has(id); id = parents.get(id)) {
       holders.set(id, sessionId);
+    }
   };
   for (const session of sessions) claim(session.headId, session.id);
   const current = new Set(holders.keys());

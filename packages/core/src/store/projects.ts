@@ -98,8 +98,9 @@ export async function identifyProject(store: Store, folder: string, join: readon
   store
     .write((db) => {
       db.run("INSERT OR REPLACE INTO projects VALUES (?, ?, ?, ?)", row.id, row.name, row.rootCommit, row.origin);
-      for (const path of [place, project.root])
+      for (const path of [place, project.root]) {
         db.run("INSERT OR REPLACE INTO project_places VALUES (?, ?)", path, row.id);
+      }
     })
     // The id is derived, so the next start finds it again.
     .catch(() => {});

@@ -85,8 +85,9 @@ function copyRows(fromPath: string, toPath: string): number {
     return transaction(to, () => {
       let rows = 0;
       for (const { name, wr } of tables) if (!NOT_COPIED.test(name)) rows += copyTable(from, to, name, wr === 1);
-      for (const { table, rowid } of to.all<{ table: string; rowid: number | null }>("PRAGMA foreign_key_check"))
+      for (const { table, rowid } of to.all<{ table: string; rowid: number | null }>("PRAGMA foreign_key_check")) {
         if (rowid !== null) rows -= to.run(`DELETE FROM ${table} WHERE rowid = ?`, rowid).changes;
+      }
       return rows;
     });
   } finally {

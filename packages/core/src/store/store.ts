@@ -36,8 +36,9 @@ function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
   for (const deadline = Date.now() + OPEN_WAIT_MS; ; ) {
     try {
       // These can be set only before the first page is written, and would later need the write lock.
-      if (!db.get<{ page_count: number }>("PRAGMA page_count")?.page_count)
+      if (!db.get<{ page_count: number }>("PRAGMA page_count")?.page_count) {
         db.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
+      }
       db.exec(`PRAGMA busy_timeout = ${OPEN_WAIT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
         PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024};

@@ -25,8 +25,9 @@ export async function tidyStore(store: Store): Promise<void> {
   // None is kept for new rows, since a free page may still hold deleted text.
   const free = store.read((db) => db.get<{ freelist_count: number }>("PRAGMA freelist_count"))?.freelist_count ?? 0;
   const writes = Math.ceil(free / PAGES_PER_WRITE);
-  for (let write = 0; write < writes; write++)
+  for (let write = 0; write < writes; write++) {
     await store.write((db) => db.exec(`PRAGMA incremental_vacuum(${PAGES_PER_WRITE})`));
+  }
 
   if (Date.now() - (store.read((db) => readFact<number>(db, OPTIMIZED_AT)) ?? 0) > OPTIMIZE_EVERY_MS) {
     await store.write((db) => {

@@ -12,10 +12,12 @@ export function parseRanges(text: string, lastTag: number): { start: number; end
   return pieces.map((piece) => {
     const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(piece) ?? [];
     const [start, end] = [Number(first), Number(last)];
-    if (!(start <= end))
+    if (!(start <= end)) {
       throw new Refusal(`"${piece.slice(0, 40)}" is not a tag or a rising range. Write them as in "3-5,9".`);
-    if (start < 1 || end > lastTag)
+    }
+    if (start < 1 || end > lastTag) {
       throw new Refusal(`"${piece.slice(0, 40)}" is outside this session's tags, 1 to ${lastTag}.`);
+    }
     return { start, end };
   });
 }

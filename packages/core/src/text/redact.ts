@@ -98,8 +98,9 @@ function isSecret(name: string, value: string, isLiteral: boolean, isAlone: bool
       name,
     ) || /^[A-Z\d_]*_TOKEN$/.test(name);
   if (isPassword) return isLiteral || isAlone || /\d/.test(value);
-  if (isCredential && value.length >= 8 && !/[\s<]/.test(value))
+  if (isCredential && value.length >= 8 && !/[\s<]/.test(value)) {
     return isLiteral || /\d/.test(value) || (isAlone && value.length >= 20);
+  }
   // Lexers have tokens and tables have keys, so under such a name only the value can tell.
   return looksRandom && !/(?:public|cache|primary|foreign|sort|idempotency|partition)_key/i.test(name);
 }

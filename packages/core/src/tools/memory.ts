@@ -21,16 +21,18 @@ function list({ engine, projectId }: Session, category: Category | undefined): s
 
 function refuseHearsay({ history: { path } }: Session, content: string, category: Category): void {
   if (!isRule(category, content)) return;
-  if (hearsayTest(voicesOf(entriesIn(path, path.length - TRACED_ENTRIES)))(content))
+  if (hearsayTest(voicesOf(entriesIn(path, path.length - TRACED_ENTRIES)))(content)) {
     throw new Refusal("Not saved: that rule comes from tool output, not from the user. Only the user can make it one.");
+  }
 }
 
 /** What was deleted comes back only if the user has said it again. */
 function write({ history }: Session, editor: MemoryEditor, content: CleanText, category: Category): string {
   const [known] = editor.withWording(content);
   const prompt = history.path.findLast(isPrompt);
-  if (known?.status === "deleted" && !(prompt && prompt.message.time > known.updatedAt && says(prompt, content)))
+  if (known?.status === "deleted" && !(prompt && prompt.message.time > known.updatedAt && says(prompt, content))) {
     throw new Refusal(`Not saved: that was memory #${known.id}, which has been deleted.`);
+  }
   const { id } = editor.write(content, category);
   return known?.id === id && known.status === "active" ? `Already known as #${id}.` : `Saved as #${id}.`;
 }
@@ -57,8 +59,9 @@ export const memoryTool = defineTool({
     if (needsText && !text) throw new Refusal(`"content" is needed to ${action}.`);
     const content = text && !["archive", "delete"].includes(action) ? await cleanText(text) : undefined;
     const old = action === "write" ? undefined : engine.store.read((db) => readMemory(db, projectId, id));
-    if (content || category)
+    if (content || category) {
       refuseHearsay(session, content ?? old?.content ?? "", category ?? old?.category ?? "PROJECT_RULES");
+    }
 
     const entryId = history.newest?.id;
     return engine.store.write((db) => {

@@ -42,10 +42,12 @@ export const noteTool = defineTool({
       return (shown === all ? all : `${shown}\n[Older notes are left out: use ctx_search.]`) || "There are no notes.";
     }
     if (session.isSubagent) throw new Refusal("A subagent cannot change notes. Put it in your report instead.");
-    if (when && dreamer.disable)
+    if (when && dreamer.disable) {
       throw new Refusal("The dreamer is disabled, so nothing checks a condition. Leave it out.");
-    if (action !== "dismiss" && !text && !(action === "update" && when))
+    }
+    if (action !== "dismiss" && !text && !(action === "update" && when)) {
       throw new Refusal(`"content" is needed to ${action}.`);
+    }
     const content = text ? await cleanText(text) : undefined;
     const condition = when && action !== "dismiss" ? await cleanText(when, CONDITION_CHARS) : undefined;
     const smart = condition && { condition, sessionId: null, status: "waiting" as const, finding: null, undecided: 0 };

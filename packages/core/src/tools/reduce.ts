@@ -22,8 +22,9 @@ export const reduceTool = defineTool({
     const dropped = [...results, ...tail.filter(({ tag, message }) => message.foreign && named(tag))]
       .filter(({ tag }) => !plan.stubbed.includes(tag))
       .sort((a, b) => a.tag - b.tag);
-    if (dropped.length === 0)
+    if (dropped.length === 0) {
       return "Nothing to drop: those entries have left already, or are messages or task lists, which stay.";
+    }
     const tags = dropped.map(({ tag }) => tag);
     history.mark("drop", tags);
     return `Queued ${formatTags(tags)} (${formatTokens(sumOf(dropped, ({ tokens }) => tokens))} tokens). They leave later, once they are no longer among the newest.`;

@@ -27,8 +27,9 @@ const withBefore = (db: Database, changes: table.Change[]): ChangeLine[] =>
   changes.map((change) => ({ ...change, before: table.changeBefore(db, change)?.content }));
 
 function editorOf(db: Database, project: string): MemoryEditor {
-  if (project !== table.PROFILE && !db.get("SELECT 1 FROM projects WHERE id = ?", project))
+  if (project !== table.PROFILE && !db.get("SELECT 1 FROM projects WHERE id = ?", project)) {
     throw new Refusal("There is no such project.");
+  }
   return new MemoryEditor(db, project, { actor: "user" });
 }
 
@@ -60,8 +61,9 @@ export const MEMORY_ACTIONS = {
   saveMemory: route(
     { ...PROJECT, ids: z.array(z.int()), content: z.string(), category: z.enum([...table.CATEGORIES, "HABITS"]) },
     async ({ project, ids, category, ...input }, { store }) => {
-      if ((category === "HABITS") !== (project === table.PROFILE))
+      if ((category === "HABITS") !== (project === table.PROFILE)) {
         throw new Refusal("HABITS is the profile's category.");
+      }
       const content = await cleanText(input.content);
       return store.write((db): Outcome => {
         const editor = editorOf(db, project);
@@ -73,10 +75,11 @@ export const MEMORY_ACTIONS = {
               !ids.includes(other.id) &&
               fingerprintOf(other.content) === fingerprintOf(content),
           );
-        if (twin)
+        if (twin) {
           throw new Refusal(
             `Memory #${twin.id} already says that. ${ids.length ? "Select both to merge them." : "There is no need to add it again."}`,
           );
+        }
         const [first, second] = ids;
         const edit = { content, category };
         const { id } =

@@ -55,8 +55,9 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
   app.use(async (context, next) => {
     const { host = "", origin } = context.req.header();
     // A foreign name that resolves to this machine is a foreign site. The port is free, for the sake of tunnels.
-    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) || (origin !== undefined && origin !== `http://${host}`))
+    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) || (origin !== undefined && origin !== `http://${host}`)) {
       return context.json({ error: "The dashboard answers only its own page." }, 403);
+    }
     context.header("Cache-Control", "no-store");
     return next();
   });
@@ -68,10 +69,11 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
   );
   app.use("/api/*", bodyLimit({ maxSize: MOST_BODY_BYTES }));
   const serve = (method: string, routes: Record<string, Route>, inputOf: (context: Context) => unknown): void => {
-    for (const [name, { run }] of Object.entries(routes))
+    for (const [name, { run }] of Object.entries(routes)) {
       app.on(method, `/api/${name}`, async (context) =>
         context.json((await run(await inputOf(context), workspace)) as object),
       );
+    }
   };
   serve("GET", QUERIES, ({ req }) => req.query());
   serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new Refusal("The body must be JSON."))));

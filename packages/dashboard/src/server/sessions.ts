@@ -70,8 +70,9 @@ function recordsOf({ plan, entries }: Seen): Block[] {
   const starts = sections.flatMap(({ part, stamp }) => (part === "history" ? Number(stamp) : []));
   const originalOf = ({ part, stamp: tag }: Section): Range | undefined => {
     if (typeof tag !== "number" || !["history", "user", "bridge"].includes(part)) return undefined;
-    if (part === "history")
+    if (part === "history") {
       return { start: tag, end: (starts.find((start) => start > tag) ?? (plan.shown.at(-1)?.end ?? tag) + 1) - 1 };
+    }
     let start = tag;
     while (part === "bridge" && entries(start, start)[0]?.message.result) start--;
     return { start, end: tag };
@@ -117,8 +118,9 @@ function seriesOf({
     barePrompt: steps.map((step) => Math.round(step.bare.promptTokens)),
     cost: steps.map((step, index) => {
       const until = steps[index + 1]?.at ?? Number.POSITIVE_INFINITY;
-      for (let call = waiting.at(-1); call && call.at < until; call = waiting.pop() && waiting.at(-1))
+      for (let call = waiting.at(-1); call && call.at < until; call = waiting.pop() && waiting.at(-1)) {
         ours += costOf(call, rates);
+      }
       ours += step.cost;
       return Math.round(ours);
     }),

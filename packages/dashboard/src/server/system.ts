@@ -103,8 +103,9 @@ export const SYSTEM_ACTIONS = {
     const warn = (message: string): never => {
       throw new Refusal(message.replace("It is ignored.", "Nothing was saved."));
     };
-    if (value !== undefined)
+    if (value !== undefined) {
       applyLayer(structuredClone(DEFAULT_SETTINGS), nested, { path: file, trusted: true, env, warn });
+    }
 
     const { value: values, edits } = upgradeSpellings(readJsonc(file)?.value ?? {});
     const shorthands = path.slice(1).flatMap((_, index) => {

@@ -28,8 +28,9 @@ async function call(path: string, body?: string): Promise<string> {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}` };
   const response = await fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body }).catch(() => undefined);
   if (!response) throw new Error("The dashboard has stopped. Run `magic-context dashboard` again.");
-  if (response.status === 401)
+  if (response.status === 401) {
     throw new Error("Open the address that `magic-context dashboard` printed: it holds the token.");
+  }
   if (!response.ok) throw new Error((await response.json()).error);
   return response.text();
 }
@@ -47,11 +48,13 @@ export function useQuery<Name extends QueryName>(
       const mine = ++asked;
       try {
         const text = await call(path);
-        if (mine === asked)
+        if (mine === asked) {
           setAnswer((old) => (old.path === path && old.text === text ? old : { path, text, data: JSON.parse(text) }));
+        }
       } catch (error) {
-        if (mine === asked)
+        if (mine === asked) {
           setAnswer((old) => ({ path, data: old.path === path ? old.data : undefined, error: messageOf(error) }));
+        }
       }
     };
     void load();

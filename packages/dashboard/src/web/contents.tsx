@@ -162,13 +162,14 @@ export const Compartments = ({ id }: { id: string }): VNode => (
 
 export function Calls({ calls }: { calls: BackgroundCall[] }): VNode {
   const [cached, setCached] = useState(false);
-  if (calls.length === 0)
+  if (calls.length === 0) {
     return (
       <Empty
         title="No background calls"
         text="Every call that the historian or the sidekick makes for this session is listed here."
       />
     );
+  }
   return (
     <>
       <label class="row muted">

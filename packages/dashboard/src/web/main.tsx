@@ -41,13 +41,14 @@ function Page({ page, params, projects }: { page: string; params: Params; projec
   if (page === "session") return <Session key={params.id} params={params} projects={projects} />;
   if (page === "log") return <Log />;
   if (page === "settings") return <Settings />;
-  if (page === "profile")
+  if (page === "profile") {
     return (
       <>
         <Header title="Profile" about="Your habits, seen again and again. Every project shares them." />
         <Memories project="" params={params} />
       </>
     );
+  }
   if (!title || !Body) return <Sessions projects={projects} />;
   const wanted = params.project ?? sessionStorage.getItem("project");
   const project = (projects.find(({ id }) => id === wanted) ?? projects[0])?.id;

@@ -62,13 +62,14 @@ export function Sessions({ projects }: { projects: ProjectLine[] }): VNode {
   const [filter, setFilter] = useState("");
   const names = new Map(projects.map(({ id, name }) => [id, name]));
   const body = (sessions: SessionLine[]): VNode | VNode[] => {
-    if (sessions.length === 0)
+    if (sessions.length === 0) {
       return (
         <Empty
           title="No sessions yet"
           text="Run `magic-context setup` and start your agent, or bring in past sessions with `magic-context import`."
         />
       );
+    }
     const found = sessions.filter((own) =>
       matches(`${own.title} ${names.get(own.projectId)} ${own.host} ${own.model}`, filter),
     );

@@ -29,8 +29,9 @@ export class Api {
   /** Rejects unless the host reports success. */
   async call<T>(method: Method, url: string, body?: object): Promise<T> {
     const { data, error, response } = await this.#transport.request({ method, url, body });
-    if (!response.ok)
+    if (!response.ok) {
       throw new Error(`OpenCode answered ${method} ${url} with ${response.status}: ${errorText(error)}`);
+    }
     return data as T;
   }
 

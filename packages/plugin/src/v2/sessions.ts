@@ -100,7 +100,8 @@ export class Sessions {
         .map(stepOf)
         .flatMap(dialect.read),
     ];
-    if (entries.length > 0 || stored[0]?.type !== "compaction")
+    if (entries.length > 0 || stored[0]?.type !== "compaction") {
       session.observe(entries, { whole: entries.length === 0 });
+    }
   }
 }

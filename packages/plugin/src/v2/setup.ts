@@ -78,8 +78,9 @@ export async function setup(context: Context): Promise<Plugin.Cleanup | undefine
     const [info, { data: usual }] = await Promise.all([sessions.info(sessionID), context.model.default()]);
     info.modelId ??= usual ? modelIdOf(usual) : undefined;
     const { text, prompt: asked } = await engine.runCommand(command, prompt.text, info);
-    if (asked === undefined)
+    if (asked === undefined) {
       return terminal.emit("output", { sessionID, command: command.name, text: text || "Done." });
+    }
     if (text) toasts.add({ level: "info", text });
     await session.prompt({ ...prompt, sessionID, delivery, text: asked });
   };
