@@ -285,13 +285,19 @@ describe("a chat", () => {
   });
 
   it("shares a project's memory only when its folder is named", async () => {
-    await rig.callTool("ctx_memory", { action: "write", category: "NAMING", content: "The cat is called Miso." });
+    const remember = (content) => rig.callTool("ctx_memory", { action: "write", category: "NAMING", content });
+    await rig.say("My cat Miso is ill.");
+    await remember("The cat is called Miso.");
     await rig.host.newSession();
     rig.host.conditions = { chatForm: { projectFolder: rig.host.project } };
     expect((await rig.say("In the project.")).text).not.toContain("Miso");
+    await remember("The service is called Heron.");
+    await rig.host.newSession();
+    expect((await rig.say("In it again.")).text).toContain("Heron");
     await rig.host.newSession();
     rig.host.conditions = {};
-    expect((await rig.say("Outside it.")).text).toContain("Miso");
+    await rig.callTool("ctx_search", { query: "cat" });
+    expect(rig.provider.last().text).not.toMatch(/Miso|Heron/);
     rig.host.conditions = { chatForm: { projectFolder: "nowhere" } };
     await rig.host.prompt("Lost.");
     expect(errors()).toEqual([expect.stringContaining("must be the full path of a folder")]);

@@ -6,7 +6,8 @@ import { type Engine, type Notice, type Session, startEngine } from "@magic-cont
 import { IdleGate } from "@magic-context/core/background/idle";
 import { expandHome, hostConfigDir } from "@magic-context/core/config/paths";
 import type { Settings } from "@magic-context/core/config/schema";
-import { sessionsByHead } from "@magic-context/core/store/sessions";
+import { identifyProject } from "@magic-context/core/store/projects";
+import { projectsHolding, readSession, sessionHandle, sessionsByHead } from "@magic-context/core/store/sessions";
 import { opening } from "@magic-context/core/text/clip";
 import { shortHash } from "@magic-context/core/text/hash";
 import { Files } from "./files.ts";
@@ -34,10 +35,24 @@ function chatFolderOf(ctl: Controller): string | undefined {
   }
 }
 
+/** It is never made, so that no repository around the home folder can claim it. */
+const noProjectFolder = (): string => join(hostConfigDir("lmstudio"), "LM Studio chats");
+
+/**
+ * A chat that names no project is one of its own: chats are often private, the app reports no deletion, and the next
+ * chat may go to a remote model. A copy or a branch, known by its last reply, stays with its origin and its summaries.
+ */
+async function ownProjectOf({ store }: Engine, root: string, id: string, items: readonly Item[]): Promise<string> {
+  const lastReply = items.findLast(({ role }) => role === "assistant")?.key ?? "";
+  const stored = store.read((db) => readSession(db, id));
+  const [known, ...others] = stored ? [stored.projectId] : store.read((db) => projectsHolding(db, root, lastReply));
+  if (known && others.length === 0) return known;
+  return (await identifyProject(store, join(root, `LM Studio chat ${sessionHandle(id)}`))).id;
+}
+
 function projectFolderOf(ctl: Controller): string {
   const folder = expandHome(ctl.getPluginConfig(CHAT_FORM).get("projectFolder").trim());
-  // This one is never made, so that no repository around the home folder can claim it.
-  if (!folder) return join(hostConfigDir("lmstudio"), "LM Studio chats");
+  if (!folder) return noProjectFolder();
   if (isAbsolute(folder) && statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
   throw new Error(`"Project folder" in the chat's settings must be the full path of a folder, and ${folder} is not.`);
 }
@@ -57,13 +72,15 @@ export class Runtime {
     if (!engine) return undefined;
     const project = await engine.project;
     const folder = chatFolderOf(ctl);
-    const heads = folder ? undefined : engine.store.read((db) => sessionsByHead(db, project.id, "lmstudio"));
+    const heads = folder ? undefined : engine.store.read((db) => sessionsByHead(db, project.root, "lmstudio"));
     // With no folder, a chat is the session that it continues. An edit is then taken for a fork, which is the safer guess.
     const continued = heads?.get(items.findLast(({ key }) => heads.has(key))?.key ?? "");
     const id = continued ?? `lmstudio-${shortHash(project.id, folder ?? randomUUID())}`;
+    const projectId =
+      engine.directory === noProjectFolder() ? await ownProjectOf(engine, project.root, id, items) : undefined;
     this.#screens.set(ctl, id);
     this.#showNotices();
-    return engine.session({ id, modelId, title: opening(items[0]?.text ?? "", TITLE_CHARS) });
+    return engine.session({ id, projectId, modelId, title: opening(items[0]?.text ?? "", TITLE_CHARS) });
   }
 
   leave(ctl: Controller): void {

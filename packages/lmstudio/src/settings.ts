@@ -7,7 +7,7 @@ export const CHAT_FORM = createConfigSchematics()
   .field(
     "projectFolder",
     "string",
-    field("Project folder", "Shares that project's memory. Empty: that of your other chats."),
+    field("Project folder", "Shares that project's memory and search. Empty: this chat stands alone."),
     "",
   )
   .field(

@@ -30,6 +30,8 @@ export interface SessionInfo {
   id: string;
   /** Set for a subagent's session. A fork has none. */
   parentId?: string;
+  /** For a new session that is to share nothing with the project of the engine's folder. */
+  projectId?: string;
   title?: string;
   createdAt?: number;
   /** The selected "provider/model". A command needs it in a session that has made no request yet. */
