@@ -4,7 +4,7 @@ import type { Item } from "./transcript.ts";
 
 const textPart = (text: string): ChatMessagePartTextData => ({ type: "text", text: text.toWellFormed() });
 
-function messageOf({ role, text, calls = [], result, images = [] }: Item, hasVision: boolean): ChatMessageData {
+function chatMessageOf({ role, text, calls = [], result, images = [] }: Item, hasVision: boolean): ChatMessageData {
   if (role === "tool") {
     return { role, content: [{ type: "toolCallResult", toolCallId: result?.callId, content: text }] };
   }
@@ -24,7 +24,7 @@ export function chatOf(system: string, { records, tail }: Omit<Prompt<Item>, "fo
   const messages: ChatMessageData[] = system ? [{ role: "system", content: [textPart(system)] }] : [];
   const wanted = [
     ...records.map(({ text }): ChatMessageData => ({ role: "user", content: [textPart(text)] })),
-    ...tail.map((item) => messageOf(item, hasVision)),
+    ...tail.map((item) => chatMessageOf(item, hasVision)),
   ];
   for (const message of wanted) {
     const last = messages.at(-1);

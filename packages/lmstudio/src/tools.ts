@@ -9,6 +9,7 @@ import { CHAT_FORM } from "./settings.ts";
 
 export type RemoteTool = Awaited<ReturnType<Controller["startToolUseSession"]>>["tools"][number];
 type Call = ToolCallRequest & { callId: number };
+type ShownCall = Parameters<Controller["requestConfirmToolCall"]>[0] & { toolCallRequestId?: string };
 type Status = ReturnType<Controller["createToolStatus"]>;
 
 /** The app ties a call's blocks and status together by a number. As in its SDK, they start at random. */
@@ -70,7 +71,7 @@ export class Toolbox {
     return results;
   }
 
-  #shown({ callId, id, name, arguments: parameters = {} }: Call) {
+  #shown({ callId, id, name, arguments: parameters = {} }: Call): ShownCall {
     const pluginIdentifier = this.#remote.find((tool) => tool.name === name)?.pluginIdentifier;
     return { callId, toolCallRequestId: id, name, parameters, pluginIdentifier };
   }

@@ -1,4 +1,4 @@
-/** Our summary as Pi's own compaction entry, which Pi then reads in place of the messages before it. */
+// Our summary as Pi's own compaction entry, which Pi then reads in place of the messages before it.
 import type { CompactionResult, ExtensionContext, SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Model, Session } from "@magic-context/core";
 import { entriesIn } from "@magic-context/core/history/entry";

@@ -1,4 +1,4 @@
-/** Reads and edits a request as Pi has built it for the provider. */
+// Reads and edits a request as Pi has built it for the provider.
 import { sumOf } from "@magic-context/core/text/numbers";
 
 const MOST_BREAKPOINTS = 4;

@@ -29,7 +29,11 @@ export type Failure = {
   /** What a reply cost although it could not be used. */
   tokens?: number;
 };
-export type Answer<T> = { outcome: "ok"; value: T; tokens: number } | Failure;
+export type Success<T> = { outcome: "ok"; value: T };
+
+export type Answer<T> = (Success<T> & { tokens: number }) | Failure;
+
+const NO_SUCH_MODEL: Failure = { outcome: "failed", error: "the host has no such model" };
 
 /** An agent's models in the order to try them. Only models that the user chose are ever called. */
 export function modelsFor(
@@ -57,6 +61,21 @@ export class BackgroundCalls {
 
   async model(id: string): Promise<Model | undefined> {
     return this.#models.find(id);
+  }
+
+  /** Has `attempt` made with each model in turn, until one succeeds or no other could. */
+  async withFirstModel<T>(
+    ids: readonly string[],
+    attempt: (id: string, model: Model) => Promise<Success<T> | Failure>,
+  ): Promise<Success<T> | Failure> {
+    const errors: string[] = [];
+    for (const id of ids) {
+      const model = await this.model(id);
+      const result = model ? await attempt(id, model) : NO_SUCH_MODEL;
+      if (result.outcome === "ok" || result.outcome === "cancelled" || result.outcome === "capped") return result;
+      errors.push(`${id}: ${result.error}`);
+    }
+    return { outcome: "failed", error: errors.join("; ") };
   }
 
   /** Never rejects. */

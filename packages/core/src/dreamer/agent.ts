@@ -1,7 +1,8 @@
-import type { BackgroundCalls, Failure } from "../background/calls.ts";
+import type { BackgroundCalls, Failure, Success } from "../background/calls.ts";
 import type { Settings } from "../config/schema.ts";
 import { type Element, elementsIn, plain } from "../historian/reply.ts";
 import { limitsOf } from "../prompt/budgets.ts";
+import type { Model } from "../providers/model.ts";
 import { headWithin } from "../text/clip.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
 import { element } from "../text/markup.ts";
@@ -87,12 +88,15 @@ async function resultOf(call: Element, tools: readonly AgentTool[], budgetTokens
   );
 }
 
-async function converse<T>(agent: Agent, model: string, assignment: Assignment<T>): Promise<{ value: T } | Failure> {
+async function converse<T>(
+  agent: Agent,
+  modelId: string,
+  model: Model,
+  assignment: Assignment<T>,
+): Promise<Success<T> | Failure> {
   const { name, calls, settings, projectId, sessionId, timeoutMs, signal } = agent;
-  const record = await calls.model(model);
-  if (!record) return { outcome: "failed", error: "the host has no such model" };
-  const { usableTokens, windowTokens } = limitsOf(record, settings);
-  const maxOutputTokens = Math.floor(Math.min(OUTPUT_TOKENS, record.outputTokens || OUTPUT_TOKENS, windowTokens / 4));
+  const { usableTokens, windowTokens } = limitsOf(model, settings);
+  const maxOutputTokens = Math.floor(Math.min(OUTPUT_TOKENS, model.outputTokens || OUTPUT_TOKENS, windowTokens / 4));
   const { tools = [], rounds = 1 } = assignment;
   const system = systemOf(assignment);
   // It only grows, so that each round finds the last in the provider's cache.
@@ -106,7 +110,7 @@ async function converse<T>(agent: Agent, model: string, assignment: Assignment<T
     const mayCall = round < rounds && room > 200;
     const answer = await calls.ask({
       agent: name,
-      model,
+      model: modelId,
       projectId,
       sessionId,
       timeoutMs,
@@ -126,8 +130,9 @@ async function converse<T>(agent: Agent, model: string, assignment: Assignment<T
       if (answer.outcome !== "unusable" || complained) return answer;
       complained = true;
       prompt += `\n\nYour last reply could not be used: ${answer.error}.`;
-    } else if ("value" in answer.value) return answer.value;
-    else {
+    } else if ("value" in answer.value) {
+      return { outcome: "ok", value: answer.value.value };
+    } else {
       const { made } = answer.value;
       const share = Math.min(RESULT_TOKENS, room / made.length - 40);
       const results = (await Promise.all(made.map((call) => resultOf(call, tools, share)))).join("\n");
@@ -140,12 +145,7 @@ async function converse<T>(agent: Agent, model: string, assignment: Assignment<T
 
 /** Tries each model in turn. Throws an AgentFailure if none will do. */
 export async function runAgent<T>(agent: Agent, assignment: Assignment<T>): Promise<T> {
-  const errors: string[] = [];
-  for (const model of agent.models) {
-    const result = await converse(agent, model, assignment);
-    if ("value" in result) return result.value;
-    errors.push(`${model}: ${result.error}`);
-    if (result.outcome === "capped" || result.outcome === "cancelled") break;
-  }
-  throw new AgentFailure(errors.join("; ") || `no model is known yet: set ${agent.name}.model, or send a prompt first`);
+  const result = await agent.calls.withFirstModel(agent.models, (id, model) => converse(agent, id, model, assignment));
+  if (result.outcome === "ok") return result.value;
+  throw new AgentFailure(result.error || `no model is known yet: set ${agent.name}.model, or send a prompt first`);
 }

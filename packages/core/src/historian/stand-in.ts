@@ -1,4 +1,4 @@
-/** A historian for replays and tests. Its summaries say nothing, but have the length of real ones. */
+// A historian for replays and tests. Its summaries say nothing, but have the length of real ones.
 export interface TranscriptRange {
   first: number;
   last: number;

@@ -1,7 +1,8 @@
-import type { BackgroundCalls, Failure } from "../background/calls.ts";
+import type { Answer, BackgroundCalls, Failure } from "../background/calls.ts";
 import type { Settings } from "../config/schema.ts";
 import { type Entry, stepEnd } from "../history/entry.ts";
 import { limitsOf } from "../prompt/budgets.ts";
+import type { Model } from "../providers/model.ts";
 import { parseOverflow } from "../providers/overflow.ts";
 import type { Range } from "../store/compartments.ts";
 import { headWithin } from "../text/clip.ts";
@@ -82,49 +83,54 @@ function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: n
   return { system, maxOutputTokens, transcript, prompt: [...context, transcript.text, closing].join("\n\n") };
 }
 
+async function summariseWith(
+  id: string,
+  model: Model,
+  assignment: Assignment,
+  calls: BackgroundCalls,
+  settings: Settings,
+): Promise<Answer<Findings>> {
+  const { path, sessionId, projectId, signal } = assignment;
+  const { prompt_mode, thinking_level } = settings.historian;
+  const { windowTokens } = limitsOf(model, settings);
+  const mode = prompt_mode !== "auto" ? prompt_mode : windowTokens < FULL_PROMPT_WINDOW_TOKENS ? "compact" : "full";
+  let attempt: Attempt = { mode, windowTokens, outputTokens: OUTPUT_TOKENS, inputShare: 1 };
+  for (let count = 1; ; count++) {
+    const { transcript, ...texts } = promptFor(assignment, attempt, model.outputTokens || Number.POSITIVE_INFINITY);
+    const expected = {
+      start: transcript.start,
+      end: transcript.end,
+      inputTokens: transcript.tokens,
+      stepEnd: (tag: number) => stepEnd(path, tag),
+      isBlank: (tag: number) => !transcript.text.includes(`\n[${tag}] `),
+    };
+    const answer = await calls.ask({
+      agent: "historian",
+      model: id,
+      sessionId,
+      projectId,
+      signal,
+      ...texts,
+      thinkingLevel: thinking_level,
+      timeoutMs: settings.historian_timeout_ms,
+      read: (reply) => parseReply(reply, expected),
+    });
+    const next = answer.outcome !== "ok" && count < ATTEMPTS_PER_MODEL && retryAfter(answer, attempt, settings);
+    if (!next) return answer;
+    attempt = next;
+  }
+}
+
 /** Summarises the start of a range, as much as fits the model: bounded retries, then the next model. */
 export async function summarise(
   assignment: Assignment,
   calls: BackgroundCalls,
   settings: Settings,
 ): Promise<Findings | Failure> {
-  const { path, sessionId, projectId, signal } = assignment;
-  const { prompt_mode, thinking_level } = settings.historian;
-  const errors: string[] = [];
-  for (const id of assignment.models) {
-    const model = await calls.model(id);
-    const { windowTokens } = limitsOf(model ?? { id }, settings);
-    const mode = prompt_mode !== "auto" ? prompt_mode : windowTokens < FULL_PROMPT_WINDOW_TOKENS ? "compact" : "full";
-    let attempt: Attempt | undefined = { mode, windowTokens, outputTokens: OUTPUT_TOKENS, inputShare: 1 };
-    let error = "the host has no such model";
-    for (let count = 0; model && attempt && count < ATTEMPTS_PER_MODEL; count++) {
-      const { transcript, ...texts } = promptFor(assignment, attempt, model.outputTokens || Number.POSITIVE_INFINITY);
-      const expected = {
-        start: transcript.start,
-        end: transcript.end,
-        inputTokens: transcript.tokens,
-        stepEnd: (tag: number) => stepEnd(path, tag),
-        isBlank: (tag: number) => !transcript.text.includes(`\n[${tag}] `),
-      };
-      const answer = await calls.ask({
-        agent: "historian",
-        model: id,
-        sessionId,
-        projectId,
-        signal,
-        ...texts,
-        thinkingLevel: thinking_level,
-        timeoutMs: settings.historian_timeout_ms,
-        read: (reply) => parseReply(reply, expected),
-      });
-      if (answer.outcome === "ok") return answer.value;
-      if (answer.outcome === "cancelled" || answer.outcome === "capped") return answer;
-      error = answer.error;
-      attempt = retryAfter(answer, attempt, settings);
-    }
-    errors.push(`${id}: ${error}`);
-  }
-  return { outcome: "failed", error: errors.join("; ") };
+  const result = await calls.withFirstModel(assignment.models, (id, model) =>
+    summariseWith(id, model, assignment, calls, settings),
+  );
+  return result.outcome === "ok" ? result.value : result;
 }
 
 /** Longer than any one run can last, with all its retries and fallbacks. */

@@ -7,7 +7,7 @@ import { fileTextOf } from "./excerpts.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
 import { coveredThrough, type Plan, type TailEdits } from "./plan.ts";
 import { recordMaker, type Shape } from "./records.ts";
-import { recordTokens, renderRecords, tokensInTail } from "./render.ts";
+import { hiddenAttachments, recordTokens, renderRecords, tokensInTail } from "./render.ts";
 import type { Situation } from "./situation.ts";
 
 const BULKY = { lines: 100, chars: 5000 };
@@ -187,9 +187,7 @@ export function fold(situation: Situation, order: FoldOrder): Plan {
   const makeRecords = recordMaker(situation);
   const planFor = (trial: Trial): Plan => {
     const inTail = (tag: number | string): boolean => Number(tag) >= trial.tailStart;
-    const files = entriesIn(path, trial.tailStart).flatMap(({ tag, message }) =>
-      tag <= trial.mediaThrough || trial.stubbed.includes(tag) ? (message.attachments ?? []) : [],
-    );
+    const files = entriesIn(path, trial.tailStart).flatMap((entry) => hiddenAttachments(entry, trial));
     return {
       ...makeRecords(trial),
       stubbed: trial.stubbed.filter(inTail),

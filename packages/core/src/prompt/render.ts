@@ -1,10 +1,11 @@
 import type { Entry } from "../history/entry.ts";
+import type { Attachment } from "../store/message.ts";
 import { formatTag } from "../text/format.ts";
 import { container, element, stripTagEchoes } from "../text/markup.ts";
 import { sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS, removedResult } from "./placeholders.ts";
-import { type Annotation, type Plan, type Section, sectionsOf } from "./plan.ts";
+import { type Annotation, type Plan, type Section, sectionsOf, type TailEdits } from "./plan.ts";
 
 /** A user-role block of ours, ahead of the tail. */
 export interface RecordBlock {
@@ -35,6 +36,10 @@ export function renderRecords(plan: Plan): RecordBlock[] {
   );
 }
 
+/** Those that a stand-in replaces while their entry stays in the tail. */
+export const hiddenAttachments = ({ tag, message }: Entry, { stubbed, mediaThrough }: TailEdits): Attachment[] =>
+  tag <= mediaThrough || stubbed.includes(tag) ? (message.attachments ?? []) : [];
+
 export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations): Edit {
   const { tag, message } = entry;
   if (message.role === "assistant") {
@@ -45,7 +50,7 @@ export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations):
   }
   const stubbed = plan.stubbed.includes(tag);
   const clip = plan.clips[tag] ?? message.capTokens;
-  const files = stubbed || tag <= plan.mediaThrough ? (message.attachments ?? []) : [];
+  const files = hiddenAttachments(entry, plan);
   const lines = [
     stubbed
       ? removedResult(tag, message.text)
@@ -62,7 +67,7 @@ export function tokensInTail(entry: Entry, plan: Plan, annotations: Annotations)
   if (message.role === "assistant") return entry.tokens - (tag <= plan.reasoningThrough ? entry.reasoningTokens : 0);
   const stubbed = plan.stubbed.includes(tag);
   const keptText = stubbed ? PLACEHOLDER_TOKENS : plan.clips[tag];
-  const files = stubbed || tag <= plan.mediaThrough ? (message.attachments ?? []) : [];
+  const files = hiddenAttachments(entry, plan);
   return (
     entry.tokens +
     TAG_TOKENS -

@@ -1,5 +1,6 @@
 import { sectionsOf } from "../prompt/plan.ts";
 import type { Database } from "../store/driver.ts";
+import { countMemories } from "../store/memories.ts";
 import { listNotes } from "../store/notes.ts";
 import type { SessionRow } from "../store/sessions.ts";
 import type { Seen } from "./seen.ts";
@@ -16,13 +17,12 @@ export interface Knowledge {
 }
 
 export function readKnowledge(db: Database, { id, projectId }: SessionRow, { plan }: Seen): Knowledge {
-  const sql = "SELECT count(*) AS count FROM memories WHERE project_id = ? AND status = 'active'";
   const notes = listNotes(db, projectId).filter(
     ({ sessionId, status }) => (sessionId ?? id) === id && status !== "dismissed" && status !== "retired",
   );
   const described = sectionsOf(plan).flatMap(({ text }) => text.match(DESCRIBED_ATTACHMENT) ?? []);
   return {
-    memories: db.get<{ count: number }>(sql, projectId)?.count ?? 0,
+    memories: countMemories(db, projectId),
     notes: notes.length,
     preservedAttachments: described.length + Object.values(plan.standIns).filter(Boolean).length,
   };

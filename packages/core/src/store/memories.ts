@@ -125,6 +125,11 @@ export function listMemories(db: Database, projectId: string, filter: MemoryFilt
   );
 }
 
+export function countMemories(db: Database, projectId: string): number {
+  const sql = "SELECT count(*) AS count FROM memories WHERE project_id = ? AND status = 'active'";
+  return db.get<{ count: number }>(sql, projectId)?.count ?? 0;
+}
+
 /** The memory that has, or once had, this wording. An active one comes first. */
 export const findByFingerprint = (db: Database, projectId: string, fingerprint: string): Memory[] =>
   db.all(
