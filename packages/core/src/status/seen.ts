@@ -37,7 +37,7 @@ export function readSeen(db: Database, session: SessionRow): Seen {
   const entries: Seen["entries"] = (start, end) =>
     db
       .all<EntryRow & { body: Uint8Array }>(
-        `SELECT id, parent_id AS parentId, tag, key, time, tokens, chars, body FROM entries
+        `SELECT id, parent_id AS parentId, tag, key, time, tokens, chars, absent, body FROM entries
          WHERE root_id = ? AND tag BETWEEN ? AND ? ORDER BY tag`,
         rootId,
         start,
@@ -51,7 +51,7 @@ export function readSeen(db: Database, session: SessionRow): Seen {
   return {
     headTag,
     plan,
-    tail: entries(plan.tailStart, headTag),
+    tail: entries(plan.tailStart, headTag).filter(({ absent }) => !absent),
     annotations: annotationsIn(marks("annotations", plan.tailStart)),
     drops: dropsIn(marks("drop", plan.tailStart)),
     chain: chainOf(readCompartments(db, rootId).filter(holds)),

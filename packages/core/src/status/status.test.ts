@@ -47,6 +47,16 @@ describe("a session's status", () => {
     expect(status.cost.bare).toBeLessThan(status.cost.ours);
   });
 
+  it("leaves out what the host has taken from the middle of its list", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.user("Hello").step("A long reply. ".repeat(1000)).user("Go on").step("Done.").user("Thanks").request();
+    const before = await statusOf(chat);
+    chat.messages.splice(1, 1);
+    await chat.request();
+    expect((await statusOf(chat)).parts.conversation).toBeLessThan(before.parts.conversation / 10);
+  });
+
   it("follows queued drops, a flush and an undo", async () => {
     await using host = new FakeHost({ settings: { fold: "threshold", protected_tags: 4 } });
     const chat = host.chat();
