@@ -8,10 +8,11 @@ async function forget(handle: string, options: { project?: string }): Promise<vo
     const { id, name } = await project(options.project);
     // A whole id needs no project, whose folder may be gone or may never have existed.
     const session = readSession(store.db, handle) ?? findSession(store.db, id, handle);
-    if (!session)
+    if (!session) {
       throw new Error(
         `${name} has no session "${handle}". Give the handle that search shows, or any session's whole id.`,
       );
+    }
     await store.write((db) => deleteSession(db, session.id));
     await tidyStore(store);
     console.log(`Deleted the archive of session ${session.id}. Memories that came from it stay.`);

@@ -73,8 +73,9 @@ export const ACTIONS = {
     if (!file) return markdown.toMarkdown(memories).trimEnd();
     if (existsSync(file) && statSync(file).size > 0) {
       const { added, removed } = markdown.pendingImport(store.db, projectId, resolve(file), await readItems(file));
-      if (added.length + removed.length > 0)
+      if (added.length + removed.length > 0) {
         throw new Refusal(`${file} has changes that this would overwrite. Run \`memory import\` on it first.`);
+      }
     }
     writeFileSync(file, markdown.toMarkdown(memories));
     await store.write((db) => markdown.noteExported(db, projectId, resolve(file), memories));
@@ -89,8 +90,9 @@ export const ACTIONS = {
 
 export function runAction(name: keyof typeof ACTIONS, args: unknown[], options: Options): Promise<void> {
   return withWorkspace(async ({ store, settings, project }) => {
-    if (!settings.memory.enabled && ["add", "edit", "undo", "import"].includes(name))
+    if (!settings.memory.enabled && ["add", "edit", "undo", "import"].includes(name)) {
       throw new Refusal("memory.enabled is false, so nothing is stored.");
+    }
     if (options.profile && options.category) throw new Refusal("The profile has no categories.");
     const category = options.category === undefined ? undefined : markdown.categoryNamed(options.category);
     const projectId = options.profile ? PROFILE : (await project(options.project)).id;

@@ -13,12 +13,13 @@ function checkVersion({ harness: { title, oldestVersions = [] }, version }: Foun
   const check = "version";
   const oldestVersion = oldestVersions.findLast((oldest) => majorOf(oldest) <= majorOf(version)) ?? oldestVersions[0];
   if (!oldestVersion) return { check, level: "note", text: `The plugin is tested on ${title}'s SDK, not in the app.` };
-  if (!version)
+  if (!version) {
     return {
       check,
       level: "note",
       text: `${title}'s command is not on the PATH, or fails, so its version is unknown.`,
     };
+  }
   if (!isOlder(version, oldestVersion)) return { check, level: "ok", text: `${title} ${version}` };
   const text = `${title} ${version} is older than ${oldestVersion}, the oldest that the plugin is tested in.`;
   return { check, level: "warning", text, fix: `Update ${title}.` };

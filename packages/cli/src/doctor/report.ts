@@ -37,8 +37,9 @@ async function scrub(text: string, { secrets, home, names }: ReportInput): Promi
     .replace(/([/\\](?:home|Users)[/\\]{1,2})[^/\\\s"']+/g, "$1<user>")
     .replace(/\b[\w.+-]{1,64}@[a-z][\w-]*(?:\.[a-z]{2,})+\b/gi, "<email>");
   // A name such as "pi" or "node" is an everyday word here, and tells nothing of anyone.
-  for (const name of names.filter((name) => name.length > 2 && !/^(?:node|root|user|test|localhost)$/i.test(name)))
+  for (const name of names.filter((name) => name.length > 2 && !/^(?:node|root|user|test|localhost)$/i.test(name))) {
     clean = clean.replace(new RegExp(`(?<![\\p{L}\\p{N}])${literal(name)}(?![\\p{L}\\p{N}])`, "giu"), "<user>");
+  }
   return clean;
 }
 

@@ -17,8 +17,9 @@ interface LoadedModel {
 /** The app bundles only `src`, and installs the packages that `package.json` names. */
 function pluginFiles(): Record<string, string> {
   const { source } = pluginCopy("lmstudio");
-  if (!existsSync(join(source, "dist/index.cjs")))
+  if (!existsSync(join(source, "dist/index.cjs"))) {
     throw new Refusal(`${source} is not built. Run \`npm run build\` in the clone.`);
+  }
   const read = (file: string): string => readFileSync(join(source, file), "utf8");
   const dependencies = { "@lmstudio/sdk": JSON.parse(read("package.json")).devDependencies["@lmstudio/sdk"] };
   const manifest = { name: "lms-plugin-magic-context", version: VERSION, license: "MIT", private: true, dependencies };

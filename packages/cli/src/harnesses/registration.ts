@@ -23,19 +23,21 @@ export function checkRegistration(lists: readonly PluginList[], copy: PluginCopy
       const version = versionAt(path);
       const repair = (): string => installCopy(copy) ?? "The copy is whole.";
       if (!version) add({ level: "error", text: `The plugin's copy in ${path} is missing or incomplete.`, repair });
-      else if (!isOlder(VERSION, version) && versionAt(copy.source) && !isCurrent(copy))
+      else if (!isOlder(VERSION, version) && versionAt(copy.source) && !isCurrent(copy)) {
         add({
           level: "warning",
           text: `The host loads a build of ${version} that is not this one of ${VERSION}.`,
           repair,
         });
+      }
     } else if (path && !path.endsWith(".js") && !versionAt(path)) {
       const fix = "Run `npm run build` there, or remove that line and run `magic-context setup`.";
       add({ level: "error", text: `${list.file} names ${spec}, which holds no built plugin.`, fix });
     }
   }
   const sources = new Set(ours.map(({ spec, path }) => path ?? spec));
-  if (sources.size > 1)
+  if (sources.size > 1) {
     add({ level: "warning", text: `It is registered as ${[...sources].join(" and ")}.`, fix: "Keep only one." });
+  }
   return findings;
 }

@@ -33,8 +33,9 @@ function readTables(file: string): OldRow[][] {
   const folder = mkdtempSync(join(tmpdir(), "magic-context-"));
   let db: Database | undefined;
   try {
-    for (const suffix of existsSync(`${file}-wal`) ? ["", "-wal"] : [""])
+    for (const suffix of existsSync(`${file}-wal`) ? ["", "-wal"] : [""]) {
       copyFileSync(file + suffix, join(folder, `db${suffix}`), constants.COPYFILE_FICLONE);
+    }
     const copy = openDatabase(join(folder, "db"));
     db = copy;
     copy.get("SELECT project_path, category, content FROM memories");
@@ -123,16 +124,18 @@ export const importFromOriginal: ImportSource = async (request) => {
     for (const row of [...rows.filter(isCurrent), ...rows.filter((own) => !isCurrent(own))]) {
       const [content, kind] = [await textOf(row.content), habits.includes(row) ? "habits" : "memories"] as const;
       if (!content) continue;
-      for (const id of kind === "habits" ? [PROFILE] : await ownersOf(row))
+      for (const id of kind === "habits" ? [PROFILE] : await ownersOf(row)) {
         writes.push(store.write((db) => keepMemory(db, id, row, content)).then((isNew) => isNew && count[kind]++));
+      }
     }
     for (const row of notes.filter(isCurrent)) {
       const [content, condition] = [await textOf(row.content), await textOf(row.surface_condition)];
       if (!content) continue;
-      for (const id of await ownersOf(row))
+      for (const id of await ownersOf(row)) {
         writes.push(
           store.write((db) => keepNote(db, id, row, content, condition)).then((isNew) => isNew && count.notes++),
         );
+      }
     }
     await Promise.all(writes);
   }

@@ -37,8 +37,9 @@ export function readExport(file: string): PastSession {
     formatOf(file);
   if (format !== "export") throw new Refusal(complaint);
   const { info, messages } = JSON.parse(new TextDecoder().decode(readFileSync(file)));
-  if (typeof info?.id !== "string" || !Array.isArray(messages))
+  if (typeof info?.id !== "string" || !Array.isArray(messages)) {
     throw new Refusal("it lacks a session's id or messages.");
+  }
   return pastSession(info, messages);
 }
 

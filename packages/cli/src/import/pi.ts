@@ -27,8 +27,9 @@ function parseLines(bytes: Buffer): Record<string, unknown>[] {
 function currentBranch(entries: readonly Entry[]): Entry[] {
   const byId = new Map(entries.map((entry) => [entry.id, entry]));
   const branch = new Set<Entry>();
-  for (let entry = entries.at(-1); entry && !branch.has(entry); entry = byId.get(entry.parentId ?? ""))
+  for (let entry = entries.at(-1); entry && !branch.has(entry); entry = byId.get(entry.parentId ?? "")) {
     branch.add(entry);
+  }
   return [...branch].reverse();
 }
 

@@ -46,8 +46,9 @@ async function archive({ store, log }: Workspace, host: string, past: PastSessio
   // Only a copy that goes on from, or is newer than, what we hold may move it. An old backup must not undo turns.
   const head = history.newest?.message;
   const headAt = messages.findLastIndex(({ key }) => key === head?.key);
-  if (head && (headAt < 0 ? updatedAt <= head.time : messages.slice(headAt + 1).every(({ foreign }) => foreign)))
+  if (head && (headAt < 0 ? updatedAt <= head.time : messages.slice(headAt + 1).every(({ foreign }) => foreign))) {
     return 0;
+  }
   const added = history.sync(messages, 1)?.added.length ?? 0;
   await store.write((db) => saveSession(db, { ...history.row, updatedAt }));
   if (failure) throw failure;
@@ -65,8 +66,9 @@ export async function importSessions(
   const projectOf = async ({ directory }: PastSession): Promise<Project> => {
     if (chosen && paths.length > 0) return chosen;
     if (!directory) throw new Refusal("it does not name the folder that it ran in. Give its path and --project.");
-    if (!projects.has(directory))
+    if (!projects.has(directory)) {
       projects.set(directory, await identifyProject(workspace.store, directory, workspace.settings.projects.join));
+    }
     return projects.get(directory) as Project;
   };
   const [problems, projectIds, progress] = [[] as string[], new Set<string>(), progressBar("Reading")];

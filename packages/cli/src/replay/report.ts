@@ -26,8 +26,9 @@ export interface ReplayFlags {
 function readRecording(name: string): { host: "opencode" | "pi"; messages: Message[] } {
   try {
     if (!existsSync(name) && /^ses_\w+$/.test(name)) return { host: "opencode", ...readStoredSession(name) };
-    if (!statSync(name, { throwIfNoEntry: false })?.isFile())
+    if (!statSync(name, { throwIfNoEntry: false })?.isFile()) {
       throw new Refusal("it is neither a file nor the id of an OpenCode session.");
+    }
     const { format } = formatOf(name);
     if (format === "sqlite") throw new Refusal("it is a database. Give an id from `opencode session list`.");
     return format === "export" ? { host: "opencode", ...readExport(name) } : { host: "pi", ...readPiSession(name) };
@@ -51,13 +52,15 @@ const inJson = (points: readonly Point[]): object => ({
 
 export async function reportReplay(name: string, { window: windowTokens, json }: ReplayFlags): Promise<string> {
   const { host, messages } = readRecording(name);
-  if (!messages.slice(1).some(({ role }) => role === "assistant"))
+  if (!messages.slice(1).some(({ role }) => role === "assistant")) {
     throw new Refusal(`${name} holds no reply of a model, so there is nothing to replay.`);
+  }
   const fixedTokens = fixedTokensOf(messages);
-  if (fixedTokens > windowTokens / 2)
+  if (fixedTokens > windowTokens / 2) {
     throw new Refusal(
       `The system prompt and tools take ${formatTokens(fixedTokens)} tokens. Give a --window of at least twice that.`,
     );
+  }
   const { settings, warnings } = loadSettings({ host });
   for (const warning of warnings) console.error(warning);
 
@@ -65,7 +68,7 @@ export async function reportReplay(name: string, { window: windowTokens, json }:
   const rates = ratesOf(model);
   const played = await replay(messages, { settings, model, fixedTokens, onProgress: progressBar("Replaying") });
   const { without: bare, with: ours, summaryCalls } = played;
-  if (json)
+  if (json) {
     return JSON.stringify({
       host,
       windowTokens,
@@ -75,6 +78,7 @@ export async function reportReplay(name: string, { window: windowTokens, json }:
       without: inJson(bare),
       with: inJson(ours),
     });
+  }
 
   const pauses = sumOf(ours.slice(1), ({ cold }) => Number(cold));
   const folds = sumOf(ours, ({ folded }) => Number(folded));

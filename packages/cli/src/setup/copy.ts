@@ -56,8 +56,9 @@ export function installCopy(copy: PluginCopy): string | undefined {
     renameSync(`${target}.new`, target);
   }
   // A running host may yet load a chunk of the last install, so only those of earlier ones go.
-  for (const file of distOf(folder))
+  for (const file of distOf(folder)) {
     if (statSync(join(folder, file)).mtimeMs < lastInstallMs) rmSync(join(folder, file));
+  }
   return `Copied version ${VERSION} of the plugin to ${folder}`;
 }
 

@@ -59,10 +59,12 @@ function setUpHost(host: FoundHost, edits: readonly JsoncEdit[]): boolean {
     return false;
   }
   const findings = checkHost(host, true);
-  for (const { level, text, fix = "" } of findings)
+  for (const { level, text, fix = "" } of findings) {
     if (level === "warning" || level === "error") log[level === "error" ? "error" : "warn"](`${text} ${fix}`);
-  if (!loadSettings({ host: harness.name }).settings.dreamer.model)
+  }
+  if (!loadSettings({ host: harness.name }).settings.dreamer.model) {
     log.info(`The dreamer runs only with /ctx-dream until "dreamer.model" is set in ${hostSettingsPath(harness)}`);
+  }
   return findings.every(({ level }) => level !== "error");
 }
 

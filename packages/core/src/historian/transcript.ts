@@ -61,7 +61,8 @@ function stepText(step: readonly Entry[], share: number): string {
 /** As many whole steps of `range` as fit in `budgetTokens`. The first is cut to fit, so the boundary always advances. */
 export function transcriptOf(path: readonly Entry[], range: Range, budgetTokens: number): Transcript {
   const steps: string[] = [];
-  let [end, tokens] = [range.start - 1, 0];
+  let end = range.start - 1;
+  let tokens = 0;
   while (end < range.end) {
     const next = Math.min(range.end, stepEnd(path, end + 1));
     const whole = stepText(entriesIn(path, end + 1, next), Math.min(1, budgetTokens / (2 * CAPS.said)));

@@ -31,7 +31,8 @@ export function categoryNamed(name: string): Category {
 /** List items under category headings. An item may be wrapped. Throws a Refusal that names the line. */
 export async function fromMarkdown(markdown: string): Promise<Item[]> {
   const found: { text: string; heading: string; number: number }[] = [];
-  let [heading, isInItem] = ["", false];
+  let heading = "";
+  let isInItem = false;
   for (const [index, line] of markdown.split(/\r\n?|\n/).entries()) {
     if (/^(<{7}|>{7}) /.test(line)) throw new Refusal(`Line ${index + 1}: resolve this merge conflict first.`);
     const title = /^#{1,6}\s+(.*)/.exec(line)?.[1];

@@ -42,7 +42,8 @@ export function outline(memories: readonly Memory[]): string {
 /** The first that fit. One that is too long does not keep out the shorter ones behind it. */
 export function fitting(memories: Iterable<Memory>, budgetTokens: number): Memory[] {
   const kept: Memory[] = [];
-  let [left, seen] = [budgetTokens, 0];
+  let left = budgetTokens;
+  let seen = 0;
   for (const memory of memories) {
     if (seen++ - kept.length > MOST_MISFITS) break;
     const tokens = estimateTokens(lineOf(memory)) + 1;

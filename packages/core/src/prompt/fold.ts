@@ -33,7 +33,8 @@ export const promptTokens = (plan: Plan, { path, annotations }: Pick<Situation, 
 
 /** The tag up to which attachments must go, for the rest to stay within `share` of what one request may carry. */
 export function mediaOverflow({ path, plan, mediaBytes }: Situation, share: number): number {
-  let [count, bytes] = [0, 0];
+  let count = 0;
+  let bytes = 0;
   const over = entriesIn(path, Math.max(plan.tailStart, plan.mediaThrough + 1)).findLast(
     ({ tag, message: { attachments } }) => {
       if (!attachments?.length || plan.stubbed.includes(tag)) return false;

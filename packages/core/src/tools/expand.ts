@@ -64,7 +64,8 @@ async function page(
   range: { start: number; end: number; offset: number },
   budgetTokens: number,
 ): Promise<string> {
-  let [text, tokens] = ["", 0];
+  let text = "";
+  let tokens = 0;
   for (let tag = range.start, offset = range.offset; tag <= range.end; tag++, offset = 0) {
     const found = await source.read(tag);
     if (!found) continue;

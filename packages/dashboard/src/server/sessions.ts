@@ -112,7 +112,8 @@ function seriesOf({
   rates,
 }: Report): Record<"prompt" | "barePrompt" | "cost" | "bareCost" | "folds", number[]> {
   const waiting = calls.toSorted((a, b) => b.at - a.at);
-  let [ours, bare] = [0, 0];
+  let ours = 0;
+  let bare = 0;
   return {
     prompt: steps.map((step) => step.promptTokens),
     barePrompt: steps.map((step) => Math.round(step.bare.promptTokens)),

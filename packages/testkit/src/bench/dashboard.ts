@@ -21,7 +21,14 @@ const TABS = ["overview", "prompt", "compartments", "calls", "archive&tag=5000"]
 const PAGES = [
   "sessions",
   ...TABS.map((tab) => `session?id=played-0&tab=${tab}`),
-  ...["memories", "profile", "notes", "files", "dreamer", "search?query=upload+cap", "log", "settings"],
+  "memories",
+  "profile",
+  "notes",
+  "files",
+  "dreamer",
+  "search?query=upload+cap",
+  "log",
+  "settings",
 ];
 
 const summary = (times: number[]): object => {
