@@ -55,7 +55,8 @@ export interface Budgets {
 export function budgetsOf(limits: Limits, settings: Settings, fixedTokens: number, scale: number): Budgets {
   const ceiling = limits.ceilingTokens / scale;
   const fixed = fixedTokens / scale;
-  const most = Math.max(0, limits.usableTokens / scale - fixed);
+  // A low scale was learnt from one kind of text, and may not hold for the next.
+  const most = Math.max(0, (limits.usableTokens - fixedTokens) / Math.max(1, scale));
   const target = Math.min(most * 0.6, Math.max(ceiling / 2 - fixed, ceiling / 5));
   return {
     most,
@@ -65,7 +66,7 @@ export function budgetsOf(limits: Limits, settings: Settings, fixedTokens: numbe
     history: Math.min(ceiling * settings.history_budget_percentage, target * 0.5),
     userWords: Math.min(24_000, target * 0.45),
     bridge: Math.min(16_000, target * 0.35),
-    workingSet: Math.min(settings.working_set_tokens, target * 0.3),
+    workingSet: Math.min(settings.working_set_tokens, target * 0.5),
     knowledge: target * 0.3,
   };
 }

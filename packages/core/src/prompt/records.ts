@@ -137,7 +137,7 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
       ...lasting.map(({ text }) => section("notes", element("note", {}, text))),
       ...[...bridge.lines, ...words.filter((word) => tagOf(word) > covered)].sort((a, b) => tagOf(a) - tagOf(b)),
       ...(ledger ? [section("files", element("files", {}, ledger))] : []),
-      ...(workingSets.get(tailStart)?.(Math.min(budgets.workingSet * growth, budgets.target * 0.5) * share) ?? []),
+      ...(workingSets.get(tailStart)?.(Math.min(budgets.workingSet * growth, budgets.target * 0.7) * share) ?? []),
       ...taskList(exchanges, tailStart, Math.max(100, budgets.bridge / 4)),
       ...(tailStart > path.length ? closedRound(situation, budgets.target * 0.5 * share) : []),
     ];
