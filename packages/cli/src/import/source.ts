@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { indexBacklog, unindexedRows } from "@magic-context/core/search/indexer";
 import type { Project } from "@magic-context/core/store/projects";
-import { COMMAND_SLICE_MS, withSearch } from "../search-action.ts";
+import { indexWithProgress, withSearch } from "../search-action.ts";
 import { type Workspace, withWorkspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
 import type { PastSession } from "./sessions.ts";
@@ -35,15 +34,7 @@ export function runImport(source: ImportSource, paths: string[], folder: string 
     if (problems.length > 0) process.exitCode = 1;
 
     const { store } = workspace;
-    await store.settled();
-    const [indexing, total] = [progressBar("Indexing"), unindexedRows(store.db)];
-    let done = 0;
-    const onRows = (rows: number): void => {
-      done += rows;
-      indexing(done / total);
-    };
-    await indexBacklog(store, { sliceMs: COMMAND_SLICE_MS, onRows });
-    indexing(1);
+    await indexWithProgress(store);
     for (const projectId of projectIds) {
       const places = store.db.all<{ path: string }>("SELECT path FROM project_places WHERE project_id = ?", projectId);
       await withSearch(

@@ -54,7 +54,7 @@ export async function uninstall({ harness, purge, yes = false }: UninstallOption
   }
   console.log(lines.join("\n") || "The plugin was not registered.");
   if (hasFailed || lines.length === 0) return;
-  console.log("Restart any host that is running. Its sessions open as before.");
+  console.log("Restart any host that is running. Old sessions open, and the host may compact a long one at once.");
   if (existsSync(dataDir()) && stillUsing(HARNESSES).length === 0) {
     console.log(`Memories and history stay in ${dataDir()}. \`magic-context uninstall --purge\` deletes them.`);
   }
