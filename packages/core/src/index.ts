@@ -16,7 +16,7 @@ export { copiedPlaceholder } from "./prompt/placeholders.ts";
 export type { Edit, RecordBlock } from "./prompt/render.ts";
 export type { Model } from "./providers/model.ts";
 export type { Attachment, Message, ToolCall, Usage } from "./store/message.ts";
-export { messageOf } from "./text/errors.ts";
+export { Cancelled, messageOf } from "./text/errors.ts";
 export { stripTagEchoes } from "./text/markup.ts";
 
 /** The whole product for one folder of a host, on the user's settings and store. Undefined when it is turned off. */

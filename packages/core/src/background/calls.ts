@@ -6,7 +6,7 @@ import { refusesSystemRole, thinkingSwitchFor } from "../providers/quirks.ts";
 import { type BackgroundCallRow, backgroundTokensSince, insertBackgroundCall } from "../store/background-calls.ts";
 import type { Store } from "../store/store.ts";
 import { opening } from "../text/clip.ts";
-import { messageOf, Refusal } from "../text/errors.ts";
+import { Cancelled, messageOf, Refusal } from "../text/errors.ts";
 import { formatTokens } from "../text/format.ts";
 import { stripReasoning } from "../text/reasoning.ts";
 import { redact } from "../text/redact.ts";
@@ -113,10 +113,11 @@ export class BackgroundCalls {
       // A call that made way for the user is made again, and counts toward no cap.
       if (yielded?.aborted) throw error;
       // The provider may well bill a call that we gave up on.
-      if (signal.aborted) usage.input = promptTokens;
+      const stopped = signal.aborted || error instanceof Cancelled;
+      if (stopped) usage.input = promptTokens;
       answer = timeout.aborted
         ? { outcome: "timeout", error: `no reply within ${question.timeoutMs / 1000} s` }
-        : signal.aborted
+        : stopped
           ? { outcome: "cancelled", error: "cancelled" }
           : { outcome: "failed", error: opening(await redact(messageOf(error)), 500) };
     }

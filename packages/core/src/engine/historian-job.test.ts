@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { FakeHost, standInCompletion } from "../../../testkit/src/engine/fake-host.ts";
 import { run, sourceText, work } from "../../../testkit/src/engine/work.ts";
+import { Cancelled } from "../text/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 const chainOf = async (chat) => (await chat.session()).history.chain;
@@ -103,6 +104,14 @@ describe("the historian", () => {
     await work(chat, 2);
     await chat.command("ctx-flush");
     expect(await chat.user("And now?").visible()).toMatch(/^(?![\s\S]*<ctx-digest)[\s\S]*Work item/);
+  });
+
+  it("does not count a call that the host ended as a failure", async () => {
+    await using host = new FakeHost();
+    host.answer = (request) =>
+      host.completions.length === 1 ? Promise.reject(new Cancelled()) : standInCompletion(request);
+    await work(host.chat(), 12);
+    expect([outcomes(host), host.notices]).toEqual([["cancelled", "ok"], []]);
   });
 
   it("really cancels a call that times out", async () => {

@@ -1,4 +1,4 @@
-import type { Completion, CompletionRequest, Model, Models } from "@magic-context/core";
+import { Cancelled, type Completion, type CompletionRequest, type Model, type Models } from "@magic-context/core";
 import type { AgentConfig, Session as HostSession } from "@opencode-ai/sdk/v2";
 import { HIDDEN_AGENT, unknownModel, usageOf, variantFor } from "../common.ts";
 import type { HiddenSessions } from "../sweep.ts";
@@ -109,9 +109,10 @@ export class HiddenAgent implements Models, HiddenSessions {
 
 function completionOf(reply: OpenCodeMessage): Completion {
   const { info } = reply;
-  if (info.role === "assistant" && info.error) throw new Error(errorText(info.error));
   // For a call that was cancelled, the host may return our own prompt.
-  if (info.role !== "assistant" || !info.finish) throw new Error("the model gave no reply");
+  if (info.role !== "assistant" || info.error?.name === "MessageAbortedError") throw new Cancelled();
+  if (info.error) throw new Error(errorText(info.error));
+  if (!info.finish) throw new Error("the model gave no reply");
   return { text: textOf(reply), cutOff: info.finish === "length", usage: usageOf(info.tokens) };
 }
 

@@ -155,8 +155,10 @@ export class Stage {
       seen = provider.requests.length;
     });
     afterEach(() => {
+      // The host asks for a title with the first prompt as typed, however long, and we leave that request alone.
       const refused = this.rig.provider.requests
         .slice(seen)
+        .filter(({ kind }) => kind !== "title")
         .filter(({ faults, overflow }) => overflow || faults.length);
       expect(refused.map(({ faults, tokens }) => ({ faults, tokens }))).toEqual([]);
     });
