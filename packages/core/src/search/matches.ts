@@ -3,7 +3,7 @@ import { matchingIds, type ProjectIndex, serialOf } from "../store/passages.ts";
 import type { Query } from "./query.ts";
 
 /** A term in more passages than this is common. Bounding each list keeps a search quick at any size of store. */
-const LONGEST_LIST = 1200;
+const LONGEST_LIST = 1000;
 /** Of the common terms in a query, the rarest so many are followed into older passages. */
 const MOST_FOLLOWED = 4;
 /** And so many are looked for together. Each more costs a pass through a long list, and tells little. */
