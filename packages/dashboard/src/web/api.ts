@@ -35,6 +35,17 @@ async function call(path: string, body?: string): Promise<string> {
   return response.text();
 }
 
+const askedEarly = new Map<string, Promise<string>>();
+
+/** Asks ahead of the view that will want the answer, so that the server works while the page draws. */
+export function askEarly<Name extends QueryName>(name: Name, input: Input<Name>): void {
+  const path = `${name}?${paramsOf(input)}`;
+  const answer = call(path);
+  // The view reports the error.
+  answer.catch(() => {});
+  askedEarly.set(path, answer);
+}
+
 /** Neither data nor an error until the first answer to this input. */
 export function useQuery<Name extends QueryName>(
   name: Name,
@@ -47,7 +58,9 @@ export function useQuery<Name extends QueryName>(
     const load = async (): Promise<void> => {
       const mine = ++asked;
       try {
-        const text = await call(path);
+        const answer = askedEarly.get(path) ?? call(path);
+        askedEarly.delete(path);
+        const text = await answer;
         if (mine === asked) {
           setAnswer((old) => (old.path === path && old.text === text ? old : { path, text, data: JSON.parse(text) }));
         }

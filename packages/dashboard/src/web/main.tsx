@@ -1,7 +1,7 @@
 import { render, type VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ProjectLine } from "../server/sessions.ts";
-import { act, type Toast } from "./api.ts";
+import { act, askEarly, type Toast } from "./api.ts";
 import { Dreams, KeyFiles, Notes } from "./knowledge.tsx";
 import { Memories } from "./memories.tsx";
 import { Button, Empty, Header, Load, linkTo, type Params, Select, sentenceCase } from "./parts.tsx";
@@ -138,5 +138,11 @@ function App(): VNode {
     </>
   );
 }
+
+// A session's page would otherwise wait for three answers in a row.
+const { id, tab } = Object.fromEntries(new URLSearchParams(location.hash.split("#/session?")[1]));
+askEarly("projects", {});
+if (id) askEarly("session", { id });
+if (id && (tab === "prompt" || tab === "compartments")) askEarly(tab, { id });
 
 render(<App />, document.body);
