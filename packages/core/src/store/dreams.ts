@@ -20,20 +20,6 @@ export interface DreamRun {
   tasks: TaskReport[];
 }
 
-export const DREAM_TABLES = `
-CREATE TABLE dream_runs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, cause TEXT NOT NULL,
-  started_at INTEGER NOT NULL, ended_at INTEGER, tasks TEXT NOT NULL
-);
-CREATE INDEX dream_runs_by_project ON dream_runs (project_id);
-
--- What a task last saw of a memory or the project. While the stamp holds there is nothing to ask a model.
-CREATE TABLE dream_checks (
-  project_id TEXT NOT NULL, task TEXT NOT NULL, subject INTEGER NOT NULL, stamp TEXT NOT NULL,
-  PRIMARY KEY (project_id, task, subject)
-) WITHOUT ROWID;
-`;
-
 /** Newest first. */
 export const listDreamRuns = (db: Database, projectId: string, limit = -1): DreamRun[] =>
   db
@@ -86,5 +72,6 @@ export function readCheck(db: Database, projectId: string, task: string, subject
 }
 
 export function saveCheck(db: Database, projectId: string, task: string, subject: number, stamp: string): void {
-  db.run("INSERT OR REPLACE INTO dream_checks VALUES (?, ?, ?, ?)", projectId, task, subject, stamp);
+  const sql = "INSERT OR REPLACE INTO dream_checks (project_id, task, subject, stamp) VALUES (?, ?, ?, ?)";
+  db.run(sql, projectId, task, subject, stamp);
 }

@@ -8,15 +8,10 @@ export interface KeyFile {
   pinned: number;
 }
 
-export const KEY_FILE_TABLES = `
-CREATE TABLE key_files (
-  project_id TEXT NOT NULL, path TEXT NOT NULL, reads INTEGER NOT NULL, pinned INTEGER NOT NULL DEFAULT 0,
-  PRIMARY KEY (project_id, path)
-) WITHOUT ROWID;
-`;
-
 export function countRead(db: Database, projectId: string, path: string): void {
-  db.run("INSERT INTO key_files VALUES (?, ?, 1, 0) ON CONFLICT DO UPDATE SET reads = reads + 1", projectId, path);
+  const sql = `INSERT INTO key_files (project_id, path, reads) VALUES (?, ?, 1)
+    ON CONFLICT DO UPDATE SET reads = reads + 1`;
+  db.run(sql, projectId, path);
 }
 
 /** The most read first. */

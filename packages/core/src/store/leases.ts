@@ -48,7 +48,7 @@ export async function withLease<T>(
   const acquired = await store.write((db) => {
     if (readLeases(db).some((lease) => lease.name === name && !isStale(lease, Date.now()))) return false;
     db.run(
-      "INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO leases (name, token, machine, pid, expires_at) VALUES (?, ?, ?, ?, ?)",
       name,
       token,
       hostname(),

@@ -1,4 +1,5 @@
-import { DAY_MS } from "../config/duration.ts";
+// Triggers keep a memory's row equal to its newest change. When a turn is undone or redone, they log again the newest
+// change that still holds, in the same transaction, so every process learns of it as of any other change.
 import { type Database, runNamed } from "./driver.ts";
 
 export const CATEGORIES = ["PROJECT_RULES", "ARCHITECTURE", "CONSTRAINTS", "CONFIG_VALUES", "NAMING"] as const;
@@ -51,60 +52,11 @@ export interface Change extends MemoryState {
   at: number;
 }
 
-const QUARTER_MS = 91 * DAY_MS;
 const STATE = "content, category, status, strength, unconfirmed, entry_id, anchor_id";
 
 /** Of a change. The message that it came from may be deleted alone, but a repeat or a merge rests on another too. */
 const IS_WITHDRAWN = `actor != 'history' AND anchor_id IS NOT NULL AND EXISTS (SELECT 1 FROM entries e
   WHERE e.id = anchor_id AND abandoned OR e.id = entry_id AND absent AND action NOT IN ('repeat', 'merge'))`;
-
-// A memory's row always repeats its newest change. When a turn is undone or redone, the newest change that still
-// holds is logged again, in the same transaction, so every process learns of it as of any other change.
-export const MEMORY_TABLES = `
-CREATE TABLE memories (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, source TEXT NOT NULL,
-  content TEXT NOT NULL, category TEXT NOT NULL, status TEXT NOT NULL, strength INTEGER NOT NULL,
-  unconfirmed INTEGER NOT NULL DEFAULT 0, entry_id TEXT, anchor_id TEXT, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL,
-  -- Newer is better, and a rule, a repeat or the user's own hand each count as so many quarters newer.
-  usefulness INTEGER AS (created_at + ${QUARTER_MS} * (min(strength, 8) + 2 * (source = 'user') +
-    (1 - unconfirmed) * CASE category WHEN 'PROJECT_RULES' THEN 8 WHEN 'CONSTRAINTS' THEN 4 ELSE 0 END))
-);
-CREATE INDEX memories_by_usefulness ON memories (project_id, status, usefulness DESC);
-
-CREATE TABLE memory_changes (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, memory_id INTEGER NOT NULL, batch INTEGER NOT NULL,
-  action TEXT NOT NULL, actor TEXT NOT NULL, run_id INTEGER, task TEXT, reason TEXT, at INTEGER NOT NULL,
-  content TEXT NOT NULL, category TEXT NOT NULL, status TEXT NOT NULL, strength INTEGER NOT NULL,
-  unconfirmed INTEGER NOT NULL, entry_id TEXT, anchor_id TEXT, fingerprint TEXT, withdrawn INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX memory_changes_by_project ON memory_changes (project_id);
-CREATE INDEX memory_changes_by_memory ON memory_changes (memory_id);
-CREATE INDEX memory_changes_by_run ON memory_changes (run_id) WHERE run_id IS NOT NULL;
-CREATE INDEX memory_changes_by_anchor ON memory_changes (anchor_id) WHERE anchor_id IS NOT NULL;
-CREATE INDEX memory_changes_by_entry ON memory_changes (entry_id) WHERE entry_id IS NOT NULL;
-CREATE INDEX memory_changes_by_fingerprint ON memory_changes (project_id, fingerprint);
-
-CREATE TRIGGER memory_changed AFTER INSERT ON memory_changes BEGIN
-  UPDATE memories SET (${STATE}, updated_at) = (SELECT ${STATE}, at FROM memory_changes WHERE id = new.id)
-  WHERE id = new.memory_id;
-END;
-CREATE TRIGGER memory_anchor_moved AFTER UPDATE OF abandoned ON entries BEGIN
-  UPDATE memory_changes SET withdrawn = ${IS_WITHDRAWN} WHERE anchor_id = new.id;
-END;
-CREATE TRIGGER memory_source_removed AFTER UPDATE OF absent ON entries WHEN old.absent != new.absent BEGIN
-  UPDATE memory_changes SET withdrawn = ${IS_WITHDRAWN} WHERE entry_id = new.id;
-END;
-CREATE TRIGGER memory_anchor_revised AFTER INSERT ON entries BEGIN
-  UPDATE memory_changes SET withdrawn = ${IS_WITHDRAWN} WHERE anchor_id = new.id;
-END;
-CREATE TRIGGER memory_withdrawn AFTER UPDATE OF withdrawn ON memory_changes WHEN old.withdrawn != new.withdrawn BEGIN
-  INSERT INTO memory_changes (project_id, memory_id, batch, action, actor, at, ${STATE})
-  SELECT project_id, memory_id, (SELECT max(id) + 1 FROM memory_changes), iif(new.withdrawn, 'withdraw', 'return'),
-    'history', strftime('%s') * 1000, content, category, iif(withdrawn, 'withdrawn', status),
-    strength, unconfirmed, entry_id, anchor_id
-  FROM memory_changes WHERE memory_id = new.memory_id AND actor != 'history' ORDER BY withdrawn, id DESC LIMIT 1;
-END;
-`;
 
 const STATE_COLUMNS = "content, category, status, strength, unconfirmed, entry_id AS entryId, anchor_id AS anchorId";
 export const MEMORY_COLUMNS = `id, project_id AS projectId, source, ${STATE_COLUMNS}, created_at AS createdAt,

@@ -20,18 +20,6 @@ export interface Note {
   updatedAt: number;
 }
 
-export const NOTE_TABLES = `
-CREATE TABLE notes (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, session_id TEXT, entry_id TEXT,
-  content TEXT NOT NULL, condition TEXT, status TEXT NOT NULL, finding TEXT, undecided INTEGER NOT NULL DEFAULT 0,
-  created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL
-);
-CREATE INDEX notes_by_project ON notes (project_id, session_id, status);
-CREATE TRIGGER notes_of_deleted_session AFTER DELETE ON sessions BEGIN
-  DELETE FROM notes WHERE project_id = old.project_id AND session_id = old.id;
-END;
-`;
-
 /** None from an undone turn or a deleted message. */
 const NOTES = `SELECT id, project_id AS projectId, session_id AS sessionId, entry_id AS entryId, content, condition, status,
     finding, undecided, created_at AS createdAt, updated_at AS updatedAt

@@ -7,16 +7,6 @@ export interface Observation {
   content: string;
 }
 
-export const OBSERVATION_TABLES = `
-CREATE TABLE observations (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, entry_id TEXT NOT NULL, content TEXT NOT NULL,
-  used INTEGER NOT NULL DEFAULT 0, UNIQUE (entry_id, content)
-);
-CREATE TRIGGER observations_of_deleted_session AFTER DELETE ON sessions BEGIN
-  DELETE FROM observations WHERE (SELECT session_id FROM entries WHERE entries.id = entry_id) = old.id;
-END;
-`;
-
 export function insertObservation(db: Database, entryId: string, content: string): void {
   db.run("INSERT INTO observations (entry_id, content) VALUES (?, ?) ON CONFLICT DO NOTHING", entryId, content);
 }

@@ -1,76 +1,11 @@
+// The search index. It holds no text, and all of it but the commits can be rebuilt from the other tables.
 import type { Database } from "./driver.ts";
 
-/** The tables that documents are read from, in the order that they are indexed. A passage names one by its place. */
+/** The tables that documents are read from, in the order that they are indexed. Passages and triggers name one by its place. */
 export const ORIGINS = ["memory_changes", "note_versions", "compartments", "commits", "entries"] as const;
 export type Origin = (typeof ORIGINS)[number];
 /** A fact that stands, with a new value for each, while the index may hold words of a deleted session. */
 export const UNPURGED = "unpurged deletion";
-
-const unindexing = (table: Origin, column = "id"): string =>
-  `CREATE TRIGGER ${table}_unindexed AFTER DELETE ON ${table} BEGIN
-     DELETE FROM passages WHERE origin = ${ORIGINS.indexOf(table)} AND ref = old.${column};
-   END;`;
-
-/** The search index. It holds no text, and all of it but the commits can be rebuilt from the other tables. */
-export const SEARCH_TABLES = `
-CREATE TABLE search_projects (
-  number INTEGER PRIMARY KEY, project_id TEXT NOT NULL UNIQUE,
-  last_serial INTEGER NOT NULL DEFAULT 0, last_thread TEXT, passages INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE passages (
-  id INTEGER PRIMARY KEY, origin INTEGER NOT NULL, ref INTEGER NOT NULL,
-  start INTEGER NOT NULL, stop INTEGER NOT NULL, redacted INTEGER NOT NULL
-);
-CREATE INDEX passages_by_origin ON passages (origin, ref);
-CREATE VIRTUAL TABLE passage_terms USING fts5(
-  terms, content = '', contentless_delete = 1, detail = none, tokenize = "ascii tokenchars '@'"
-);
--- To read a list from its newest end FTS5 decodes whole leaves, so they are kept small: two to a page of the file.
-INSERT INTO passage_terms (passage_terms, rank) VALUES ('pgsz', 960);
-
-CREATE TABLE vector_spaces (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, model TEXT NOT NULL, dimensions INTEGER NOT NULL,
-  used_at INTEGER NOT NULL, UNIQUE (project_id, model)
-);
-CREATE TABLE vectors (
-  space_id INTEGER NOT NULL REFERENCES vector_spaces ON DELETE CASCADE, passage_id INTEGER NOT NULL,
-  signs BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (space_id, passage_id)
-);
--- A first search reads all the signs, and with this none of the vectors.
-CREATE INDEX vector_signs ON vectors (space_id, passage_id, signs);
-
-CREATE TABLE commits (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, project_id TEXT NOT NULL, hash TEXT NOT NULL, time INTEGER NOT NULL,
-  text TEXT NOT NULL, UNIQUE (project_id, hash)
-);
-
-CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
-  DELETE FROM passage_terms WHERE rowid = old.id;
-  DELETE FROM vectors WHERE space_id IN (SELECT id FROM vector_spaces) AND passage_id = old.id;
-  UPDATE search_projects SET passages = passages - 1 WHERE number = old.id >> 36;
-END;
-CREATE TRIGGER session_unindexed AFTER DELETE ON sessions BEGIN
-  INSERT OR REPLACE INTO facts VALUES ('${UNPURGED}', random() >> 16);
-END;
-${unindexing("entries", "seq")}
-${unindexing("compartments")}
-${unindexing("commits")}
-CREATE TRIGGER memory_unindexed AFTER INSERT ON memory_changes BEGIN
-  DELETE FROM passages WHERE origin = ${ORIGINS.indexOf("memory_changes")}
-    AND ref IN (SELECT id FROM memory_changes WHERE memory_id = new.memory_id);
-END;
-
--- Notes change in place, so each wording gets a number here for the index to follow.
-CREATE TABLE note_versions (id INTEGER PRIMARY KEY AUTOINCREMENT, note_id INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE);
-CREATE TRIGGER note_written AFTER INSERT ON notes BEGIN
-  INSERT INTO note_versions (note_id) VALUES (new.id);
-END;
-CREATE TRIGGER note_reworded AFTER UPDATE ON notes WHEN old.content != new.content OR old.condition IS NOT new.condition BEGIN
-  DELETE FROM note_versions WHERE note_id = new.id;
-  INSERT INTO note_versions (note_id) VALUES (new.id);
-END;
-${unindexing("note_versions")}
-`;
 
 export const KINDS = ["memory", "note", "compartment", "message", "tool", "commit"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -141,7 +76,15 @@ export function appendPassages(
   for (const { ref, start, stop, redacted, kind, terms, size } of passages) {
     const sizeClass = Math.max(0, Math.min(SIZES, Math.round(Math.log(size) / Math.log(SIZE_STEP))) - 1);
     const id = firstId + ++serial * PER_SERIAL + KINDS.indexOf(kind) * SIZES + sizeClass;
-    db.run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", id, ORIGINS.indexOf(origin), ref, start, stop, redacted);
+    db.run(
+      "INSERT INTO passages (id, origin, ref, start, stop, redacted) VALUES (?, ?, ?, ?, ?, ?)",
+      id,
+      ORIGINS.indexOf(origin),
+      ref,
+      start,
+      stop,
+      redacted,
+    );
     db.run("INSERT INTO passage_terms (rowid, terms) VALUES (CAST(? AS INTEGER), ?)", id, terms);
   }
   db.run(

@@ -107,8 +107,10 @@ export async function identifyProject(
   const [{ id, name, rootCommit, origin }, root, main = root] = found ?? byPath(store, directory);
   store
     .write((db) => {
-      db.run("INSERT OR REPLACE INTO projects VALUES (?, ?, ?, ?)", id, name, rootCommit, origin);
-      if (!timedOut) db.run("INSERT OR REPLACE INTO project_places VALUES (?1, ?3), (?2, ?3)", root, main, id);
+      const saveProject = "INSERT OR REPLACE INTO projects (id, name, root_commit, origin) VALUES (?, ?, ?, ?)";
+      const savePlaces = "INSERT OR REPLACE INTO project_places (path, project_id) VALUES (?1, ?3), (?2, ?3)";
+      db.run(saveProject, id, name, rootCommit, origin);
+      if (!timedOut) db.run(savePlaces, root, main, id);
     })
     // The id is derived, so the next start finds it again.
     .catch(() => {});
@@ -120,6 +122,6 @@ export function projectsWithRoot(db: Database, rootCommit: string): string[] {
   const known = db.all<ProjectRow>(`${SELECT} WHERE root_commit = ?`, rootCommit).map(({ id }) => id);
   if (known.length > 0) return known;
   const id = shortHash(rootCommit, "");
-  db.run("INSERT INTO projects VALUES (?, '', ?, NULL)", id, rootCommit);
+  db.run("INSERT INTO projects (id, name, root_commit) VALUES (?, '', ?)", id, rootCommit);
   return [id];
 }

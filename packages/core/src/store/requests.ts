@@ -39,7 +39,9 @@ export interface RequestRow extends SentRequest, Usage, Priced {
 export function saveRequest(db: Database, row: RequestRow): void {
   runNamed(
     db,
-    `INSERT OR REPLACE INTO requests VALUES (:sessionId, :number, :at, :tag, :model, :tokens, :unmanagedTokens, :fold, :cold,
+    `INSERT OR REPLACE INTO requests (session_id, number, at, tag, model, tokens, unmanaged_tokens, fold, cold,
+       input, cache_read, cache_write, output, reported, caches, miss, cost, price, bare_tokens, bare_cost)
+     VALUES (:sessionId, :number, :at, :tag, :model, :tokens, :unmanagedTokens, :fold, :cold,
        :input, :cacheRead, :cacheWrite, :output, :reported, :caches, :miss, round(:cost), :price, round(:bareTokens), round(:bareCost))`,
     row,
   );

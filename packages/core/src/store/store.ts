@@ -176,7 +176,7 @@ export class Store {
     this.replaced = true;
     const db = connect(IN_MEMORY, undefined);
     // Open sessions look for compartments with higher ids than those that the file gave them.
-    db.run("INSERT INTO sqlite_sequence VALUES ('compartments', CAST(? AS INTEGER))", Date.now());
+    db.run("INSERT INTO sqlite_sequence (name, seq) VALUES ('compartments', CAST(? AS INTEGER))", Date.now());
     return db;
   }
 }

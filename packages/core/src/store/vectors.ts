@@ -35,13 +35,15 @@ export const readSpaces = (db: Database, projectId: string): Space[] =>
 export function createSpace(db: Database, projectId: string, model: string, dimensions: number): void {
   const key = [projectId, model, dimensions];
   db.run("DELETE FROM vector_spaces WHERE project_id = ? AND model = ? AND dimensions != ?", ...key);
-  db.run("INSERT OR IGNORE INTO vector_spaces VALUES (NULL, ?, ?, ?, ?)", ...key, Date.now());
+  const insert = "INSERT OR IGNORE INTO vector_spaces (project_id, model, dimensions, used_at) VALUES (?, ?, ?, ?)";
+  db.run(insert, ...key, Date.now());
 }
 
 /** A passage, or the space, may have gone while the model ran. Spaces that no host fills any more go too. */
 export function addVectors(db: Database, spaceId: number, vectors: readonly NewVector[]): void {
   if (!db.run("UPDATE vector_spaces SET used_at = ? WHERE id = ?", Date.now(), spaceId).changes) return;
-  const insert = "INSERT OR IGNORE INTO vectors SELECT ?, id, ?, ? FROM passages WHERE id = ?";
+  const insert = `INSERT OR IGNORE INTO vectors (space_id, passage_id, signs, vector)
+    SELECT ?, id, ?, ? FROM passages WHERE id = ?`;
   for (const { passageId, signs, vector } of vectors) db.run(insert, spaceId, signs, vector, passageId);
   db.run(
     "DELETE FROM vector_spaces WHERE used_at < ? AND project_id = (SELECT project_id FROM vector_spaces WHERE id = ?)",
