@@ -63,6 +63,8 @@ export interface HostOptions {
   hostSettings?: object;
   /** More OpenCode plugins or Pi extensions, as JavaScript source by name. They load before the plugin. */
   extensions?: Record<string, string>;
+  /** Leaves the host its own file and shell tools, which really run. By default they replay a script's output. */
+  realTools?: boolean;
   env?: Record<string, string>;
   /** An existing home to use. It is left in place. */
   home?: string;

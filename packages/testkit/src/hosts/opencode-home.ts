@@ -73,7 +73,8 @@ export function writeOpenCodeSettings(
 
 export function writeOpenCodeHome(home: string, options: HostOptions, catalog: Catalog): void {
   const folder = join(home, ".config/opencode");
-  const sources = Object.entries({ replay: replayPlugin(options.providerUrl), ...options.extensions });
+  const replay = options.realTools ? undefined : { replay: replayPlugin(options.providerUrl) };
+  const sources = Object.entries({ ...replay, ...options.extensions });
   const extensions = sources.map(([name, source]) => writeFile(join(folder, `testkit/${name}.js`), source));
   writeOpenCodeSettings(home, options, catalog, extensions);
   writeFile(join(folder, "tui.json"), { plugin: options.plugin ? [options.plugin] : [] });

@@ -2,6 +2,7 @@
 import { get } from "node:http";
 import { atTurn, BaseHost, eachLine } from "./base.ts";
 import type { Launch } from "./driver.ts";
+import { type HttpReply, sendPatiently } from "./http.ts";
 
 export abstract class OpenCodeServer<Event> extends BaseHost {
   url = "";
@@ -16,9 +17,8 @@ export abstract class OpenCodeServer<Event> extends BaseHost {
 
   /** Any call of OpenCode's HTTP API. Rejects unless it succeeds. */
   async request<T = unknown>(method: string, path: string, body?: object): Promise<T> {
-    const response = await this.fetch(method, path, body);
-    const text = await response.text();
-    if (!response.ok) throw new Error(`OpenCode answered ${method} ${path} with ${response.status}: ${text}`);
+    const { ok, status, text } = await this.fetch(method, path, body);
+    if (!ok) throw new Error(`OpenCode answered ${method} ${path} with ${status}: ${text}`);
     return text ? JSON.parse(text) : (undefined as T);
   }
 
@@ -51,8 +51,8 @@ export abstract class OpenCodeServer<Event> extends BaseHost {
     await this.whileAlive(subscribed);
   }
 
-  protected fetch(method: string, path: string, body?: object): Promise<Response> {
-    return this.whileAlive(fetch(this.url + path, { method, headers: this.headers, body: JSON.stringify(body) }));
+  protected fetch(method: string, path: string, body?: object): Promise<HttpReply> {
+    return this.whileAlive(sendPatiently(this.url + path, { method, headers: this.headers }, JSON.stringify(body)));
   }
 
   protected post<T>(action: string, body: object = {}): Promise<T> {

@@ -101,9 +101,8 @@ export class OpenCodeHost extends OpenCodeServer<OpenCodeEvent> implements HostD
     const seen = this.notices.length;
     const body = { command: name, arguments: args, model: this.models[this.#size] };
     // A plugin can keep a command from the model only by throwing, so a failure is no reason to reject.
-    const response = await this.fetch("POST", `/session/${this.sessionId}/command`, body);
-    const text = await response.text();
-    if (!response.ok) this.errors.push(`/${name} answered ${response.status}: ${text}`);
+    const { ok, status, text } = await this.fetch("POST", `/session/${this.sessionId}/command`, body);
+    if (!ok) this.errors.push(`/${name} answered ${status}: ${text}`);
     await sleep(EVENT_LAG_MS);
     return this.notices.slice(seen).join("\n");
   }

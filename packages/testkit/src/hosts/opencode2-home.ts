@@ -29,7 +29,8 @@ export default {
 };`;
 
 export function writeOpenCode2Home(home: string, options: HostOptions, catalog: Catalog): void {
-  const sources = Object.entries({ replay: replayPlugin(options.providerUrl), ...options.extensions });
+  const replay = options.realTools ? undefined : { replay: replayPlugin(options.providerUrl) };
+  const sources = Object.entries({ ...replay, ...options.extensions });
   const extensions = sources.map(([name, source]) => {
     const folder = join(home, ".config/opencode/testkit", name);
     writeFile(join(folder, "index.js"), source);

@@ -16,9 +16,9 @@ const APIS: Record<FormatName, string> = {
 };
 
 /** RPC has no tree navigation, so two commands supply it. `testkit-branch` answers with a status of that key. */
-const testkitExtension = (providerUrl: string): string => `${replaySource(providerUrl)}
+const testkitExtension = ({ providerUrl, realTools }: HostOptions): string => `${replaySource(providerUrl)}
 export default (pi) => {
-  for (const name of ${JSON.stringify(REPLAYED_TOOLS)}) {
+  for (const name of ${JSON.stringify(realTools ? [] : REPLAYED_TOOLS)}) {
     const execute = async (_id, input) => ({ content: [{ type: "text", text: await replay(name, input) }], details: {} });
     pi.registerTool({ name, label: name, description: "${REPLAY_MARK}", parameters: { type: "object", properties: {} }, execute });
   }
@@ -34,7 +34,7 @@ export default (pi) => {
 export function writePiHome(home: string, options: HostOptions, { providerId, format, large, small }: Catalog): void {
   const folder = join(home, ".pi/agent");
   for (const [name, source] of Object.entries({
-    testkit: testkitExtension(options.providerUrl),
+    testkit: testkitExtension(options),
     ...options.extensions,
   })) {
     writeFile(join(folder, `extensions/${name}.js`), source);

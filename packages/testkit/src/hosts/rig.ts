@@ -90,7 +90,7 @@ export class Rig<Name extends HostName = HostName> implements AsyncDisposable {
 export async function startRig<Name extends HostName>(options: RigOptions<Name>): Promise<Rig<Name>> {
   const { large, small } = catalogOf(options);
   const windowTokens = (model: string): number => (model === small.id ? small : large).windowTokens;
-  const provider = await ScriptedProvider.start({ windowTokens, ...options.provider });
+  const provider = await ScriptedProvider.start({ windowTokens, realTools: options.realTools, ...options.provider });
   let rig: Rig<Name> | undefined;
   try {
     rig = new Rig(provider, createHost(options.host, { ...options, providerUrl: provider.url }));

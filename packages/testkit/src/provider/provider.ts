@@ -44,8 +44,12 @@ export interface ProviderOptions extends Rules {
   /** The real window, whatever the host has been told. Unlimited by default. */
   windowTokens?: number | ((model: string) => number);
   maxBodyBytes?: number;
-  /** Is asked first about every accepted request, of any kind. */
-  respond?: (request: RecordedRequest) => Answer;
+  /** Is asked first about every accepted request, of any kind. `closed` aborts when the connection ends. */
+  respond?: (request: RecordedRequest, closed: AbortSignal) => Answer;
+  /** Sends a sign of life this often while `respond` is at work, so that no host's idle timeout ends the request. */
+  heartbeatMs?: number;
+  /** The host has its own tools, so a call's arguments are sent as they are given. */
+  realTools?: boolean;
   /** Replaces the stand-in historian. */
   historian?: (request: RecordedRequest, range: TranscriptRange) => Answer;
   historianFault?: HistorianFault;
@@ -208,7 +212,7 @@ export class ScriptedProvider {
     const { format, record, prefixes } = exchange;
     const isAgent = record.kind === "agent";
     if (isAgent) record.extendsPrevious = extendsRequest(this.#previous, prefixes);
-    const reply = (await this.options.respond?.(record)) ?? (await this.#usualReply(exchange));
+    const reply = (await this.#customReply(exchange, response)) ?? (await this.#usualReply(exchange));
     if (typeof reply === "object" && "status" in reply) return refuse(response, exchange, reply);
 
     const { atBreakpoints, byPrefix } = this.#cache.charge(prefixes);
@@ -223,15 +227,26 @@ export class ScriptedProvider {
     record.outputTokens = completion.outputTokens;
     if (record.kind === "historian") await this.#holdSummary(exchange, response);
     record.status = 200;
-    if (exchange.streams)
-      response.writeHead(200, { "content-type": "text/event-stream" }).end(format.stream(completion));
-    else sendJson(response, 200, format.whole(completion));
+    beginReply(response, exchange);
+    response.end(exchange.streams ? format.stream(completion) : JSON.stringify(format.whole(completion)));
     if (!isAgent) return;
 
     this.#previous = prefixes;
     this.#repliedAtMs = completion.calls.length ? performance.now() : undefined;
     this.#held.step();
     this.#watchForStall();
+  }
+
+  async #customReply(exchange: Exchange, response: ServerResponse): Promise<Reply | undefined> {
+    const { respond, heartbeatMs } = this.options;
+    const closed = new AbortController();
+    response.on("close", () => closed.abort());
+    const heartbeat = heartbeatMs ? setInterval(sendHeartbeat, heartbeatMs, response, exchange) : undefined;
+    try {
+      return await respond?.(exchange.record, closed.signal);
+    } finally {
+      clearInterval(heartbeat);
+    }
   }
 
   async #usualReply({ record, request }: Exchange): Promise<Reply> {
@@ -267,7 +282,7 @@ export class ScriptedProvider {
       if (wouldRun(call, request.tools))
         throw new Error(`The host offers its real \`${call.name}\` tool, not the replayed one.`);
       const callId = `toolu_${id}_${index}`;
-      const args = spellArgs(call, hostOffering(request.tools));
+      const args = this.options.realTools ? call.args : spellArgs(call, hostOffering(request.tools));
       if (call.output !== undefined) this.#outputs.push({ ...call, args });
       if (thinking) thoughts.set(callId, thinking);
       return { type: "call", id: callId, name: call.name, args };
@@ -312,6 +327,19 @@ function refuse(response: ServerResponse, { format, record }: Exchange, { status
   sendJson(response, status, format.error(status, message, code));
 }
 
+function beginReply(response: ServerResponse, { streams }: Exchange): void {
+  if (response.headersSent) return;
+  response.writeHead(200, { "content-type": streams ? "text/event-stream" : "application/json" });
+}
+
+/** Readers skip both a comment in an event stream and white space ahead of JSON. */
+function sendHeartbeat(response: ServerResponse, exchange: Exchange): void {
+  beginReply(response, exchange);
+  response.write(exchange.streams ? ": waiting\n\n" : " ");
+}
+
 function sendJson(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+  // After a heartbeat it is too late for a status, and only a broken connection can tell of a failure.
+  if (response.headersSent) response.destroy();
+  else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }

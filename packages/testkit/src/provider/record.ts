@@ -3,7 +3,7 @@ import type { Fault } from "./checks.ts";
 import type { Format, FormatName } from "./formats/format.ts";
 import { transcriptRange } from "./historian.ts";
 import { type BlockOf, blocksOf, lastUserText, type ModelRequest, ofType, textOf, visibleText } from "./request.ts";
-import { REPLAY_MARK } from "./script.ts";
+import { REPLAYED_TOOLS } from "./script.ts";
 
 export type RequestKind = "agent" | "historian" | "title" | "other";
 
@@ -11,12 +11,11 @@ export type RequestKind = "agent" | "historian" | "title" | "other";
 export const asksForCheckpoint = (request: ModelRequest): boolean =>
   lastUserText(request).includes("<template>\n## Objective");
 
-/** An agent, subagents included, is whoever has the replayed shell. */
+/** An agent, subagents included, is whoever has a shell or a file tool. */
 export function kindOf(request: ModelRequest): RequestKind {
   if (transcriptRange(lastUserText(request))) return "historian";
   if (asksForCheckpoint(request)) return "other";
-  if (request.tools.some(({ name, description }) => name === "bash" && description.includes(REPLAY_MARK)))
-    return "agent";
+  if (request.tools.some(({ name }) => REPLAYED_TOOLS.includes(name))) return "agent";
   return /title generator|You name conversations/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
 }
 

@@ -1,0 +1,40 @@
+/** Checks a reply that comes from outside. */
+import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import type { Args } from "../provider/request.ts";
+import type { Call, Step } from "../provider/script.ts";
+
+export const REPLY_FORM = '{"text": "…", "calls": [{"name": "TOOL", "args": {…}}]}';
+
+const refusal = (fault: string): Refusal =>
+  new Refusal(`${fault}\nNothing was sent. Reply again in this form, with text, calls or both: ${REPLY_FORM}`);
+
+/** A call's arguments are left for the host to judge, as it would a model's. */
+export function parseReply(json: string, toolNames: readonly string[]): Step {
+  const { text = "", calls = [] } = objectOf(parseJson(json), "The reply", ["text", "calls"]);
+  if (typeof text !== "string") throw refusal('"text" must be a string.');
+  if (!Array.isArray(calls)) throw refusal('"calls" must be a list.');
+  if (!text.trim() && calls.length === 0) throw refusal("The reply has neither text nor calls.");
+  return { text, calls: calls.map((call, index) => parseCall(call, `Call ${index + 1}`, toolNames)) };
+}
+
+function parseJson(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch (error) {
+    throw refusal(`The reply is not JSON: ${messageOf(error)}`);
+  }
+}
+
+function parseCall(call: unknown, what: string, toolNames: readonly string[]): Call {
+  const { name, args = {} } = objectOf(call, what, ["name", "args"]);
+  if (typeof name !== "string" || !toolNames.includes(name))
+    throw refusal(`${what} names the tool ${JSON.stringify(name)}, but the tools are: ${toolNames.join(", ")}.`);
+  return { name, args: objectOf(args, `${what}'s "args"`) };
+}
+
+function objectOf(value: unknown, what: string, allowedKeys?: readonly string[]): Args {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw refusal(`${what} must be an object.`);
+  const strayKey = allowedKeys && Object.keys(value).find((key) => !allowedKeys.includes(key));
+  if (strayKey) throw refusal(`${what} has the unknown key "${strayKey}".`);
+  return value as Args;
+}
