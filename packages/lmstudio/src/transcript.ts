@@ -73,7 +73,7 @@ export class Transcript {
     const index = this.#unanswered.findIndex(({ id }) => id === toolCallId);
     const [call] = this.#unanswered.splice(Math.max(0, index), 1);
     if (!call) return;
-    const result = { callId: call.id, tool: call.name, isError: content.startsWith("Error: ") };
+    const result = { callId: call.id, tool: call.name, isError: content.startsWith("Error: "), lacksStatus: true };
     // Our own tools page their output.
     const capTokens = isOwnTool(call.name) ? undefined : this.#resultTokens;
     this.#add({ role: "tool", text: content, result, capTokens }, content.trim());

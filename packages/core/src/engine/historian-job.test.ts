@@ -29,6 +29,15 @@ describe("the historian", () => {
     expect((await chainOf(chat))[0].start).toBe(1);
   });
 
+  it("is given the summary before the stretch that it reads", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await work(chat, 24);
+    const { prompt } = host.completions[1];
+    const previous = (await chainOf(chat)).find(({ end }) => prompt.includes(`<transcript first="${end + 1}"`));
+    expect(prompt).toContain(`<ctx-previous-compartment title="${previous.title}">${previous.p1}<`);
+  });
+
   it("starts at any usage after three turns with commits", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
@@ -92,7 +101,7 @@ describe("the historian", () => {
     host.answer = () => Promise.reject(new Error("503 overloaded"));
     const chat = host.chat();
     for (let round = 0; round < 6; round++) {
-      await work(chat, 6);
+      await work(chat, 9);
       passMinutes(0.25);
     }
     expect(host.completions).toHaveLength(3);

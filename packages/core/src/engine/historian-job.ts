@@ -154,7 +154,8 @@ export class HistorianJob {
           sessionId: id,
           projectId: history.row.projectId,
           signal,
-          previous: history.chain.findLast(({ end }) => end < range.start)?.title,
+          previous: history.chain.findLast(({ end }) => end < range.start),
+          directory: engine.directory,
           knownMemories: engine.features
             .map((feature) => feature.knownMemories?.(session))
             .find((text) => text !== undefined),

@@ -1,31 +1,30 @@
 import type { Answer, BackgroundCalls, Failure } from "../background/calls.ts";
 import type { Settings } from "../config/schema.ts";
-import { type Entry, stepEnd } from "../history/entry.ts";
+import { stepEnd } from "../history/entry.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
 import { parseOverflow } from "../providers/overflow.ts";
-import type { Range } from "../store/compartments.ts";
+import type { Summary } from "../store/compartments.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
-import { type Transcript, transcriptOf } from "./transcript.ts";
+import { type Source, type Transcript, transcriptOf } from "./transcript.ts";
 
 const ATTEMPTS_PER_MODEL = 3;
 const MOST_INPUT_TOKENS = 24_000;
+const MOST_RECAP_TOKENS = 500;
 const OUTPUT_TOKENS = 6000;
 /** In a smaller window the full prompt would crowd out the transcript. */
 const FULL_PROMPT_WINDOW_TOKENS = 6000;
 
-export interface Assignment {
-  path: readonly Entry[];
-  range: Range;
+export interface Assignment extends Source {
   models: readonly string[];
   sessionId: string;
   projectId: string;
-  /** The title of the compartment before, for continuity. */
-  previous?: string;
+  /** The compartment before, which says what was under way. */
+  previous?: Summary;
   /** With it, facts are asked for too. */
   knownMemories?: string;
   signal: AbortSignal;
@@ -64,8 +63,16 @@ function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attemp
   };
 }
 
+/** The fullest tier that is small beside the window. A weak model would copy a long one into its reply. */
+function recap({ title, p1, p2, p3 }: Summary, mode: PromptMode, windowTokens: number): string {
+  const room = Math.min(MOST_RECAP_TOKENS, windowTokens / 20);
+  const tiers = mode === "full" ? [p1, p2, p3] : [p3];
+  const text = tiers.find((tier) => estimateTokens(tier) <= room) ?? headWithin(p3, room);
+  return element("previous-compartment", { title }, text);
+}
+
 function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: number): Wording {
-  const { path, range, previous, knownMemories } = assignment;
+  const { previous, knownMemories } = assignment;
   const { mode, windowTokens, complaint } = attempt;
   const maxOutputTokens = Math.floor(
     Math.min(attempt.outputTokens, mostOutputTokens, windowTokens * (0.5 - attempt.inputShare / 4)),
@@ -73,13 +80,13 @@ function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: n
   const system = instructionsFor(mode, knownMemories !== undefined);
   const context = [
     mode === "full" && knownMemories && element("known-memories", {}, headWithin(knownMemories, windowTokens / 16)),
-    previous && element("previous-compartment", {}, previous),
+    previous && recap(previous, mode, windowTokens),
   ].filter(Boolean);
   const closing = complaint
     ? `Your last reply could not be used: ${complaint}. Write the compartments now.`
     : "Write the compartments now.";
   const room = (windowTokens - maxOutputTokens) * 0.85 - estimateTokens([system, ...context, closing].join("\n"));
-  const transcript = transcriptOf(path, range, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));
+  const transcript = transcriptOf(assignment, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));
   return { system, maxOutputTokens, transcript, prompt: [...context, transcript.text, closing].join("\n\n") };
 }
 

@@ -1,5 +1,7 @@
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
+import { entriesOf, failingTests } from "../../../testkit/src/engine/outputs.ts";
+import { run, sourceText } from "../../../testkit/src/engine/work.ts";
 import { transcriptOf } from "./transcript.ts";
 
 const LINE = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(2);
@@ -15,7 +17,38 @@ it("shows no part of a secret whose opening line is cut away", async () => {
     { name: "edit", args: { path: "key.pem", oldText: KEY.replaceAll(LINE, "x"), newText: KEY } },
   ]);
   const { path } = (await chat.session()).history;
-  const { text, end } = transcriptOf(path, { start: 1, end: path.length }, 20_000);
+  const { text, end } = transcriptOf({ path, range: { start: 1, end: path.length }, directory: "/app" }, 20_000);
   expect(end).toBe(path.length);
   expect(text).not.toContain(LINE.slice(0, 12));
+});
+
+function transcriptFor(...calls) {
+  const path = entriesOf(calls);
+  return transcriptOf({ path, range: { start: 1, end: path.length }, directory: "/home/app" }, 20_000).text;
+}
+
+it.each([
+  ["npm test", true, "failed"],
+  ["npm test | tail -500", false, "exit unknown"],
+])("gives the error of %j once, with its count and the totals", (command, isError, verdict) => {
+  const text = transcriptFor(run(`cd /home/app && ${command}`, failingTests(46), isError));
+  expect(text).toContain(`[2] tool bash ${command} → ${verdict}\n`);
+  expect(text.match(/ReferenceError.*\)/g)).toEqual(["ReferenceError: priceOf is not defined (+45 alike)"]);
+  expect(text).toContain("Tests: 46 failed, 5 passed, 51 total");
+});
+
+it.each([
+  "src/a.ts(2,1): error TS2304: Cannot find name 'foo'.",
+  "error[E0425]: cannot find value `nope` in this scope",
+  "./cart.go:9:2: undefined: priceOf",
+  "E NameError: name 'price' is not defined",
+  "7 failed, 1 passed in 1.13s",
+  "[main 1507f8b] Round totals",
+  "17d213a..45ffe0a main -> main",
+])("finds %j in the middle of long output", (line) => {
+  expect(transcriptFor(run("make", [sourceText("a", 80), line, sourceText("b", 80)].join("\n")))).toContain(line);
+});
+
+it("leaves out task lists", () => {
+  expect(transcriptFor({ name: "todowrite", args: { todos: [] }, output: "[]" })).not.toContain("[2]");
 });

@@ -1,17 +1,28 @@
-import { does, type Exchange, exchangesByResult, failed } from "../history/actions.ts";
+import { does, type Exchange, exchangesByResult } from "../history/actions.ts";
 import { type Entry, entriesIn, stepEnd } from "../history/entry.ts";
-import { describeCall, describeExchange } from "../history/stub.ts";
+import { describeSize } from "../history/file-outcomes.ts";
+import { withRelativePaths } from "../history/project-paths.ts";
+import { salientLines } from "../history/salient.ts";
+import { describeFileWork, subjectOf } from "../history/stub.ts";
+import { endingOf } from "../history/verdict.ts";
 import type { Range } from "../store/compartments.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
 import { defuse, stripTagEchoes } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { salientLines } from "./salient.ts";
 
 /** The most tokens that each kind of text may take. */
-const CAPS = { said: 2500, foreign: 200, failure: 200, output: 100, change: 40 };
+const CAPS = { said: 2500, foreign: 200, failure: 200, output: 100, lookup: 80, change: 40 };
+const CALL_CHARS = 300;
 
 // Each text is redacted before it is cut, since part of a secret does not look like one.
+
+export interface Source {
+  path: readonly Entry[];
+  range: Range;
+  /** The project's folder, which paths are made relative to. */
+  directory: string;
+}
 
 export interface Transcript extends Range {
   text: string;
@@ -22,17 +33,21 @@ export interface Transcript extends Range {
 const shortened = (text: string, tokens: number): string =>
   defuse(clipMiddle(redact(text).trim(), tokens, () => " […] ")).replace(/^(?=\[\d+\] )/gm, " ");
 
-function describeResult(exchange: Exchange, { message }: Entry, share: number): string {
-  const [action] = exchange.actions;
-  const call = describeCall(exchange, 300 * share);
-  if (failed(exchange)) return `${call} → FAILED\n${salientLines(redact(message.text), CAPS.failure * share)}`;
-  if (does(exchange, "subagent", "user")) return `${call} →\n${message.text}`;
-  if (action?.kind === "edit") {
-    return `${describeCall(exchange, 0)} → ${opening(changedLines(action.replacements), CAPS.change * 4 * share)}`;
-  }
-  return does(exchange, "read", "write") || /^ctx_(search|expand|reduce)/.test(exchange.call.name)
-    ? describeExchange(exchange)
-    : `${call} →\n${salientLines(redact(message.text), CAPS.output * share)}`;
+function describeResult(exchange: Exchange, directory: string, share: number): string {
+  const { verdict, output, command } = endingOf(exchange);
+  const subject = opening(redact(subjectOf(exchange, directory)), Math.max(100, CALL_CHARS * share));
+  const call = `${exchange.call.name} ${subject} →`;
+  const telling = (tokens: number): string =>
+    salientLines(withRelativePaths(redact(output), directory), tokens * share);
+  if (verdict !== "ok" && verdict !== "unknown") return `${call} ${verdict}\n${telling(CAPS.failure)}`;
+  if (does(exchange, "subagent", "user")) return `${call}\n${output}`;
+  const replacements = exchange.actions.flatMap((action) => (action.kind === "edit" ? action.replacements : []));
+  if (replacements.length > 0) return `${call} ${opening(changedLines(replacements), CAPS.change * 4 * share)}`;
+  const fileWork = describeFileWork(exchange);
+  if (fileWork) return `${call} ${fileWork}`;
+  if (/^ctx_(search|expand|reduce)/.test(exchange.call.name)) return `${call} ${describeSize(output)}`;
+  if (!command || command.onlyLooks) return `${call}\n${telling(CAPS.lookup) || "no output"}`;
+  return `${call} ${verdict === "ok" ? "exit 0" : "exit unknown"}\n${telling(CAPS.output)}`;
 }
 
 function changedLines(replacements: readonly { oldText: string; newText: string }[]): string {
@@ -45,12 +60,13 @@ function changedLines(replacements: readonly { oldText: string; newText: string 
   return added.join(" ").trim() || "lines removed";
 }
 
-function stepText(step: readonly Entry[], share: number): string {
+function stepText(step: readonly Entry[], directory: string, share: number): string {
   const exchanges = exchangesByResult(step);
   const lines = step.flatMap((entry) => {
     const { tag, message } = entry;
     const exchange = exchanges.get(tag);
-    if (exchange) return `[${tag}] tool ${shortened(describeResult(exchange, entry, share), CAPS.said * share)}`;
+    if (does(exchange, "tasks")) return [];
+    if (exchange) return `[${tag}] tool ${shortened(describeResult(exchange, directory, share), CAPS.said * share)}`;
     const speaker =
       message.role === "assistant" ? "agent" : message.role === "user" && !message.foreign ? "user" : "system";
     const files = (message.attachments ?? []).map(({ name, mime }) => ` (attached: ${name ?? mime})`).join("");
@@ -64,13 +80,13 @@ function stepText(step: readonly Entry[], share: number): string {
 }
 
 /** As many whole steps of `range` as fit in `budgetTokens`. The first is cut to fit, so the boundary always advances. */
-export function transcriptOf(path: readonly Entry[], range: Range, budgetTokens: number): Transcript {
+export function transcriptOf({ path, range, directory }: Source, budgetTokens: number): Transcript {
   const steps: string[] = [];
   let end = range.start - 1;
   let tokens = 0;
   while (end < range.end) {
     const next = Math.min(range.end, stepEnd(path, end + 1));
-    const whole = stepText(entriesIn(path, end + 1, next), Math.min(1, budgetTokens / (2 * CAPS.said)));
+    const whole = stepText(entriesIn(path, end + 1, next), directory, Math.min(1, budgetTokens / (2 * CAPS.said)));
     const text = clipMiddle(whole, budgetTokens, () => "\n[…]\n");
     const cost = estimateTokens(text) + 1;
     if (steps.length > 0 && tokens + cost > budgetTokens) break;

@@ -1,16 +1,28 @@
 import type { Range, Summary } from "../store/compartments.ts";
 import { opening } from "../text/clip.ts";
 import { formatTag } from "../text/format.ts";
-import { commits, does, exchangesIn, failed } from "./actions.ts";
+import { commits, does, type Exchange, exchangesIn, failed } from "./actions.ts";
 import { type Entry, entriesIn, isPrompt } from "./entry.ts";
 import { describeLedger, ledgerOf } from "./ledger.ts";
-import { describeExchange } from "./stub.ts";
+import { describeExchange, subjectOf } from "./stub.ts";
+import { endingOf } from "./verdict.ts";
 
 export const DIGEST_IMPORTANCE = 50;
 const REMARK_CHARS = 64;
 
+/** The last commits and failures, and the latest try at each of those, or a mended failure would read as open. */
+function notableIn(exchanges: readonly Exchange[], directory: string): Exchange[] {
+  const wentWrong = (exchange: Exchange): boolean =>
+    failed(exchange) && !does(exchange, "tasks") && ["failed", "timed out"].includes(endingOf(exchange).verdict);
+  const aimOf = (exchange: Exchange): string =>
+    `${exchange.call.name} ${subjectOf(exchange, directory).split(" | ")[0]}`;
+  const failures = exchanges.filter(wentWrong).slice(-3);
+  const latest = failures.flatMap((failure) => exchanges.findLast((other) => aimOf(other) === aimOf(failure)) ?? []);
+  return [...new Set([...failures, ...latest, ...exchanges.filter(commits).slice(-3)])];
+}
+
 /** A stand-in for a compartment, made by code: requests, errors, files touched and how each reply began, with tags. */
-export function digestOf(path: readonly Entry[], range: Range): Summary {
+export function digestOf(path: readonly Entry[], range: Range, directory: string): Summary {
   const entries = entriesIn(path, range.start, range.end);
   const exchanges = exchangesIn(entries);
   const ledger = { ...ledgerOf(exchanges), failing: [] };
@@ -18,7 +30,6 @@ export function digestOf(path: readonly Entry[], range: Range): Summary {
   const spoken = entries.filter(({ message }) => message.role === "assistant" && message.text.trim());
   const closing = spoken.filter((entry) => !entry.message.calls?.length || entry === spoken.at(-1));
   const reports = exchanges.flatMap((exchange) => (does(exchange, "subagent") && exchange.result) || []);
-  const notable = [...exchanges.filter(failed).slice(-3), ...exchanges.filter(commits).slice(-3)];
 
   const quoted = (label: string, some: readonly Entry[], chars: number): [number, string][] =>
     some.map(({ tag, message }) => [tag, `${label}: ${opening(message.text, chars / Math.sqrt(some.length))}`]);
@@ -32,9 +43,9 @@ export function digestOf(path: readonly Entry[], range: Range): Summary {
       longer.includes(entry) ? [] : [[entry.tag, opening(entry.message.text, REMARK_CHARS)]],
     ),
   ];
-  const events = notable.map((exchange): [number, string] => [
+  const events = notableIn(exchanges, directory).map((exchange): [number, string] => [
     (exchange.result ?? exchange.step).tag,
-    describeExchange(exchange),
+    describeExchange(exchange, directory),
   ]);
   const touched = [...ledger.created, ...ledger.changed, ...ledger.read].map((file) => file.split(/[\\/]/).at(-1));
   return {

@@ -20,13 +20,13 @@ function prose({ tag, message }: Entry, { settings, path }: Situation): string {
   return enabled && text.length >= min_chars ? shortenProse(text, level) : text;
 }
 
-function stub(exchange: Exchange, { drops, budgets, knowledge }: Situation): string {
+function stub(exchange: Exchange, { drops, budgets, knowledge, directory }: Situation): string {
   const { tag, message } = exchange.result ?? exchange.step;
   if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) {
     return element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
   }
   const files = (message.attachments ?? []).map((file) => attachmentStandIn(file, knowledge.attachment(file)));
-  return [defuse(`${formatTag(tag)} ${describeExchange(exchange)}`), ...files].join("\n");
+  return [defuse(`${formatTag(tag)} ${describeExchange(exchange, directory)}`), ...files].join("\n");
 }
 
 /** What was said, verbatim, and a line for each tool exchange. The user's words are left to the caller. */
@@ -39,9 +39,9 @@ export function bridgeLines(entries: readonly Entry[], situation: Situation): Se
     const text = message.role === "assistant" && prose(entry, situation);
     return text ? [section("bridge", defuse(`${formatTag(tag)} you: ${text}`), tag)] : [];
   });
-  const stubs = exchangesIn(entries).map((exchange) =>
-    section("bridge", stub(exchange, situation), (exchange.result ?? exchange.step).tag),
-  );
+  const stubs = exchangesIn(entries)
+    .filter((exchange) => !does(exchange, "tasks"))
+    .map((exchange) => section("bridge", stub(exchange, situation), (exchange.result ?? exchange.step).tag));
   return [...said, ...stubs].sort((a, b) => Number(a.stamp) - Number(b.stamp));
 }
 

@@ -27,7 +27,7 @@ function stretchOf(situation: Situation, range: Range, compartment: Compartment 
   const { start, end } = range;
   let summary: Summary | undefined = compartment;
   const summarised = (): Summary => {
-    summary ??= digestOf(path, range);
+    summary ??= digestOf(path, range, situation.directory);
     return summary;
   };
   const render = (tier: Tier): string => {

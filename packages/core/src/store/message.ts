@@ -45,7 +45,13 @@ export interface Message {
   calls?: ToolCall[];
   usage?: Usage;
   /** Tool only. */
-  result?: { callId: string; tool: string; isError: boolean };
+  result?: {
+    callId: string;
+    tool: string;
+    isError: boolean;
+    /** The host does not say how a command exited, so one that is no error may still have failed. */
+    lacksStatus?: boolean;
+  };
 }
 
 export const promptTokensOf = (usage: Usage): number => usage.input + usage.cacheRead + usage.cacheWrite;

@@ -80,7 +80,12 @@ function readResult(part: ToolPart, time: number): Message {
     time,
     text: resultText(part),
     attachments: attachmentsOf(completed?.attachments),
-    result: { callId, tool, isError: !completed || (exit !== undefined && exit !== 0) },
+    result: {
+      callId,
+      tool,
+      isError: !completed || (exit !== undefined && exit !== 0),
+      ...(tool === "bash" && exit === undefined && { lacksStatus: true }),
+    },
   };
 }
 
