@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
+import { programTags, skippedTestsReporter } from "./packages/testkit/src/programs/skipping.ts";
 
 const HOST_TESTS = "packages/**/*.host.test.ts";
 
@@ -7,6 +8,7 @@ export default defineConfig({
   test: {
     // Vitest would leave a small machine one worker, but host tests spend much of their time waiting.
     maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
+    reporters: [...configDefaults.reporters, skippedTestsReporter],
     projects: [
       {
         test: {
@@ -16,7 +18,9 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
-      { test: { name: "hosts", include: [HOST_TESTS], testTimeout: 180_000, hookTimeout: 180_000 } },
+      {
+        test: { name: "hosts", include: [HOST_TESTS], tags: programTags(), testTimeout: 180_000, hookTimeout: 180_000 },
+      },
     ],
   },
 });

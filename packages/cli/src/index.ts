@@ -1,14 +1,13 @@
 #!/usr/bin/env node
 // Each command imports what does its work only when it runs, so that `--help` and `setup` need no SQLite.
 import { messageOf } from "@magic-context/core/text/errors";
-import { isOlder } from "@magic-context/core/text/version";
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { importCommand } from "./import.ts";
 import { memoryCommand } from "./memory.ts";
+import { canOpenStore, OLDEST_NODE } from "./node-version.mjs";
 import { searchCommand } from "./search.ts";
 
-const OLDEST_NODE = "22.19";
 const HARNESS = ["--harness <host>", "only this host: opencode, pi or lmstudio"] as const;
 
 function parseWindow(text: string): number {
@@ -72,8 +71,7 @@ program
 
 program.hook("preAction", (_, command) => {
   // Those two use no SQLite, and OpenCode brings a runtime of its own.
-  if (["setup", "uninstall"].includes(command.name()) || process.versions.bun) return;
-  if (!isOlder(process.versions.node, OLDEST_NODE)) return;
+  if (["setup", "uninstall"].includes(command.name()) || canOpenStore) return;
   throw new Error(
     `this command needs Node ${OLDEST_NODE} or later, or Bun, and this is Node ${process.versions.node}. Update Node, or run it as: npx -y node@24 "${process.argv[1]}" ${process.argv.slice(2).join(" ")}`,
   );

@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -177,6 +178,21 @@ describe("doctor", () => {
     expect(await examine({ harness: "opencode" })).toMatchObject({ problems: ["error registration"], status: 1 });
     write(PI, `// Pi cannot read this\n${read(PI)}`);
     expect((await examine()).problems).toContain("error registration");
+  });
+
+  it.each([
+    ["0.74.2", ["error version"], 1],
+    ["0.87.1", ["error version"], 1],
+    ["0.99.1", [], 0],
+    ["1.11.0", [], 0],
+  ])("agrees with setup on whether Pi %s is too old", async (version, problems, status) => {
+    write("pi", `#!/bin/sh\necho ${version} >&2\n`);
+    chmodSync(join(home, "pi"), 0o755);
+    expect(await examine()).toMatchObject({ problems, status });
+    printed = "";
+    process.exitCode = 0;
+    await setUp("pi");
+    expect([printed.includes("Update Pi."), process.exitCode]).toEqual([status === 1, status]);
   });
 
   it("finds a project's registration, and its other context manager, from a subfolder", async () => {

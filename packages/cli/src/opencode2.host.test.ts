@@ -11,7 +11,9 @@ import { REPOSITORY } from "@magic-context/testkit/hosts/products";
 import { Terminal } from "@magic-context/testkit/hosts/terminal";
 import { expect, it } from "vitest";
 
-it("sets OpenCode 2 up, sidebar included, checks its models, replays a session, and leaves nothing behind", async () => {
+it("sets OpenCode 2 up, sidebar included, checks its models, replays a session, and leaves nothing behind", {
+  tags: ["tmux"],
+}, async () => {
   execFileSync("bun", [join(REPOSITORY, "scripts/build.ts"), "plugin", "cli"]);
   const settings = { historian: { model: "scripted/claude-scripted-small" }, dreamer: { model: "scripted/missing" } };
   await using rig = await idleRig(new Stage("opencode2"), { plugin: undefined, settings });

@@ -42,7 +42,7 @@ afterAll(async () => {
   rmSync(homes, { recursive: true });
 });
 
-describe("the dashboard in Chromium", () => {
+describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
   it("shows nothing without the token, and takes it out of the address", async () => {
     await page.goto(new URL(dashboard.url).origin);
     await see("it holds the token");

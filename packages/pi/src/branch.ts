@@ -5,7 +5,7 @@ import { dialect, type PiMessage } from "./dialect.ts";
 
 /**
  * The current branch, from the newest entry that `isStart` accepts, or else from the root.
- * Pi's own `getBranch` always walks all of it, and in 0.74 takes quadratic time.
+ * Pi's own `getBranch` always walks all of it.
  */
 export function branchOf(
   { sessionManager }: ExtensionContext,

@@ -54,6 +54,6 @@ export function recordFold(ctx: ExtensionContext, session: Session, model: Model
   const compaction = compactionOf(session, model, branch);
   if (!compaction) return;
   const { summary, firstKeptEntryId, tokensBefore, details } = compaction;
-  // `ctx.compact()` would end the run, and Pi 0.74 has no other way to add the entry.
+  // `ctx.compact()` would end the run, and `turn_end` can add the entry only after the reply.
   (ctx.sessionManager as SessionManager).appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true);
 }

@@ -9,8 +9,6 @@ export class Conversation {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly engine: Engine;
-  /** Pi 0.74, which saves messages late, and whose events say less. */
-  readonly isOldPi: boolean;
   #id: string;
   #isOpen = true;
 
@@ -19,7 +17,6 @@ export class Conversation {
     this.pi = pi;
     this.ctx = ctx;
     this.engine = engine;
-    this.isOldPi = !("buildSessionProjection" in ctx.sessionManager);
     pi.on("session_shutdown", () => {
       this.#isOpen = false;
     });

@@ -6,10 +6,8 @@ import { recoverFromRefusals } from "./recovery.ts";
 import { manageRequests } from "./requests.ts";
 import { sharedRuntime } from "./runtime.ts";
 import { extensionsOf, type Seat, show } from "./seat.ts";
+import { OLDEST_PI } from "./version.ts";
 import { showStatus } from "./widget.ts";
-
-/** Pi 0.74 also runs on Node 20, which has no SQLite. */
-const LEAST_NODE_MAJOR = 22;
 
 function manage(conversation: Conversation): void {
   manageRequests(conversation);
@@ -21,9 +19,8 @@ function manage(conversation: Conversation): void {
 }
 
 function start(seat: Seat): void {
-  if (Number.parseInt(process.versions.node, 10) < LEAST_NODE_MAJOR) {
-    throw new Error(`it needs Node ${LEAST_NODE_MAJOR} or later, and Pi is running on ${process.version}.`);
-  }
+  // Pi does not tell an extension its version, but this method is the newest thing that we cannot do without.
+  if (!seat.pi.getSettings) throw new Error(`it needs Pi ${OLDEST_PI} or later. Run \`pi update\`.`);
   const runtime = sharedRuntime();
   try {
     const engine = runtime.enter(seat);
@@ -39,7 +36,7 @@ function start(seat: Seat): void {
 export default function magicContext(pi: ExtensionAPI): void {
   let hasStarted = false;
   pi.on("session_start", (_event, ctx) => {
-    // Pi 0.74 starts a session twice in RPC mode.
+    // Before 1.6, Pi starts a session twice in RPC mode.
     if (hasStarted) return;
     hasStarted = true;
     try {

@@ -44,8 +44,8 @@ function select(rig: Rig, sql: string) {
 
 beforeAll(() => buildPlugin("pi"));
 
-describe.each(["pi", "pi-old"] as const)("%s", (name) => {
-  const stage = new Stage(name);
+describe("Pi", () => {
+  const stage = new Stage("pi");
 
   describe("in one process", () => {
     stage.share({ extensions: { reload: RELOAD } });
@@ -117,7 +117,7 @@ describe.each(["pi", "pi-old"] as const)("%s", (name) => {
       expect(await rig.callTool("ctx_expand", { start: 3 })).toContain(outputOf("marker", 1));
 
       await host.stop();
-      createHost(name, { ...stage.options(), plugin: undefined, providerUrl: provider.url, home: host.home });
+      createHost("pi", { ...stage.options(), plugin: undefined, providerUrl: provider.url, home: host.home });
       await host.start();
       expect((await rig.say("Without the plugin.")).text).toContain(summaryOf("marker"));
     });

@@ -17,7 +17,7 @@ const withoutUsage = (message: PiMessage): PiMessage =>
 /** A section leaves Pi free to update the rest of its prompt, but a prompt that an extension has replaced has none. */
 function withGuidance(event: BeforeAgentStartEvent, guidance: string): { systemPrompt: string } | undefined {
   const options = event.systemPromptOptions;
-  if (!options?.sections || options.forceSystemPrompt !== undefined) {
+  if (options.forceSystemPrompt !== undefined) {
     return { systemPrompt: `${event.systemPrompt}\n\n${guidance}` };
   }
   options.sections.context_management = guidance;
@@ -54,7 +54,7 @@ export function manageRequests(conversation: Conversation): void {
     const { records, tail, folded } = await session.prepare({
       messages,
       model,
-      dialect: await userMessages.dialectFor(messages),
+      dialect: userMessages.dialectFor(messages),
       compaction: summary === undefined ? undefined : { summary, fullHistory: async () => messagesOn(branchOf(ctx)) },
       fixedText: system + toolsText(conversation),
     });
@@ -93,7 +93,7 @@ export function manageRequests(conversation: Conversation): void {
     return text === said ? undefined : { message: dialect.rewrite(message, [{ text: text.trim() || "…" }]) };
   });
   // While a reply streams, `message_end` has not cleaned it yet.
-  pi.registerMarkdownTransformer?.((text, { messageType }) =>
+  pi.registerMarkdownTransformer((text, { messageType }) =>
     messageType === "assistant" ? stripTagEchoes(text) : text,
   );
 }

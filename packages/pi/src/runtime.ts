@@ -22,6 +22,7 @@ class Runtime {
       },
       complete: async (request) => {
         const { ctx } = await this.#seatFor(request.sessionId);
+        // Pi before 1.8 cannot add our spend to its session's totals.
         return complete(ctx.modelRegistry, request, (usage) =>
           this.#seatOf(request.sessionId)?.pi.appendUsage?.(usage),
         );

@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import type { Dialect } from "@magic-context/core";
 import { branchOf, messagesOn, placedKeyOf } from "./branch.ts";
 import type { Conversation } from "./conversation.ts";
@@ -20,9 +19,9 @@ export class UserMessages {
   }
 
   /** A dialect that reads the inserted ones among `messages` as foreign. */
-  async dialectFor(messages: readonly PiMessage[]): Promise<Dialect<PiMessage>> {
+  dialectFor(messages: readonly PiMessage[]): Dialect<PiMessage> {
     if (this.#insertedIn(messages).size === 0) return dialect;
-    await this.#learn(messages);
+    this.#learn();
     const inserted = this.#insertedIn(messages);
     const asCustom = (message: PiMessage): PiMessage => ({ ...message, role: "custom", customType: "" }) as PiMessage;
     return { ...dialect, read: (message) => dialect.read(inserted.has(message) ? asCustom(message) : message) };
@@ -39,16 +38,10 @@ export class UserMessages {
     return new Set(inserted);
   }
 
-  async #learn(messages: readonly PiMessage[]): Promise<void> {
-    const { ctx, isOldPi } = this.#conversation;
-    // Pi 0.74 saves from a queue. What follows the last saved message may yet be saved, if another extension is slow.
-    if (isOldPi) await setImmediate();
-    const unread = branchOf(ctx, ({ id }) => id === this.#readThroughId);
+  #learn(): void {
+    const unread = branchOf(this.#conversation.ctx, ({ id }) => id === this.#readThroughId);
     this.#readThroughId = unread.findLast(placedKeyOf)?.id;
-    const saved = messagesOn(unread);
-    const last = saved.findLast(({ role }) => role === "user" || role === "assistant" || role === "toolResult");
-    const lastAt = messages.findLastIndex(({ role, timestamp }) => role === last?.role && timestamp === last.timestamp);
-    for (const { timestamp, content } of fromUser([...saved, ...(isOldPi ? messages.slice(lastAt + 1) : [])])) {
+    for (const { timestamp, content } of fromUser(messagesOn(unread))) {
       this.#own.set(timestamp, (this.#own.get(timestamp) ?? new Set<string>()).add(textOf(content)));
     }
   }

@@ -8,8 +8,8 @@ const topRowIn = (screen: string) => /^\d+% \/ 65% {2}━+ {2}[\d.]+k \/ 48k$/m.
 
 beforeAll(() => buildPlugin("pi"));
 
-it.each(["pi", "pi-old"] as const)("%s shows the widget at the terminal's width", async (name) => {
-  await using rig = await idleRig(new Stage(name));
+it("shows the widget at the terminal's width", { tags: ["tmux"] }, async () => {
+  await using rig = await idleRig(new Stage("pi"));
   const finishSummary = await seedWithHeldHistorian(rig);
   using terminal = new Terminal(rig.host.launch("tui"), 140, 40);
   await terminal.shows(/screensaid12x.*\/48k/s);
@@ -20,6 +20,7 @@ it.each(["pi", "pi-old"] as const)("%s shows the widget at the terminal's width"
   const wide = await terminal.shows(/Historian idle · Compartments [1-9].* · Total tokens [\d.]+k · Est\. saving/);
   expect(topRowIn(wide)).toHaveLength(140);
   expect(wide).toMatch(/■ System [\d.]+k? {2}■ Tool definitions .*■ Conversation .*■ Tool calls/);
+  expect(terminal.screen({ colors: true })).toMatch(/38;2;\d+;\d+;\d+m━/);
   expect(wide).not.toMatch(/ctx [\d.]+k\//);
 
   rig.provider.queue({ calls: [{ name: "ctx_note", args: { action: "write", content: "Check it" } }] }, { hang: true });

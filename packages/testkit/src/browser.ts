@@ -1,13 +1,13 @@
 /** The built command line's dashboard, and real Chromium to look at it. */
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
+import { CHROMIUM, pathOf } from "./programs/programs.ts";
 
 const CLI = join(import.meta.dirname, "../../cli/dist/index.js");
 
-export const launchChromium = (): Promise<Browser> =>
-  chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+export const launchChromium = (): Promise<Browser> => chromium.launch({ executablePath: pathOf(CHROMIUM) });
 
 export interface ServedDashboard extends AsyncDisposable {
   /** With the token. */

@@ -9,19 +9,21 @@ import { providerOf, trapsOf } from "../setup/advice.ts";
 import { hostSettingsPath } from "../setup/models.ts";
 import { type Finding, failure, note, ok, warning } from "./finding.ts";
 
-function checkVersion({ title, oldestVersions, version }: FoundHost): Finding {
+function checkVersion({ title, oldestVersions, staysOffInOlder, version }: FoundHost, isUsed: boolean): Finding {
   const oldest = oldestVersions.findLast((first) => majorOf(first) <= majorOf(version)) ?? oldestVersions[0];
   if (!oldest) return note("version", `The plugin is tested on ${title}'s SDK, not in the app.`);
   if (!version) return note("version", `${title}'s command is not on the PATH, or fails, so its version is unknown.`);
   if (!isOlder(version, oldest)) return ok("version", `${title} ${version}`);
-  const text = `${title} ${version} is older than ${oldest}, the oldest that the plugin is tested in.`;
-  return warning("version", text, `Update ${title}.`);
+  const report = staysOffInOlder && isUsed ? failure : warning;
+  const consequence = staysOffInOlder ? "so the plugin stays off in it" : "the oldest that the plugin is tested in";
+  return report("version", `${title} ${version} is older than ${oldest}, ${consequence}.`, `Update ${title}.`);
 }
 
 /** What can be told from files. A host without the plugin is an error only if the user is `expected` to use it there. */
 export function checkHost(host: FoundHost, expected: boolean): Finding[] {
   const file = host.registeredIn();
-  const findings = [checkVersion(host), ...(file || expected ? host.check(host.version) : [])];
+  const isUsed = file !== undefined || expected;
+  const findings = [checkVersion(host, isUsed), ...(isUsed ? host.check(host.version) : [])];
   if (!file) {
     const fix = `Run \`magic-context setup --harness ${host.name}\`.`;
     return [...findings, (expected ? failure : note)("registration", "The plugin is not registered.", fix)];

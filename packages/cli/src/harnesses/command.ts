@@ -20,7 +20,7 @@ export async function run(command: string, args: string[], input = ""): Promise<
 
 export async function versionOf(command: string): Promise<string | undefined> {
   const output = await run(command, ["--version"]).catch(() => undefined);
-  // Pi 0.74 prints it on standard error.
+  // An old Pi prints it on standard error, and must be told that it is too old.
   return output && /\d+\.\d+\.\d+/.exec(output.stdout || output.stderr)?.[0];
 }
 

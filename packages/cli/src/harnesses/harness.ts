@@ -16,6 +16,8 @@ export interface Harness {
   title: string;
   /** The first version that the plugin is known to work in, and that of each later line that differs. */
   oldestVersions: string[];
+  /** The plugin turns itself off in an older one. Otherwise that is merely untested. */
+  staysOffInOlder?: boolean;
   /** Undefined if the host's command is not to be found. */
   findVersion(): Promise<string | undefined>;
   /** Those that the user can call now. */

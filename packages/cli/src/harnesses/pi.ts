@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { readJsonc, withoutBom } from "@magic-context/core/config/jsonc";
 import { hostConfigDir } from "@magic-context/core/config/paths";
 import { messageOf } from "@magic-context/core/text/errors";
-import { isOlder } from "@magic-context/core/text/version";
+import { OLDEST_PI } from "../../../pi/src/version.ts";
 import { type Finding, failure } from "../doctor/finding.ts";
 import { copyFolder, removeCopy } from "../setup/copy.ts";
 import { run, versionOf } from "./command.ts";
@@ -17,8 +17,6 @@ import {
   pluginsIn,
   removeFrom,
 } from "./plugin-list.ts";
-
-const READS_BOM_SINCE = "0.84.3";
 
 const userFile = (): string => join(hostConfigDir("pi"), "settings.json");
 const folders = (): string[] => [hostConfigDir("pi"), join(process.cwd(), ".pi")];
@@ -42,21 +40,22 @@ async function models(): Promise<HostModel[]> {
   }));
 }
 
-function checkPlainJson(version = READS_BOM_SINCE): Finding[] {
+function checkPlainJson(): Finding[] {
   const { text, error } = readJsonc(userFile()) ?? {};
   try {
-    if (text && !error) JSON.parse(isOlder(version, READS_BOM_SINCE) ? text : withoutBom(text));
+    if (text && !error) JSON.parse(withoutBom(text));
     return [];
   } catch (error) {
     const text = `Pi ignores all of ${userFile()}, which is not plain JSON: ${messageOf(error).replace(/\s+/g, " ")}`;
-    return [failure("registration", text, "Save it without comments, trailing commas or a byte-order mark.")];
+    return [failure("registration", text, "Save it without comments or trailing commas.")];
   }
 }
 
 export const pi: Harness = {
   name: "pi",
   title: "Pi",
-  oldestVersions: ["0.74.2"],
+  oldestVersions: [OLDEST_PI],
+  staysOffInOlder: true,
   findVersion: () => versionOf("pi"),
   models,
   usualProvider: () => readJsonc(userFile())?.value.defaultProvider,
@@ -65,7 +64,7 @@ export const pi: Harness = {
     return pluginsIn(allLists(), extensions);
   },
   registeredIn: () => oursIn(allLists())[0]?.file,
-  check: (version) => [...checkLists("pi", allLists()), ...checkPlainJson(version)],
+  check: () => [...checkLists("pi", allLists()), ...checkPlainJson()],
   register() {
     const lines = installUnlessOwn("pi", userLists());
     if (!loadable(userLists())) lines.push(addTo("pi", { file: userFile(), key: "packages" }, copyFolder("pi")));

@@ -5,6 +5,7 @@ import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { readJsonc } from "../config/jsonc.ts";
 import { cacheDir, type Env } from "../config/paths.ts";
 
 export const RUNTIME = { name: "@huggingface/transformers", version: "4.3.2", megabytes: 475 };
@@ -17,18 +18,15 @@ export class MissingRuntime extends Error {
 const runtimeDir = (env: Env): string => join(cacheDir(env), "runtime");
 export const modelsDir = (env: Env): string => join(cacheDir(env), "models");
 
-const holdsRuntime = (folder: string): boolean =>
-  existsSync(join(folder, "node_modules", RUNTIME.name, "package.json"));
+const manifestIn = (folder: string): string => join(folder, "node_modules", RUNTIME.name, "package.json");
 
-export const isRuntimeInstalled = (env: Env = process.env): boolean => holdsRuntime(runtimeDir(env));
+export const isRuntimeInstalled = (env: Env = process.env): boolean => existsSync(manifestIn(runtimeDir(env)));
 
-/** The folder from which the runtime resolves: the one that setup installed, or else a checkout of this project. */
+/** The folder from which the runtime resolves: the one that setup installed, or else one above us with our version. */
 export function findRuntime(env: Env = process.env): string | undefined {
   if (isRuntimeInstalled(env)) return runtimeDir(env);
-  for (let folder = fileURLToPath(import.meta.url); folder !== dirname(folder); folder = dirname(folder)) {
-    const toolchain = join(folder, "packages/toolchain");
-    // An installer may have hoisted it to the root.
-    if (existsSync(toolchain)) return [toolchain, folder].find(holdsRuntime);
+  for (let folder = dirname(fileURLToPath(import.meta.url)); folder !== dirname(folder); folder = dirname(folder)) {
+    if (readJsonc(manifestIn(folder))?.value.version === RUNTIME.version) return folder;
   }
   return undefined;
 }

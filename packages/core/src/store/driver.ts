@@ -28,9 +28,7 @@ function connect(path: string, readOnly: boolean): NativeDatabase {
     ? ["bun:sqlite", "Database", readOnly ? { readonly: true } : { create: true }]
     : ["node:sqlite", "DatabaseSync", { readOnly }];
   const Native = (process.getBuiltinModule?.(module) as NativeModule | undefined)?.[name];
-  if (!Native) {
-    throw new Error(`Magic Context needs Node 22.19 or later, or Bun; this is Node ${process.versions.node}.`);
-  }
+  if (!Native) throw new Error(`Node ${process.versions.node} has no SQLite. Update it, or the app that brings it.`);
   return new Native(path, options);
 }
 

@@ -20,7 +20,7 @@ const fillsSidebar = (screen: string) =>
 
 beforeAll(() => buildPlugin("opencode"));
 
-describe("OpenCode's terminal", () => {
+describe("OpenCode's terminal", { tags: ["tmux"] }, () => {
   let rig: Rig;
   let terminal: Terminal;
   let finishSummary: () => void;
@@ -105,7 +105,7 @@ describe("OpenCode's terminal", () => {
   });
 });
 
-it("draws the sidebar when installed from a tarball", async () => {
+it("draws the sidebar when installed from a tarball", { tags: ["tmux"] }, async () => {
   const folder = mkdtempSync(join(tmpdir(), "magic-context-pack-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const tarball = join(folder, "plugin.tgz");

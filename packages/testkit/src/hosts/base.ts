@@ -2,6 +2,7 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  chmodSync,
   closeSync,
   existsSync,
   mkdirSync,
@@ -28,7 +29,14 @@ export function writeFile(path: string, content: string | object): string {
   return path;
 }
 
-/** A program of one of the testkit's own packages. Two of them claim the name `pi`, so PATH is no guide. */
+/** Writes a shell script that runs this command line, followed by its own arguments. */
+export function writeScript(path: string, words: readonly string[]): string {
+  const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  chmodSync(writeFile(path, `#!/bin/sh\nexec ${quoted.join(" ")} "$@"\n`), 0o755);
+  return path;
+}
+
+/** A program of one of the testkit's own packages. The one on the PATH may be the user's own. */
 export function binOf(packageName: string, bin: string): string {
   const folders = ["../..", "../../../.."].map((root) => join(import.meta.dirname, root, "node_modules", packageName));
   const folder = folders.find((folder) => existsSync(folder));

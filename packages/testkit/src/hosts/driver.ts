@@ -2,7 +2,7 @@
 import type { FormatName } from "../provider/formats/format.ts";
 import type { Turn } from "../sessions/session.ts";
 
-export type HostName = "opencode" | "opencode2" | "pi" | "pi-old" | "lmstudio";
+export type HostName = "opencode" | "opencode2" | "pi" | "lmstudio";
 export type ModelSize = "large" | "small";
 
 /** What only some hosts have. `history` is a past session put in place by `seed`. */
@@ -27,7 +27,6 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
   opencode2: ["compacted history"],
   pi: ["subagents", "titles", "deletion"],
-  "pi-old": ["subagents", "titles", "deletion"],
   lmstudio: [
     "compaction",
     "subagents",

@@ -1,4 +1,4 @@
-/** Drives a real Pi, new or old, through its RPC mode. */
+/** Drives a real Pi through its RPC mode. */
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,7 +18,6 @@ export interface PiEvent extends Record<string, unknown> {
   message?: string | { errorMessage?: string };
   statusKey?: string;
   statusText?: string;
-  willRetry?: boolean;
 }
 
 interface State {
@@ -28,11 +27,8 @@ interface State {
   isCompacting: boolean;
 }
 
-const PACKAGES = { pi: "@earendil-works/pi-coding-agent", "pi-old": "pi-old" };
 const OFFLINE_ENV = { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" };
 const DIALOGS = ["select", "confirm", "input", "editor"];
-/** Old Pi never says that it has settled; a retry or a compaction begins within this time of a run's end. */
-const OLD_PI_QUIET_MS = 30;
 
 export class PiHost extends BaseHost implements HostDriver {
   /** All but responses and streaming updates. */
@@ -48,9 +44,9 @@ export class PiHost extends BaseHost implements HostDriver {
   #run: PromiseWithResolvers<void> | undefined;
   #undoneLeafId: string | undefined;
 
-  constructor(options: HostOptions, name: "pi" | "pi-old" = "pi") {
-    super(name, options);
-    this.#bin = binOf(PACKAGES[name], "pi");
+  constructor(options: HostOptions) {
+    super("pi", options);
+    this.#bin = binOf("@earendil-works/pi-coding-agent", "pi");
     writePiHome(this.home, options, this.catalog);
   }
 
@@ -113,7 +109,6 @@ export class PiHost extends BaseHost implements HostDriver {
   async idle(): Promise<void> {
     for (;;) {
       if (this.#run) await this.whileAlive(this.#run.promise);
-      if (this.name === "pi-old") await sleep(OLD_PI_QUIET_MS);
       const { isStreaming, isCompacting } = await this.send<State>({ type: "get_state" });
       if (!this.#run && !isStreaming && !isCompacting) return;
       if (!this.#run) await sleep(5);
@@ -211,11 +206,9 @@ export class PiHost extends BaseHost implements HostDriver {
     }
   }
 
-  #trackRun({ type, willRetry }: PiEvent): void {
-    const isOld = this.name === "pi-old";
-    const willRun = type === "auto_retry_start" || (type === "compaction_end" && willRetry);
-    if (type === "agent_start" || (isOld && willRun)) this.#run ??= Promise.withResolvers();
-    if (type === "agent_settled" || (isOld && (type === "agent_end" || type === "auto_retry_end"))) {
+  #trackRun({ type }: PiEvent): void {
+    if (type === "agent_start") this.#run ??= Promise.withResolvers();
+    if (type === "agent_settled") {
       this.#run?.resolve();
       this.#run = undefined;
     }

@@ -12,7 +12,7 @@ import { OpenCodeHost } from "./opencode.ts";
 import { OpenCode2Host } from "./opencode2.ts";
 import { PiHost } from "./pi.ts";
 
-export const HOST_NAMES = ["opencode", "pi", "pi-old"] as const satisfies HostName[];
+export const HOST_NAMES = ["opencode", "pi"] as const satisfies HostName[];
 export type HostOf<Name extends HostName> = Name extends "opencode"
   ? OpenCodeHost
   : Name extends "opencode2"
@@ -35,7 +35,7 @@ const RESUME_GRACE_MS = 2000;
 export function createHost<Name extends HostName>(name: Name, options: HostOptions): HostOf<Name> {
   if (name === "opencode2") return new OpenCode2Host(options) as HostOf<Name>;
   if (name === "lmstudio") return new LmStudioHost(options) as HostOf<Name>;
-  return (name === "opencode" ? new OpenCodeHost(options) : new PiHost(options, name)) as HostOf<Name>;
+  return (name === "opencode" ? new OpenCodeHost(options) : new PiHost(options)) as HostOf<Name>;
 }
 
 export class Rig<Name extends HostName = HostName> implements AsyncDisposable {

@@ -4,12 +4,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathOf, TMUX } from "../programs/programs.ts";
 import type { Launch } from "./driver.ts";
 
 const POLL_MS = 100;
 const WAIT_LIMIT_MS = 60_000;
 
 export class Terminal implements Disposable {
+  #program = pathOf(TMUX);
   #folder = mkdtempSync(join(tmpdir(), "magic-context-tmux-"));
   #env: Launch["env"];
 
@@ -78,6 +80,6 @@ export class Terminal implements Disposable {
 
   #tmux(...args: string[]): string {
     const server = ["-u", "-f", "/dev/null", "-S", join(this.#folder, "socket")];
-    return execFileSync("tmux", [...server, ...args], { env: this.#env, encoding: "utf8" });
+    return execFileSync(this.#program, [...server, ...args], { env: this.#env, encoding: "utf8" });
   }
 }

@@ -1,11 +1,11 @@
 /** Runs a host with its real tools on the relay, and takes the players' commands on a socket in the relay's folder. */
 import { once } from "node:events";
-import { chmodSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { messageOf, Refusal } from "@magic-context/core/text/errors";
-import { writeFile } from "../hosts/base.ts";
+import { writeScript } from "../hosts/base.ts";
 import { type RigOptions, withRig } from "../hosts/rig.ts";
 import { Commands } from "./commands.ts";
 import { type Historian, Relay } from "./relay.ts";
@@ -77,9 +77,5 @@ function serverOf(commands: Commands): Server {
 
 /** A script that runs the client on this relay, so that a player needs neither npm nor the folder's name. */
 function writeCommand(folder: string): string {
-  const words = [process.execPath, join(import.meta.dirname, "client.ts"), folder];
-  const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-  const path = writeFile(join(folder, "relay"), `#!/bin/sh\nexec ${quoted.join(" ")} "$@"\n`);
-  chmodSync(path, 0o755);
-  return path;
+  return writeScript(join(folder, "relay"), [process.execPath, join(import.meta.dirname, "client.ts"), folder]);
 }

@@ -1,3 +1,0 @@
-import { describeContract } from "./suite.ts";
-
-describeContract("pi-old");
