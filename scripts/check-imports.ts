@@ -15,6 +15,7 @@ const CORE_ORDER = [
   "embedding",
   "background",
   "history",
+  "files",
   "prompt",
   "historian",
   "attachments",

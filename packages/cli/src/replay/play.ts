@@ -12,6 +12,7 @@ import { IN_MEMORY } from "@magic-context/core/store/store";
 import type { Point } from "@magic-context/core/text/chart";
 import { sumOf } from "@magic-context/core/text/numbers";
 import { estimateTokens } from "@magic-context/core/text/tokens";
+import { playCall, RecordedFiles } from "./recorded-files.ts";
 
 /** How long a summary takes to arrive, on the recording's clock. */
 const SUMMARY_MS = 40_000;
@@ -59,6 +60,7 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
     await new Promise<void>((deliver) => arriving.push({ atMs: nowMs + SUMMARY_MS, deliver }));
     return { text, cutOff: false };
   };
+  const files = new RecordedFiles(tmpdir());
   const realNow = Date.now;
   Date.now = () => nowMs;
   const engine = new Engine({
@@ -66,6 +68,7 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
     directory: tmpdir(),
     settings: { ...settings, context_limit: undefined, embedding: { ...settings.embedding, provider: "off" } },
     storePath: IN_MEMORY,
+    files,
     log: { ...SILENT_LOG, error: (message, cause) => errors.push(cause ?? new Error(message)) },
     // A feature's words are paid for in every request, but its work would change nothing here.
     features: FEATURES.map((create) => (engine) => {
@@ -105,6 +108,9 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
         });
         records = prompt.records;
       }
+      const { result } = message;
+      const call = result && messages.findLast(({ calls }) => calls)?.calls?.find(({ id }) => id === result.callId);
+      if (call && !result.isError) playCall(files, call, message.text);
       // The recorded usage is that of another prompt.
       messages.push({ ...message, usage: undefined });
       options.onProgress?.(messages.length / recorded.length);

@@ -73,7 +73,7 @@ export const settingsSchema = z.strictObject({
   ),
   clear_reasoning_age: setting(ENTRIES, 50, "Entries after which reasoning leaves at a fold."),
   drop_tool_structure: setting(BOOLEAN, true, "False keeps an old tool call whole and stubs only its result."),
-  working_set_tokens: setting(BUDGET_TOKENS, 9000, "Room for copies of the files that the agent is working on."),
+  working_set_tokens: setting(BUDGET_TOKENS, 5500, "Room for copies of the files that the agent is working on."),
   history_budget_percentage: setting(
     number(0.01, 0.9),
     0.15,

@@ -1,8 +1,8 @@
 import { lstatSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { projectText } from "../files/project-file.ts";
 import { git } from "../git.ts";
 import { DOC_NAMES } from "../memory/docs.ts";
-import { projectText } from "../memory/files.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { REDACTED, redact } from "../text/redact.ts";

@@ -336,7 +336,11 @@ describe("key files", () => {
     };
     await using own = await project({ files, dreamer: { pin_key_files: { enabled: true, min_reads: 2 } } });
     writeFileSync(join(own.host.home, "outside.ts"), "outside");
-    const reads = [...Object.keys(files), "../outside.ts"].map((path) => ({ name: "read", args: { path } }));
+    const reads = [...Object.keys(files), "../outside.ts"].map((path) => ({
+      name: "read",
+      args: { path },
+      leavesFiles: true,
+    }));
     await own.chat.turn("Read", [...reads, ...reads.filter(({ args }) => !args.path.includes("rare"))]);
     expect(await own.dream()).toContain("key-files: pinned src/core.ts; 0 tokens");
 
@@ -345,7 +349,7 @@ describe("key files", () => {
     own.commit({ "src/core.ts": "core two!" });
     await next.turn("One");
     await next.turn("Two");
-    expect((await next.visible()).match(/Changed since the key-file copy was made: src\/core.ts/g)).toHaveLength(1);
+    expect((await next.visible()).match(/Changed on disk, not by your edit tools: src\/core.ts/g)).toHaveLength(1);
     await next.command("ctx-flush");
     expect(await next.user("Three").visible()).toContain("core two!");
   });

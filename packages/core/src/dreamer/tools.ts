@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { findProjectFile, openProjectFile } from "../files/project-file.ts";
 import { git } from "../git.ts";
-import { findProjectFile, openProjectFile } from "../memory/files.ts";
 import { outline } from "../memory/shown.ts";
 import { formatHits } from "../search/format.ts";
 import { searchOf } from "../search/search.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { projectText } from "../files/project-file.ts";
 import { git } from "../git.ts";
-import { projectText } from "../memory/files.ts";
 import { isRule } from "../memory/provenance.ts";
 import type { Candidate } from "../store/dreams.ts";
 import type { Memory } from "../store/memories.ts";

@@ -11,50 +11,14 @@ async function afterFolding(host, calls) {
   await chat.command("ctx-flush");
   return chat.user("Go on.").visible();
 }
-const copyOf = (text, path) => text.split(`<ctx-file path=${JSON.stringify(path)}`)[1]?.split("</ctx-file>")[0];
 const passMinutes = (minutes) => vi.spyOn(Date, "now").mockReturnValue(Date.now() + minutes * 60_000);
 
 afterEach(() => vi.restoreAllMocks());
 
-describe("file copies", () => {
-  it("follow an edit to a file with Windows line ends", async () => {
-    await using host = new FakeHost();
-    const lines = ["const first = compute(1);", "const second = compute(2);", "const third = compute(3);"];
-    const text = await afterFolding(host, [
-      { ...read("a"), output: lines.join("\r\n") },
-      edit("a", lines.slice(0, 2).join("\n"), "const both = compute(12);"),
-    ]);
-    expect(copyOf(text, "src/a.ts")).toContain("const both = compute(12);\nconst third");
-    expect(text).not.toContain("const second");
-  });
-
-  it.each([
-    "id\tname\n1\tAda Lovelace\n2\tAlan Turing\n3\tGrace Hopper",
-    "statuses:\n  200: All went well\n  404: Nothing is there\n  500: Something broke",
-  ])("keep numbers that are the file's own: %j", async (output) => {
-    await using host = new FakeHost();
-    expect(await afterFolding(host, [{ ...read("a"), output }])).toContain(output);
-  });
-
-  it("tell a file from its namesake in another folder, and know it by any spelling", async () => {
-    await using host = new FakeHost();
-    const at = (path, call) => ({ ...call, args: { ...call.args, path } });
-    const nested = `${host.directory}/packages/web/package.json`;
-    const text = await afterFolding(host, [
-      at(nested, read("nested", 3)),
-      at("package.json", read("top", 3)),
-      at(`${host.directory}/package.json`, edit("top", "top_1 =", "changed_1 =")),
-    ]);
-    expect(copyOf(text, nested)).toMatch(/^(?![\s\S]*top_)[\s\S]*nested_1/);
-    expect(copyOf(text, "package.json")).toMatch(/top_0[\s\S]*changed_1/);
-    expect(text).toContain(`Changed: package.json\nOnly read: ${nested}\n`);
-  });
-});
-
 describe("a valid request", () => {
   it("holds no half of a character that a host cut in two", async () => {
     await using host = new FakeHost();
-    const text = await afterFolding(host, [{ ...read("a"), output: `const greeting = "${"😀".slice(0, 1)}` }]);
+    const text = await afterFolding(host, [run("greet", `const greeting = "${"😀".slice(0, 1)}`)]);
     expect([text.includes("const greeting"), text.isWellFormed()]).toEqual([true, true]);
   });
 

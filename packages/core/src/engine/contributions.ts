@@ -47,9 +47,9 @@ export async function annotate(session: Session, entry: Entry, model: Model): Pr
   );
   const offered = [...answers, reminderToDrop(situation)].flatMap((answer) => answer ?? []);
   let room = situation.budgets.most - promptTokens(situation.plan, situation);
-  const fitting = offered.filter(({ text }) => {
+  const fitting = offered.filter(({ text, essential }) => {
     room -= estimateTokens(text) + 10;
-    return room >= 0;
+    return essential || room >= 0;
   });
   if (fitting.length > 0) history.mark("annotations", fitting);
 }

@@ -2,6 +2,8 @@ import { BackgroundCalls } from "../background/calls.ts";
 import { ifInTime } from "../background/waiting.ts";
 import { conflictWarning } from "../config/conflicts.ts";
 import type { Settings } from "../config/schema.ts";
+import { DiskFiles } from "../files/disk.ts";
+import type { Files } from "../files/port.ts";
 import type { Log } from "../log.ts";
 import { identifyProject, type Project } from "../store/projects.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
@@ -23,6 +25,8 @@ export interface EngineOptions {
   settings: Settings;
   storePath: string;
   log: Log;
+  /** The disk by default. */
+  files?: Files;
   features: readonly ((engine: Engine) => Feature | undefined)[];
 }
 
@@ -44,12 +48,14 @@ export class Engine {
   #sessions = new Map<string, Session>();
   #said = new Set<string>();
   #ownTokens: number | undefined;
+  #files: Files | undefined;
 
   constructor(options: EngineOptions) {
     this.host = options.host;
     this.directory = options.directory;
     this.settings = options.settings;
     this.log = options.log;
+    this.#files = options.files;
     const { sqlite, projects } = this.settings;
     this.store = new Store(options.storePath, {
       sqlite,
@@ -181,7 +187,8 @@ export class Engine {
     };
     // A session resumed from another folder stays with the project that it began in.
     if (row.projectId === project.id) row.directory = project.root;
-    return new Session(this, row);
+    this.#files ??= new DiskFiles(project.root, this.directory);
+    return new Session(this, row, this.#files);
   }
 
   #explain(name: string, error: unknown): string {

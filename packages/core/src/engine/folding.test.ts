@@ -106,46 +106,26 @@ describe("what a fold keeps", () => {
       "Always tag before",
       "[pending] Ship it",
       "report_9",
-      "Created: src/new.ts",
-      "Failing: npm test",
+      "Written or edited: src/new.ts",
     ]) {
       expect(text).toContain(kept);
     }
   });
 
-  it("shows the newest text of a file being edited, without a host's line numbers", async () => {
+  it("keeps what the agent has fetched until its turn ends", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
-    const numbered = sourceText("a", 40)
-      .split("\n")
-      .map((line, n) => `${n + 1}: ${line}`)
-      .join("\n");
-    const calls = [
-      { ...read("a"), output: `<path>src/a.ts</path>\n<content>\n${numbered}\n</content>` },
-      edit("a", "compute(7,", "$& patched(7,"),
-    ];
-    await chat.turn("Edit.", [
-      ...calls,
-      edit("a", "text that was never read", "const kept = beside();"),
-      ...busywork(4),
-      edit("b", "x", "y"),
-      ...busywork(4),
-    ]);
-    const text = await flushed(chat);
-    expect(text).toContain(sourceText("a", 40).replace("compute(7,", () => "$& patched(7,"));
-    expect(text).toContain("const kept = beside();");
-    expect(text).not.toContain("<content>");
-  });
-
-  it("grows the working set when the agent must read again to edit", async () => {
-    await using host = new FakeHost({ settings: { working_set_tokens: 500 } });
-    const chat = host.chat();
-    await chat.turn("Read.", [read("big", 400)]);
-    await work(chat, 3);
-    await chat.command("ctx-flush");
-    await chat.turn("Edit.", [read("big", 400), edit("big", "compute(7,", "patched(7,")]);
-    await chat.command("ctx-flush");
-    expect((await chat.session()).planner.plan.workingSetGrowth).toBeGreaterThan(1);
+    await work(chat, 1);
+    chat.user("Look back.").step("", [{ name: "ctx_expand", args: { start: 3 }, output: sourceText("fetched", 40) }]);
+    for (let step = 0; step < 8; step++)
+      chat.step("", [edit("a", "", `line ${step}`), run("make", sourceText("out", 400))]);
+    const { records } = await chat
+      .request()
+      .then(() => chat.command("ctx-flush"))
+      .then(() => chat.request());
+    expect(records.at(-1).text).toContain(sourceText("fetched", 40));
+    await work(chat.step("Done."), 3);
+    expect(await flushed(chat)).not.toContain('compute(20, "fetched")');
   });
 
   it("keeps an old call whole when drop_tool_structure is off", async () => {

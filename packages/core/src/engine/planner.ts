@@ -78,6 +78,7 @@ export class Planner {
       firstLiveTag: this.firstLiveTag,
       isSubagent,
       directory: engine.directory,
+      files: this.#session.files,
       settings: engine.settings,
       knowledge: knowledgeOf(this.#session),
       budgets: budgetsOf(this.limits(model), engine.settings, fixedTokens, meter.scale),

@@ -1,3 +1,4 @@
+import type { Files } from "../files/port.ts";
 import { type Entry, isPlaced } from "../history/entry.ts";
 import { History, type Synced } from "../history/history.ts";
 import { limitsOf } from "../prompt/budgets.ts";
@@ -26,6 +27,7 @@ export class Session {
   readonly engine: Engine;
   readonly history: History;
   readonly state: SessionState;
+  readonly files: Files;
   readonly planner: Planner = new Planner(this);
   readonly historian: HistorianJob = new HistorianJob(this);
   selectedModelId: string | undefined;
@@ -34,7 +36,8 @@ export class Session {
   #lastGood: LastGood<unknown> | undefined;
   #fixed: { text: string; measured: LastRequest["fixed"] } | undefined;
 
-  constructor(engine: Engine, row: SessionRow) {
+  constructor(engine: Engine, row: SessionRow, files: Files) {
+    this.files = files;
     this.engine = engine;
     this.history = new History(engine.store, row, engine.log);
     this.state = parseState(row.state);

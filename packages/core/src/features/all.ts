@@ -2,6 +2,7 @@ import type { EngineOptions } from "../engine/engine.ts";
 import { attachmentsFeature } from "./attachments.ts";
 import { contextFeature } from "./context.ts";
 import { dreamerFeature, sidekickFeature } from "./dreamer.ts";
+import { fileChangesFeature } from "./file-changes.ts";
 import { keyFilesFeature } from "./key-files.ts";
 import { docsFeature, memoryFeature } from "./memory.ts";
 import { notesFeature } from "./notes.ts";
@@ -14,6 +15,7 @@ import { whatsNewFeature } from "./whats-new.ts";
 /** In the order of their guidance and of their claims on a budget. */
 export const FEATURES: EngineOptions["features"] = [
   contextFeature,
+  fileChangesFeature,
   memoryFeature,
   docsFeature,
   notesFeature,

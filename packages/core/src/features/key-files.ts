@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
+import { nameOf } from "../files/port.ts";
+import { findProjectFile } from "../files/project-file.ts";
 import { actionsOf } from "../history/actions.ts";
-import { findProjectFile } from "../memory/files.ts";
-import { keyFileSections, staleCopyNotice } from "../memory/key-files.ts";
+import { keyFileSections } from "../memory/key-files.ts";
 import { countRead, listKeyFiles } from "../store/key-files.ts";
 
 /** Of a long history met for the first time, only the end is counted. */
@@ -26,10 +27,10 @@ export function keyFilesFeature(engine: Engine): Feature | undefined {
         }
       });
     },
-    delta({ isSubagent, directory, projectId }, budgetTokens) {
+    delta({ isSubagent, directory, projectId, files }, budgetTokens) {
       const pinned = isSubagent ? [] : store.read((db) => listKeyFiles(db, projectId));
-      return keyFileSections(directory, pinned, Math.min(token_budget, budgetTokens));
+      const names = pinned.map(({ path }) => nameOf(resolve(directory, path), engine.directory));
+      return keyFileSections(files, names, Math.min(token_budget, budgetTokens));
     },
-    annotate: ({ directory, planner }) => staleCopyNotice(directory, planner.plan, planner.annotations),
   };
 }

@@ -1,7 +1,9 @@
+import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
-import { docSections } from "../memory/docs.ts";
+import { nameOf } from "../files/port.ts";
+import { DOC_NAMES, docSections } from "../memory/docs.ts";
 import { keepFindings } from "../memory/findings.ts";
 import { beliefOf, correctionOf, memorySection, mostUseful, outline } from "../memory/shown.ts";
 import { logPosition, PROFILE } from "../store/memories.ts";
@@ -56,10 +58,12 @@ export function memoryFeature({ settings, store }: Engine): Feature | undefined 
   };
 }
 
-export function docsFeature({ settings }: Engine): Feature | undefined {
+export function docsFeature({ settings, directory: workingDirectory }: Engine): Feature | undefined {
   if (!settings.dreamer.inject_docs) return undefined;
   return {
-    baseline: ({ isSubagent, directory, fixedText }, budgetTokens) =>
-      isSubagent ? [] : docSections(directory, fixedText, budgetTokens),
+    baseline({ isSubagent, directory, fixedText, files }, budgetTokens) {
+      const names = DOC_NAMES.map((name) => nameOf(resolve(directory, name), workingDirectory));
+      return isSubagent ? [] : docSections(files, names, fixedText, budgetTokens);
+    },
   };
 }

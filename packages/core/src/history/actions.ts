@@ -1,5 +1,4 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
+import { parse as parseJson } from "jsonc-parser";
 import type { ToolCall } from "../store/message.ts";
 import { type Entry, isPrompt } from "./entry.ts";
 
@@ -16,14 +15,18 @@ interface Task {
 
 /** What a tool call does, whichever host's spelling it has. */
 export type Action =
-  | { kind: "read"; path: string }
+  | { kind: "read"; path: string; offset?: number; limit?: number }
   | { kind: "edit"; path: string; replacements: Replacement[] }
   | { kind: "write"; path: string; text: string }
+  | { kind: "delete"; path: string }
+  | { kind: "move"; path: string; to: string }
   | { kind: "shell"; command: string }
   | { kind: "tasks"; tasks: Task[] }
   /** A loaded skill or an answered question: its result is the user's words. */
   | { kind: "user" }
-  | { kind: "subagent" };
+  | { kind: "subagent" }
+  /** One of our own tools, which brings back something from the archive. */
+  | { kind: "recall" };
 
 export interface Exchange {
   call: ToolCall;
@@ -61,20 +64,35 @@ function patchActions(patch: string): Action[] {
   return patch.split(/^\*\*\* (?=\w+ File: )/m).flatMap((section): Action[] => {
     const [header = "", verb, path = ""] = /^(Add|Update|Delete) File: (.+)/.exec(section) ?? [];
     const body = section.slice(header.length);
-    if (verb !== "Update") return verb ? [{ kind: "write", path, text: side(body, "+") }] : [];
+    if (verb === "Add") return [{ kind: "write", path, text: side(body, "+") }];
+    if (verb !== "Update") return verb ? [{ kind: "delete", path }] : [];
     const replacements = body.split(/^@@.*$/m).map((hunk) => ({ oldText: side(hunk, "-"), newText: side(hunk, "+") }));
-    return [{ kind: "edit", path, replacements }];
+    const to = /^\*\*\* Move to: (.+)/m.exec(body)?.[1];
+    const edit: Action = { kind: "edit", path: to ?? path, replacements };
+    return to ? [{ kind: "move", path, to }, edit] : [edit];
   });
+}
+
+/** Pi also accepts `edits` as a JSON string or as one object, and one more edit beside them. */
+function replacementsOf(fields: Fields): Replacement[] {
+  const edits: unknown = typeof fields.edits === "string" ? parseJson(fields.edits) : fields.edits;
+  return [edits, fields]
+    .flat()
+    .map((edit) => replacementOf(Object(edit)))
+    .filter(({ oldText, newText }) => oldText || newText);
 }
 
 function parse({ name, input }: ToolCall): Action[] {
   const fields: Fields = Object(input);
   const path = textField(fields, "filePath", "path", "file_path");
   if (/^(read|view)(_file)?$/i.test(name) && path) {
-    return /(^|[\\/])SKILL\.md$/.test(path) ? [{ kind: "user" }] : [{ kind: "read", path }];
+    if (/(^|[\\/])SKILL\.md$/.test(path)) return [{ kind: "user" }];
+    return [
+      { kind: "read", path, offset: Number(fields.offset) || undefined, limit: Number(fields.limit) || undefined },
+    ];
   }
   if (/^(multi_?)?edit(_file)?$/i.test(name) && path) {
-    return [{ kind: "edit", path, replacements: (listField(fields.edits) ?? [fields]).map(replacementOf) }];
+    return [{ kind: "edit", path, replacements: replacementsOf(fields) }];
   }
   if (/^write(_file)?$/i.test(name) && path) {
     return [{ kind: "write", path, text: withPlainLineEnds(textField(fields, "content")) }];
@@ -90,6 +108,7 @@ function parse({ name, input }: ToolCall): Action[] {
     ];
   }
   if (/^(skill|question(naire)?|ask_?user(_?question)?)$/i.test(name)) return [{ kind: "user" }];
+  if (/^ctx_(search|expand)$/.test(name)) return [{ kind: "recall" }];
   return /^(task|subagent)$/i.test(name) ? [{ kind: "subagent" }] : [];
 }
 
@@ -116,23 +135,6 @@ export function exchangesIn(entries: readonly Entry[]): Exchange[] {
   return exchanges;
 }
 
-/** Agents name one file by absolute and relative paths. Here each file keeps the first spelling that it had. */
-export function withOneNamePerFile(exchanges: readonly Exchange[], directory: string): Exchange[] {
-  const names = new Map<string, string>();
-  const named = (action: Action): Action => {
-    if (!("path" in action)) return action;
-    const absolute = resolve(
-      directory,
-      action.path.replace(/^~(?=[\\/])/, () => homedir()),
-    );
-    const key = process.platform === "win32" ? absolute.toLowerCase() : absolute;
-    const path = names.get(key) ?? action.path;
-    names.set(key, path);
-    return { ...action, path };
-  };
-  return exchanges.map((exchange) => ({ ...exchange, actions: exchange.actions.map(named) }));
-}
-
 /** Each result's exchange, by the result's tag. */
 export const exchangesByResult = (entries: readonly Entry[]): Map<number | undefined, Exchange> =>
   new Map(exchangesIn(entries).map((exchange) => [exchange.result?.tag, exchange]));
@@ -141,7 +143,7 @@ export const does = (exchange: Pick<Exchange, "actions"> | undefined, ...kinds: 
   exchange?.actions.some((action) => kinds.includes(action.kind)) ?? false;
 
 export const changesFiles = ({ message }: Entry): boolean =>
-  message.calls?.some((call) => does({ actions: actionsOf(call) }, "edit", "write")) ?? false;
+  message.calls?.some((call) => does({ actions: actionsOf(call) }, "edit", "write", "delete")) ?? false;
 
 export const failed = ({ result }: Exchange): boolean => result?.message.result?.isError ?? true;
 

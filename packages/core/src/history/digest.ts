@@ -3,7 +3,7 @@ import { opening } from "../text/clip.ts";
 import { formatTag } from "../text/format.ts";
 import { commits, does, type Exchange, exchangesIn, failed } from "./actions.ts";
 import { type Entry, entriesIn, isPrompt } from "./entry.ts";
-import { describeLedger, ledgerOf } from "./ledger.ts";
+import { describeFileWork, fileWorkIn } from "./ledger.ts";
 import { describeExchange, subjectOf } from "./stub.ts";
 import { endingOf } from "./verdict.ts";
 
@@ -25,7 +25,7 @@ function notableIn(exchanges: readonly Exchange[], directory: string): Exchange[
 export function digestOf(path: readonly Entry[], range: Range, directory: string): Summary {
   const entries = entriesIn(path, range.start, range.end);
   const exchanges = exchangesIn(entries);
-  const ledger = { ...ledgerOf(exchanges), failing: [] };
+  const work = fileWorkIn(exchanges, directory);
   const requests = entries.filter(isPrompt);
   const spoken = entries.filter(({ message }) => message.role === "assistant" && message.text.trim());
   const closing = spoken.filter((entry) => !entry.message.calls?.length || entry === spoken.at(-1));
@@ -47,7 +47,9 @@ export function digestOf(path: readonly Entry[], range: Range, directory: string
     (exchange.result ?? exchange.step).tag,
     describeExchange(exchange, directory),
   ]);
-  const touched = [...ledger.created, ...ledger.changed, ...ledger.read].map((file) => file.split(/[\\/]/).at(-1));
+  const touched = [work.write, work.edit, work.read]
+    .flatMap((files = []) => files)
+    .map((file) => file.split(/[\\/]/).at(-1));
   return {
     ...range,
     title: opening((requests[0] ?? spoken[0])?.message.text ?? "Tool calls", 60),
@@ -55,9 +57,9 @@ export function digestOf(path: readonly Entry[], range: Range, directory: string
     type: "other",
     p1: lines(
       [...quoted("asked", requests, 100), ...replies(closing, 600), ...quoted("report", reports, 900), ...events],
-      describeLedger(ledger, 10),
+      describeFileWork(work, 10),
     ),
-    p2: lines(replies(closing.slice(-2), 240), describeLedger({ ...ledger, read: [] }, 4)),
+    p2: lines(replies(closing.slice(-2), 240), describeFileWork({ ...work, read: [] }, 4)),
     p3: opening(closing.at(-1)?.message.text ?? "", 120),
     p4: touched.slice(0, 3).join(", "),
   };

@@ -37,7 +37,8 @@ export function describeFileWork({ call, actions, result }: Exchange): string | 
   if (first.kind === "read") return attachments?.length ? "shown" : describeRead(Object(call.input), text);
   const outcomes = actions.map((action) => {
     if (action.kind === "edit") return describeEdit(action.replacements);
-    return action.kind === "write" && action.text ? `wrote ${describeSize(action.text)}` : "done";
+    if (action.kind === "move") return "moved";
+    return action.kind === "write" ? `wrote ${describeSize(action.text)}` : "deleted";
   });
   return opening(outcomes.join(", "), CHARS.paths);
 }

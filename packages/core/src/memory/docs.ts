@@ -1,10 +1,10 @@
+import { type Files, isText } from "../files/port.ts";
 import { type Section, section } from "../prompt/plan.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { levelCap } from "../text/numbers.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { projectText } from "./files.ts";
 
 export const DOC_NAMES = ["ARCHITECTURE.md", "STRUCTURE.md"];
 const DOCS_TOKENS = 4000;
@@ -14,20 +14,22 @@ const FRAME_TOKENS = 30;
 /** Hosts wrap and escape what they send, so line ends and the like are left out of the comparison. */
 const letters = (text: string): string => text.replace(/\\[nrt]|[\s"\\]/g, "");
 
-export function docSections(root: string, hostText: string, budgetTokens: number): Section[] {
-  const found = DOC_NAMES.map((name) => ({ name, text: projectText(root, name)?.trim() ?? "" })).filter(
-    ({ text }) => text,
-  );
+export function docSections(files: Files, names: readonly string[], hostText: string, budgetTokens: number): Section[] {
+  const found = names.flatMap((name) => {
+    const file = files.look(name);
+    return isText(file) && file.text.trim() ? [{ name, text: file.text.trim(), hash: file.hash }] : [];
+  });
   if (found.length === 0) return [];
   const sent = letters(hostText);
   const docs = found
     .filter(({ text }) => !sent.includes(letters(text)))
-    .map(({ name, text }) => ({ name, text, head: redact(headWithin(text, DOCS_TOKENS)) }));
+    .map(({ name, text, hash }) => ({ name, hash, head: redact(headWithin(text, DOCS_TOKENS)) }));
   const sizes = docs.map(({ head }) => estimateTokens(head));
   const cap = Math.min(DOCS_TOKENS, levelCap(sizes, Math.min(DOCS_TOKENS, budgetTokens) - FRAME_TOKENS * docs.length));
   if (cap < LEAST_TOKENS) return [];
-  return docs.map(({ name, head }) => {
+  return docs.map(({ name, hash, head }) => {
     const shown = headWithin(head, cap);
-    return section("docs", element("doc", { path: name }, shown === head ? head : `${shown}\n[The file goes on.]`));
+    const text = element("doc", { path: name }, shown === head ? head : `${shown}\n[The file goes on.]`);
+    return { ...section("docs", text), files: { [name]: hash } };
   });
 }

@@ -1,13 +1,11 @@
-import { type Annotation, type Plan, type Section, section } from "../prompt/plan.ts";
-import type { Annotations } from "../prompt/render.ts";
+import { type Files, isText } from "../files/port.ts";
+import { projectText } from "../files/project-file.ts";
+import { type Section, section } from "../prompt/plan.ts";
 import type { KeyFile } from "../store/key-files.ts";
 import { element } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { findProjectFile, projectText } from "./files.ts";
-import { toldBy } from "./told.ts";
 
-const SOURCE = "key-files";
 const MOST_FILES = 12;
 const FRAME_TOKENS = 25;
 const NOT_SOURCE =
@@ -27,34 +25,15 @@ export function chooseKeyFiles(root: string, read: readonly KeyFile[], budgetTok
   return chosen;
 }
 
-interface Copy {
-  keyFile: string;
-  version: string;
-}
-
-/** As the files are now, whole or not at all. */
-export function keyFileSections(root: string, pinned: readonly KeyFile[], budgetTokens: number): Section[] {
+/** As the files are now, whole or not at all. One that has gained a secret since it was chosen is left out. */
+export function keyFileSections(files: Files, names: readonly string[], budgetTokens: number): Section[] {
   let left = budgetTokens;
-  return pinned.flatMap(({ path }) => {
-    const file = findProjectFile(root, path);
-    const text = file?.path === path && projectText(root, path);
-    if (!file || !text || estimateTokens(text) + FRAME_TOKENS > left) return [];
-    const stamp: Copy = { keyFile: path, version: file.version };
-    const copy = section("files", element("key-file", { path }, redact(text)), stamp);
+  return names.flatMap((name) => {
+    const file = files.look(name);
+    if (!isText(file) || !file.text || estimateTokens(file.text) + FRAME_TOKENS > left) return [];
+    if (redact(file.text) !== file.text) return [];
+    const copy = section("files", element("key-file", { path: name }, file.text));
     left -= copy.tokens;
-    return [copy];
+    return [{ ...copy, files: { [name]: file.hash } }];
   });
-}
-
-/** A copy is refreshed only by a fold, so until then the model is told, once, that its file has changed. */
-export function staleCopyNotice(root: string, plan: Plan, annotations: Annotations): Annotation[] {
-  const keyOf = ({ keyFile, version }: Copy): string => `${keyFile} ${version}`;
-  const changed = plan.recent
-    .map(({ stamp }): Copy => Object(stamp))
-    .filter(({ keyFile, version }) => keyFile && findProjectFile(root, keyFile)?.version !== version);
-  if (changed.length === 0) return [];
-  const told = toldBy(SOURCE, annotations);
-  const untold = changed.filter((copy) => !told.has(keyOf(copy)));
-  const text = `Changed since the key-file copy was made: ${untold.map(({ keyFile }) => keyFile).join(", ")}`;
-  return untold.length > 0 ? [{ source: SOURCE, text, stamp: untold.map(keyOf) }] : [];
 }

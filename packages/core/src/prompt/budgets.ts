@@ -7,6 +7,8 @@ const ASSUMED_WINDOW_TOKENS = 32_000;
 const MOST_OUTPUT_TOKENS = 32_000;
 /** Estimates are not exact, so a prompt keeps this far from the limit. */
 const SAFE_SHARE = 0.94;
+/** On two recorded sessions, half of this made three times as many steps use a name that was out of view. */
+const MAP_TOKENS = 1200;
 
 /** In the provider's tokens. */
 export interface Limits {
@@ -47,6 +49,9 @@ export interface Budgets {
   userWords: number;
   bridge: number;
   workingSet: number;
+  map: number;
+  /** For what the agent has fetched from the archive in this turn. */
+  fetched: number;
   /** For docs, profile and memories together, and again for key files. */
   knowledge: number;
 }
@@ -66,7 +71,9 @@ export function budgetsOf(limits: Limits, settings: Settings, fixedTokens: numbe
     history: Math.min(ceiling * settings.history_budget_percentage, target * 0.5),
     userWords: Math.min(24_000, target * 0.45),
     bridge: Math.min(16_000, target * 0.35),
-    workingSet: Math.min(settings.working_set_tokens, target * 0.5),
+    workingSet: Math.min(settings.working_set_tokens, target * 0.8),
+    map: Math.min(MAP_TOKENS, target * 0.15),
+    fetched: Math.min(16_000, target * 0.5),
     knowledge: target * 0.3,
   };
 }

@@ -3,6 +3,7 @@ import { type Entry, entriesIn } from "../history/entry.ts";
 import type { Rates } from "../providers/model.ts";
 import { sumOf } from "../text/numbers.ts";
 import { movedOnCut, protectedStart } from "./cuts.ts";
+import { fetchedResults } from "./fetched.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
 import { tokensInTail } from "./render.ts";
 import type { Situation } from "./situation.ts";
@@ -28,10 +29,12 @@ export function prospectOf(situation: Situation): Prospect {
   const summarised = chain.findLast(({ end }) => end < cut)?.end ?? 0;
   const tail = entriesIn(path, plan.tailStart);
   const exchanges = exchangesByResult(tail);
+  const fetched = fetchedResults(situation, [...exchanges.values()]);
   const keptTokens = (entry: Entry, now: number): number => {
     const { tag, message } = entry;
     const exchange = exchanges.get(tag);
     if (tag >= cut) return drops.has(tag) && tag < safeEnd ? PLACEHOLDER_TOKENS : now;
+    if (fetched.includes(entry)) return now;
     if (message.role === "user" || does(exchange, "user")) return Math.min(now, budgets.userWords / 4);
     if (tag <= summarised) return SUMMARY_TOKENS_PER_ENTRY;
     if (message.role === "assistant") return settings.drop_tool_structure ? entry.saidTokens : now;

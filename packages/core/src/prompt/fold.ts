@@ -1,11 +1,14 @@
-import { does, type Exchange, exchangesIn, failed, withOneNamePerFile } from "../history/actions.ts";
+import { isOutdatedRead, lookUp } from "../files/places.ts";
+import { isText, nameOf } from "../files/port.ts";
+import { excerptOfRead, touchesByFile } from "../files/touches.ts";
+import { does, type Exchange, exchangesIn, failed } from "../history/actions.ts";
 import { entriesIn } from "../history/entry.ts";
 import { countLines } from "../history/stub.ts";
 import { levelCap, sumOf } from "../text/numbers.ts";
 import { cutKeeping, earliestCut, isMidRound, movedOnCut, protectedStart, turnStart } from "./cuts.ts";
-import { fileTextOf } from "./excerpts.ts";
+import { fetchedResults } from "./fetched.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
-import { coveredThrough, type Plan, type TailEdits } from "./plan.ts";
+import { coveredThrough, PLAN_VERSION, type Plan, type TailEdits } from "./plan.ts";
 import { recordMaker, type Shape } from "./records.ts";
 import { hiddenAttachments, recordTokens, renderRecords, tokensInTail } from "./render.ts";
 import type { Situation } from "./situation.ts";
@@ -48,34 +51,52 @@ export function mediaOverflow({ path, plan, mediaBytes }: Situation, share: numb
 }
 
 /** The command that it runs, or the file that it shows. */
-function subjectOf({ actions: [action] }: Exchange): string | undefined {
+function subjectOf({ actions: [action] }: Exchange, directory: string): string | undefined {
   if (action?.kind === "shell") return `$ ${action.command}`;
-  return action?.kind === "read" || action?.kind === "write" ? action.path : undefined;
+  return action?.kind === "read" || action?.kind === "write" ? nameOf(action.path, directory) : undefined;
 }
 
 /** `latest`, the last exchange on its subject, shows the same or newer. */
 function isSuperseded(exchange: Exchange, latest: Exchange): boolean {
   if (latest === exchange || !does(exchange, "shell", "read")) return false;
-  const shown = ({ result }: Exchange): string => fileTextOf(result?.message.text ?? "");
+  const shown = ({ result }: Exchange): string => excerptOfRead(result?.message.text ?? "").text;
   return !does(latest, "read") || shown(latest).includes(shown(exchange));
 }
 
 /** Adds placeholders for the results before `endTag` that `chosen` picks. */
 function stubbing(
-  { path, directory }: Situation,
+  situation: Situation,
   endTag: number,
   chosen: (exchange: Exchange, latest: Exchange) => boolean,
 ): Rung {
+  const { path, directory } = situation;
   return (trial) => {
-    const exchanges = withOneNamePerFile(exchangesIn(entriesIn(path, trial.tailStart)), directory);
-    const latest = new Map(exchanges.map((exchange) => [subjectOf(exchange), exchange]));
+    const exchanges = exchangesIn(entriesIn(path, trial.tailStart));
+    const fetched = fetchedResults(situation, exchanges);
+    const latest = new Map(exchanges.map((exchange) => [subjectOf(exchange, directory), exchange]));
     const tags = exchanges.flatMap((exchange) => {
       const { result } = exchange;
       if (!result || result.tag >= endTag || result.tokens < 2 * PLACEHOLDER_TOKENS) return [];
-      const stays = does(exchange, "user", "tasks", "subagent");
-      return !stays && chosen(exchange, latest.get(subjectOf(exchange)) ?? exchange) ? [result.tag] : [];
+      const stays = does(exchange, "user", "tasks", "subagent") || fetched.includes(result);
+      return !stays && chosen(exchange, latest.get(subjectOf(exchange, directory)) ?? exchange) ? [result.tag] : [];
     });
     return { stubbed: [...new Set([...trial.stubbed, ...tags])] };
+  };
+}
+
+/** A read that the disk has overtaken would be a second version of its file. The newest step has a note instead. */
+function withoutOutdatedReads(situation: Situation): Rung {
+  const { path, files, directory } = situation;
+  return ({ tailStart, stubbed }) => {
+    const touched = touchesByFile(exchangesIn(entriesIn(path, tailStart)), directory);
+    const outdated = [...touched].flatMap(([name, touches]) => {
+      const found = lookUp(files, name, touches);
+      return touches.filter(
+        (touch, index) => touch.kind === "read" && isText(found) && isOutdatedRead(found, touch, touches.slice(index)),
+      );
+    });
+    const tags = outdated.map(({ result }) => result.tag).filter((tag) => tag < cutKeeping(situation, 0));
+    return { stubbed: [...new Set([...stubbed, ...tags])] };
   };
 }
 
@@ -93,6 +114,7 @@ function routine(situation: Situation): Rung[] {
   return [
     () => ({ tailStart: settings.drop_tool_structure ? cut : Math.max(earliestCut(situation), summarised + 1) }),
     stubbing(situation, cut, () => true),
+    withoutOutdatedReads(situation),
     ({ stubbed }) => ({ stubbed: [...new Set([...stubbed, ...[...drops].filter((tag) => tag < safeEnd)])] }),
     withoutReasoning(situation, Math.min(safeEnd - 1, path.length - settings.clear_reasoning_age)),
   ];
@@ -118,18 +140,19 @@ function ladder(situation: Situation): Rung[] {
     () => ({ tailStart: safeEnd }),
     () => ({ tailStart: keeping(0.5), share: 0.7 }),
     () => ({ bridgeShare: 0.4 }),
-    () => ({ tailStart: keeping(0), share: 0.5 }),
-    () => ({ share: 0.25, bridgeShare: 0.2 }),
+    () => ({ tailStart: keeping(0), share: 0.5, filesShare: 0.85 }),
+    // Files shrink least: in a small window, each one that is missing costs a step.
+    () => ({ share: 0.25, bridgeShare: 0.2, filesShare: 0.7 }),
   ];
 }
 
 /** Only for a prompt that would not fit at all. The last leaves nothing but the request and a line of history. */
 const lastResorts = ({ path }: Situation): Rung[] => [
   () => ({ mediaThrough: path.length }),
-  () => ({ share: 0.1, bridgeShare: 0.1, wordsShare: 0.5 }),
+  () => ({ share: 0.1, bridgeShare: 0.1, wordsShare: 0.5, filesShare: 0.1 }),
   () => ({ tailStart: path.length + 1, share: 0.5, bridgeShare: 0.5, wordsShare: 1 }),
   () => ({ share: 0.1, bridgeShare: 0.1, wordsShare: 0.5 }),
-  () => ({ share: 0, bridgeShare: 0, wordsShare: 0.1 }),
+  () => ({ share: 0, bridgeShare: 0, wordsShare: 0.1, filesShare: 0 }),
 ];
 
 /** Leaves the newest step whole if it can fit; else takes the middle out of its largest entries. */
@@ -191,6 +214,7 @@ export function fold(situation: Situation, order: FoldOrder): Plan {
     const files = entriesIn(path, trial.tailStart).flatMap((entry) => hiddenAttachments(entry, trial));
     return {
       ...makeRecords(trial),
+      version: PLAN_VERSION,
       stubbed: trial.stubbed.filter(inTail),
       clips: Object.fromEntries(Object.entries(trial.clips).filter(([tag]) => inTail(tag))),
       reasoningThrough: trial.reasoningThrough,
@@ -204,6 +228,7 @@ export function fold(situation: Situation, order: FoldOrder): Plan {
     share: 1,
     bridgeShare: 1,
     wordsShare: 1,
+    filesShare: 1,
     rebuild: order.rebuild,
     stubbed: last.stubbed,
     clips: clipsFor(situation),

@@ -1,11 +1,37 @@
 // What the marks of a path add up to, whether they come from memory or from the store.
+import * as z from "zod/mini";
 import type { Mark } from "../store/marks.ts";
+import { memoised } from "../text/memo.ts";
 import type { Annotation, Plan } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
-/** The deepest, then newest. */
-export const planIn = (marks: readonly Mark<Plan>[]): Plan | undefined =>
-  marks.toSorted((a, b) => a.entryTag - b.entryTag).at(-1)?.value;
+const count = z.number();
+const sections = z.array(z.looseObject({ part: z.string(), text: z.string(), tokens: count }));
+const storedPlan = z.object({
+  version: z._default(count, 1),
+  madeAt: count,
+  baselineAt: count,
+  tailStart: count,
+  retracted: count,
+  shown: z.array(z.object({ id: z.optional(count), start: count, end: count, tier: z.literal([1, 2, 3, 4, 5]) })),
+  landmarks: z.array(count),
+  historyBudgetTokens: count,
+  chapters: z.array(sections),
+  recent: sections,
+  standIns: z.record(z.string(), z.optional(z.string())),
+  stubbed: z.array(count),
+  clips: z.record(z.string(), count),
+  reasoningThrough: count,
+  mediaThrough: count,
+});
+
+const planOf = memoised(({ value }: Mark) => z.safeParse(storedPlan, value).data as Plan | undefined);
+
+/** The deepest, then newest. One that does not parse is as good as none, and costs one fold. */
+export function planIn(marks: readonly Mark[]): Plan | undefined {
+  const mark = marks.toSorted((a, b) => a.entryTag - b.entryTag).at(-1);
+  return mark && planOf(mark);
+}
 
 export const annotationsIn = (marks: readonly Mark<Annotation[]>[]): Annotations =>
   new Map(marks.map(({ entryTag, value }) => [entryTag, value]));

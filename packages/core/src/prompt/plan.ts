@@ -1,3 +1,4 @@
+import type { Versions } from "../files/port.ts";
 import type { Range } from "../store/compartments.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
@@ -9,6 +10,8 @@ export interface Section {
   tokens: number;
   /** Whatever its author needs to know later of what was shown. */
   stamp?: unknown;
+  /** The files that it was made from. The model is told when one of them changes. */
+  files?: Versions;
 }
 
 export const section = (part: Section["part"], text: string, stamp?: unknown): Section => ({
@@ -32,6 +35,8 @@ export interface Annotation {
   text: string;
   /** It still matters once its entry has left the tail, until the baseline is rebuilt. */
   lasting?: boolean;
+  /** Without it the prompt would mislead, so it is sent even when there is no room. */
+  essential?: boolean;
   /** Who wrote it, and what they need to know of it later. */
   source?: string;
   stamp?: unknown;
@@ -48,8 +53,12 @@ export interface TailEdits {
   mediaThrough: number;
 }
 
+/** A plan of another version is never sent: the next request folds. Version 1 took file text from the transcript. */
+export const PLAN_VERSION = 2;
+
 /** What the model sees of a path. It changes only at a fold. */
 export interface Plan extends TailEdits {
+  version: number;
   /** The newest tag when it was made, and when its baseline was. */
   madeAt: number;
   baselineAt: number;
@@ -64,13 +73,12 @@ export interface Plan extends TailEdits {
   chapters: Section[][];
   /** Rewritten at each fold: the bridge, the ledger, the working set and the like. */
   recent: Section[];
-  /** How far re-reads have grown the working set: 1 is not at all. */
-  workingSetGrowth: number;
   /** What stands in for attachments that have left the tail's entries, by hash. */
   standIns: Record<string, string>;
 }
 
 export const EMPTY_PLAN: Plan = {
+  version: PLAN_VERSION,
   madeAt: 0,
   baselineAt: 0,
   tailStart: 1,
@@ -80,7 +88,6 @@ export const EMPTY_PLAN: Plan = {
   historyBudgetTokens: 0,
   chapters: [],
   recent: [],
-  workingSetGrowth: 1,
   standIns: {},
   stubbed: [],
   clips: {},

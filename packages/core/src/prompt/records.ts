@@ -1,26 +1,18 @@
-import {
-  does,
-  type Exchange,
-  exchangesIn,
-  failed,
-  isSettled,
-  userWordsIn,
-  withOneNamePerFile,
-} from "../history/actions.ts";
+import { versionOf } from "../files/port.ts";
+import { does, type Exchange, exchangesIn, failed, isSettled, userWordsIn } from "../history/actions.ts";
 import { entriesIn, isPrompt, stepEnd } from "../history/entry.ts";
-import { describeLedger, ledgerOf } from "../history/ledger.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { sumOf } from "../text/numbers.ts";
 import { bridgeLines, closedRound } from "./bridge.ts";
 import { chapterOf, coverage, type Stretch } from "./chapters.ts";
+import { fetchedResults, fetchedSections } from "./fetched.ts";
+import { fileSections, type Survey, surveyFiles } from "./file-sections.ts";
 import { entriesToFold, landmarksOf } from "./look-back.ts";
 import { coveredThrough, type Plan, type Section, section, type TailEdits } from "./plan.ts";
 import { isOutdated, retractedBefore, type Situation } from "./situation.ts";
 import { quoteUser, userWordCaps } from "./words.ts";
-import { workingSet, workingSetGrowth } from "./working-set.ts";
 
-const LEDGER_ITEMS = 24;
 /** The task in hand may be a request, a go-ahead and a correction. */
 const TASK_PROMPTS = 3;
 const MOST_CHAPTERS = 12;
@@ -28,22 +20,21 @@ const MOST_CHAPTERS = 12;
 const OUTGROWN = { factor: 1.25, tokens: 500 };
 /** The bridge is never longer than this, so making it never follows the whole history. */
 const MOST_BRIDGE_ENTRIES = 600;
-/** Nor does the working set look further back than this. An older copy of a file is too likely to be stale. */
-const WORKING_SET_ENTRIES = 1200;
 
 /** How much to leave out. */
-export interface Shape {
+export interface Shape extends Pick<TailEdits, "stubbed" | "clips"> {
   tailStart: number;
-  /** The shares of their budgets that the bridge, the user's words and all else may use. */
+  /** The shares of their budgets that the bridge, the user's words, the files and all else may use. */
   bridgeShare: number;
   wordsShare: number;
+  filesShare: number;
   share: number;
   /** The cache is cold anyway. */
   rebuild: boolean;
 }
 
 type Stable = Pick<Plan, "chapters" | "shown" | "baselineAt" | "historyBudgetTokens">;
-export type Records = Omit<Plan, keyof TailEdits | "standIns">;
+export type Records = Omit<Plan, keyof TailEdits | "standIns" | "version">;
 
 const tokensIn = (sections: readonly Section[], part?: Section["part"]): number =>
   sumOf(sections, (own) => (part && own.part !== part ? 0 : own.tokens));
@@ -54,6 +45,8 @@ function extended(situation: Situation, stretches: Stretch[], words: Section[], 
   const { plan, budgets } = situation;
   const same = plan.shown.every(({ id, end }, index) => stretches[index]?.id === id && stretches[index]?.end === end);
   if (!same || isOutdated(situation) || plan.chapters.length >= MOST_CHAPTERS) return undefined;
+  const copies = plan.chapters.flat().flatMap(({ files = {} }) => Object.entries(files));
+  if (copies.some(([name, version]) => versionOf(situation.files.look(name)) !== version)) return undefined;
   const newWords = words.filter((word) => tagOf(word) > coveredThrough(plan));
   const added = chapterOf(situation, stretches.slice(plan.shown.length), newWords, budgets.history);
   const chapters = [...plan.chapters, added.sections].filter((chapter) => chapter.length > 0);
@@ -80,18 +73,16 @@ function taskList(latest: Exchange | undefined, tailStart: number, budgetTokens:
 
 /** Makes all that stands ahead of the tail. A fold may try many shapes, so the work that they share is done once. */
 export function recordMaker(situation: Situation): (shape: Shape) => Records {
-  const { path, plan, budgets, knowledge, annotations, drops } = situation;
+  const { path, plan, budgets, knowledge, annotations } = situation;
   const entries = entriesToFold(situation);
-  const exchanges = withOneNamePerFile(exchangesIn(entries), situation.directory);
+  const exchanges = exchangesIn(entries);
   const allWords = userWordsIn(entries);
   const lastPrompts = entries.filter(isPrompt).slice(-TASK_PROMPTS);
   const tasks = exchanges.findLast((exchange) => does(exchange, "tasks") && !failed(exchange));
   const landmarks = landmarksOf(allWords, exchanges, tasks);
   const cover = coverage(situation);
-  const lately = exchanges.filter(({ step }) => step.tag > path.length - WORKING_SET_ENTRIES);
-  const growth = workingSetGrowth(lately, plan);
-  const undropped = lately.filter(({ result }) => !drops.has(result?.tag ?? 0));
-  const workingSets = new Map<number, (tokens: number) => Section[]>();
+  const fetched = fetchedResults(situation, exchanges);
+  let survey: Survey | undefined;
 
   /** The newest lines that fit, and the tag up to which digests must stand in for the rest. */
   const bridgeOf = ({ tailStart, bridgeShare }: Shape): { lines: Section[]; digestThrough: number } => {
@@ -136,22 +127,26 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
     };
     const stable = (!shape.rebuild && share === 1 && extended(situation, stretches, coveredWords, fresh)) || fresh;
 
-    const folded = exchanges.filter(({ step }) => step.tag < tailStart);
-    const ledger = describeLedger(ledgerOf(folded), Math.floor(Math.min(LEDGER_ITEMS, budgets.target / 300) * share));
     const lasting = [...annotations]
       .filter(([tag]) => tag >= stable.baselineAt && tag < tailStart)
       .flatMap(([, own]) => own.filter((annotation) => annotation.lasting));
-    if (!workingSets.has(tailStart)) workingSets.set(tailStart, workingSet(undropped, tailStart, path.length, growth));
-    const recent = [
+    const told = [
       ...knowledge.delta(budgets.knowledge * share),
       ...lasting.map(({ text }) => section("notes", element("note", {}, text))),
       ...[...bridge.lines, ...words.filter((word) => tagOf(word) > covered)].sort((a, b) => tagOf(a) - tagOf(b)),
-      ...(ledger ? [section("files", element("files", {}, ledger))] : []),
-      ...(workingSets.get(tailStart)?.(Math.min(budgets.workingSet * growth, budgets.target * 0.7) * share) ?? []),
+      ...fetchedSections(
+        fetched.filter(({ tag }) => tag < tailStart),
+        budgets.fetched * share,
+      ),
+    ];
+    if (tailStart > 1 || shape.stubbed.length > 0) survey ??= surveyFiles(situation, entries, exchanges);
+    const recent = [
+      ...told,
+      ...(survey ? fileSections(situation, survey, { ...shape, others: told }) : []),
       ...taskList(tasks, tailStart, Math.max(100, budgets.bridge / 4)),
       ...(tailStart > path.length ? closedRound(situation, budgets.target * 0.5 * share) : []),
     ];
     const retracted = retractedBefore(situation, tailStart);
-    return { ...stable, recent, landmarks, retracted, tailStart, madeAt: path.length, workingSetGrowth: growth };
+    return { ...stable, recent, landmarks, retracted, tailStart, madeAt: path.length };
   };
 }

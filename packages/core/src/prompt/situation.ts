@@ -1,10 +1,11 @@
 import type { Settings } from "../config/schema.ts";
+import type { Files } from "../files/port.ts";
 import type { Entry } from "../history/entry.ts";
 import type { ReasoningRule } from "../providers/model.ts";
 import type { Compartment } from "../store/compartments.ts";
 import type { Attachment } from "../store/message.ts";
 import type { Budgets } from "./budgets.ts";
-import type { Plan, Section } from "./plan.ts";
+import { PLAN_VERSION, type Plan, type Section } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
 /** Text that other parts of the engine put into a plan. Asked for only at a fold. */
@@ -32,6 +33,7 @@ export interface Situation {
   isSubagent: boolean;
   /** The folder that the agent's relative paths start from. */
   directory: string;
+  files: Files;
   settings: Settings;
   budgets: Budgets;
   /** The most base64 that one request may carry. */
@@ -44,6 +46,10 @@ export interface Situation {
 export const retractedBefore = ({ retracted }: Situation, tag: number): number =>
   retracted.filter((other) => other < tag).length;
 
-/** The plan's records may tell of a message that has been deleted or reworded since, or lack one that has come back. */
+/**
+ * The plan is of another version, or its records may tell of a message that has been deleted or reworded since, or
+ * lack one that has come back.
+ */
 export const isOutdated = (situation: Situation): boolean =>
+  situation.plan.version !== PLAN_VERSION ||
   retractedBefore(situation, situation.plan.tailStart) !== situation.plan.retracted;

@@ -3,7 +3,7 @@ import { messageOf } from "@magic-context/core";
 import { FAULTS, simulate, type Tally } from "../engine/simulation.ts";
 
 const [first = 1, last = 10_000] = process.argv.slice(2).map(Number);
-const total: Tally = { requests: 0, folds: 0, refusals: 0, summaries: 0 };
+const total: Tally = { requests: 0, folds: 0, refusals: 0, summaries: 0, fileLines: 0 };
 for (let seed = first; seed <= last; seed++) {
   try {
     const tally = await simulate(seed, FAULTS);

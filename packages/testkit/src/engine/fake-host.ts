@@ -15,13 +15,16 @@ import type {
   Prompt,
   Session,
   SessionInfo,
+  ToolCall,
 } from "@magic-context/core";
 import { settingsSchema } from "@magic-context/core/config/schema";
 import { Engine, type EngineOptions } from "@magic-context/core/engine/engine";
 import { FEATURES } from "@magic-context/core/features/all";
 import { type Log, SILENT_LOG } from "@magic-context/core/log";
 import { fullText } from "@magic-context/core/store/message";
+import { type Folder, playCall, type RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
 import { standInSummary, transcriptRange } from "../provider/historian.ts";
+import { folderAt } from "../sessions/folder.ts";
 
 export const PLAIN_DIALECT: Dialect<Message> = {
   read: (message) => [message],
@@ -42,6 +45,8 @@ export interface FakeHostOptions {
   home?: string;
   directory?: string;
   storePath?: string;
+  /** In place of the disk. */
+  files?: RecordedFiles;
 }
 
 export function standInCompletion({ prompt }: CompletionRequest): Completion {
@@ -52,6 +57,8 @@ export function standInCompletion({ prompt }: CompletionRequest): Completion {
 export class FakeHost {
   readonly home: string;
   readonly directory: string;
+  /** The project's files, which each scripted read, edit and write leaves as it says. */
+  readonly folder: Folder;
   readonly notices: Notice[] = [];
   readonly completions: CompletionRequest[] = [];
   /** What the engine logged as errors. A test expects none, unless it causes them. */
@@ -68,6 +75,7 @@ export class FakeHost {
     this.home = options.home ?? mkdtempSync(join(tmpdir(), "magic-context-"));
     this.directory = options.directory ?? join(this.home, "project");
     mkdirSync(this.directory, { recursive: true });
+    this.folder = options.files ?? folderAt(this.directory);
     this.model = {
       id: "test/claude-test",
       api: "anthropic",
@@ -119,6 +127,7 @@ export class FakeHost {
       settings: settingsSchema.parse({ embedding: { provider: "off" }, ...this.#options.settings }),
       storePath: this.storePath,
       log,
+      files: this.#options.files,
       features: this.#options.features ?? FEATURES,
     });
   }
@@ -130,6 +139,8 @@ export interface FakeCall {
   output?: string;
   isError?: boolean;
   attachments?: Attachment[];
+  /** The test sees to the files itself. */
+  leavesFiles?: boolean;
 }
 
 export const textOfPrompt = ({ records, tail }: Prompt<Message>): string =>
@@ -165,7 +176,8 @@ export class Chat {
     const idOf = (index: number): string => `call_${time}_${index}`;
     const made = calls.map(({ name, args }, index) => ({ id: idOf(index), name, input: args }));
     this.messages.push({ key: `assistant:${time}`, role: "assistant", time, text, calls: made, ...more });
-    for (const [index, { name, output = "", isError = false, attachments }] of calls.entries()) {
+    for (const [index, { name, output = "", isError = false, attachments, leavesFiles }] of calls.entries()) {
+      if (!isError && !leavesFiles) playCall(this.host.folder, made[index] as ToolCall, output);
       const result = { callId: idOf(index), tool: name, isError };
       this.messages.push({ key: `tool:${idOf(index)}`, role: "tool", time, text: output, result, attachments });
     }

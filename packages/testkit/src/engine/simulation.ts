@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Completion, CompletionRequest, Message } from "@magic-context/core";
 import { openDatabase } from "@magic-context/core/store/driver";
+import { RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
 import { faultsOf, sign } from "../provider/checks.ts";
 import { filler } from "../provider/historian.ts";
 import { extendsRequest, type Prefix, prefixesOf, totalTokens } from "../provider/request.ts";
@@ -12,6 +13,7 @@ import { Random } from "../sessions/random.ts";
 import type { Turn } from "../sessions/session.ts";
 import { type Chat, FakeHost, standInCompletion, textOfPrompt } from "./fake-host.ts";
 import { allMessages, checkArchive, checkCoverage, onTheWire } from "./invariants.ts";
+import { Meddler } from "./meddler.ts";
 
 export const FAULTS = [
   "restart",
@@ -34,6 +36,7 @@ export const FAULTS = [
   "model",
   "system",
   "lower-limit",
+  "meddling",
 ] as const;
 export type SimulatedFault = (typeof FAULTS)[number];
 
@@ -51,10 +54,11 @@ export interface Tally {
   folds: number;
   refusals: number;
   summaries: number;
+  fileLines: number;
 }
 
 class Simulation {
-  readonly tally: Tally = { requests: 0, folds: 0, refusals: 0, summaries: 0 };
+  readonly tally: Tally = { requests: 0, folds: 0, refusals: 0, summaries: 0, fileLines: 0 };
   host: FakeHost;
   /** Another process, which has the same store open. */
   other: FakeHost;
@@ -63,6 +67,7 @@ class Simulation {
   #luck: Random;
   #faults: readonly SimulatedFault[];
   #chat: Chat;
+  #meddler: Meddler;
   #realWindow: number;
   #previous: Prefix[] = [];
   #signatures = new Map<string, string>();
@@ -89,8 +94,10 @@ class Simulation {
       { drop_tool_structure: false },
       { protected_tags: 0 },
     ]);
-    this.host = new FakeHost({ settings });
-    this.other = new FakeHost({ settings, home: this.host.home });
+    const files = new RecordedFiles("/project");
+    this.#meddler = new Meddler(files, this.#random);
+    this.host = new FakeHost({ settings, files });
+    this.other = new FakeHost({ settings, files, home: this.host.home });
     this.#realWindow = this.#switchModel();
     for (const host of [this.host, this.other]) host.answer = (request) => this.#answer(request);
     this.#chat = this.host.chat();
@@ -222,13 +229,14 @@ class Simulation {
       if (this.#random.chance(0.2)) this.#unlock();
     } else if (this.#strikes("lock", 0.03)) this.#lock();
     else if (this.#strikes("full-disk", 0.02)) this.#fillDisk();
+    if (this.#strikes("meddling", 0.2)) this.#meddler.meddle();
     const prefixes = await this.#send();
     if (this.#strikes("drop", 0.05))
       await this.#chat.tool("ctx_reduce", { drop: `1-${this.#random.int(1, this.#chat.messages.length)}` });
 
     const attachments = this.#strikes("images", 0.15) ? [{ mime: "image/png", data: PIXEL }] : undefined;
     const copies = this.#strikes("wide-step", 0.004) ? this.#random.int(10, 150) : 1;
-    const calls = (step.calls ?? []).flatMap((call) => Array(copies).fill({ ...call, attachments }));
+    const calls = (step.calls ?? []).flatMap((call) => Array(copies).fill({ ...this.#meddler.run(call), attachments }));
     const usage = { input: totalTokens(prefixes), cacheRead: 0, cacheWrite: 0, output: 1 };
     const at = this.#chat.messages.length;
     this.#chat.step(step.text ?? "", calls, {
@@ -280,6 +288,8 @@ class Simulation {
           : faults.includes("thinking-prefix-changed") && THINKING_REFUSAL;
       this.tally.requests++;
       this.tally.folds += Number(prompt.folded);
+      this.#meddler.check(prompt);
+      this.tally.fileLines = this.#meddler.checkedLines;
       if (refusal) {
         assert.ok(this.#mayRefuse, `refused: ${refusal}`);
         assert.ok((await this.#chat.session()).onProviderError(refusal), `gave up after: ${refusal}`);

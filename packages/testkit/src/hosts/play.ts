@@ -4,6 +4,7 @@ import type { Fault } from "../provider/checks.ts";
 import { summariesIn } from "../provider/historian.ts";
 import type { RecordedRequest, RequestKind } from "../provider/record.ts";
 import { PlayingAgent } from "../sessions/agent.ts";
+import { folderAt } from "../sessions/folder.ts";
 import type { Turn } from "../sessions/session.ts";
 import { type Rig, type RigOptions, withRig } from "./rig.ts";
 
@@ -67,7 +68,7 @@ export async function playSession(
   options: PlayOptions = {},
 ): Promise<Figures> {
   const { provider, host } = rig;
-  const agent = new PlayingAgent();
+  const agent = new PlayingAgent(folderAt(host.project));
   const stallsBefore = provider.stalls;
   const played: { turn: number; record: RecordedRequest }[] = [];
   const firstRequest = provider.requests.length;

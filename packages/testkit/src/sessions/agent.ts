@@ -1,4 +1,5 @@
 /** Plays a session's agent, which reads a file again when text that it is about to edit has left the prompt. */
+import { type Folder, playCall } from "../../../cli/src/replay/recorded-files.ts";
 import { stringsIn } from "../provider/request.ts";
 import type { Call, Script, Step } from "../provider/script.ts";
 import type { Turn } from "./session.ts";
@@ -6,6 +7,7 @@ import type { Turn } from "./session.ts";
 /** The share of an edit's old lines that the agent must be able to see. */
 const GROUNDED_SHARE = 0.9;
 const MIN_LINE_LENGTH = 12;
+const LINES_AROUND = 60;
 
 const linesOf = (text: string): string[] =>
   [...new Set(text.split("\n").map((line) => line.trim()))].filter((line) => line.length >= MIN_LINE_LENGTH);
@@ -18,6 +20,12 @@ export class PlayingAgent implements Script {
   #queue: Step[] = [];
   #hasCheckedNext = false;
   #seen: string[] = [];
+  #folder: Folder | undefined;
+
+  /** With a `folder`, its files follow the calls that are played. */
+  constructor(folder?: Folder) {
+    this.#folder = folder;
+  }
 
   get pending(): number {
     return this.#queue.length;
@@ -37,8 +45,21 @@ export class PlayingAgent implements Script {
     if (reads.length) return { calls: reads };
 
     this.#queue.shift();
+    for (const { name, args, output = "", isError } of calls) {
+      if (this.#folder && !isError) playCall(this.#folder, { id: "", name, input: args }, output);
+    }
     this.#seen.push(text, ...calls.flatMap(({ args, output = "" }) => [stringsIn(args).join("\n"), output]));
     return step;
+  }
+
+  #readAround(path: string, oldText: string): Call | undefined {
+    const text = this.#folder?.read(path);
+    if (!text?.includes(oldText)) return undefined;
+    const firstLine = text.slice(0, text.indexOf(oldText)).split("\n").length;
+    const offset = Math.max(1, firstLine - LINES_AROUND);
+    const lines = text.split("\n").slice(offset - 1, firstLine + oldText.split("\n").length + LINES_AROUND);
+    const output = `${lines.join("\n")}\n\n[Use offset=${offset + lines.length} to continue.]`;
+    return { name: "read", args: { path, offset, limit: lines.length }, output };
   }
 
   #rereadFor({ name, args }: Call, prompt: string): Call | undefined {
@@ -51,6 +72,8 @@ export class PlayingAgent implements Script {
     if (isEnough(needed.length - missing.length)) return undefined;
 
     this.rereads++;
+    const around = this.#readAround(String(args.path), String(args.oldText));
+    if (around) return around;
     const overlap = (text: string): number => missing.filter((line) => text.includes(line)).length;
     const source = this.#seen.reduce((best, text) => (overlap(text) >= overlap(best) ? text : best));
     const output = [source, ...missing.filter((line) => !source.includes(line))].join("\n");

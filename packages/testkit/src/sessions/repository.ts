@@ -34,10 +34,11 @@ export class Repository {
   readPart({ path, lines }: SourceFile): Call {
     const offset = this.#random.int(1, Math.ceil(lines.length / 2));
     const limit = this.#random.int(30, 90);
+    const more = offset + limit <= lines.length ? `\n\n[Use offset=${offset + limit} to continue.]` : "";
     return {
       name: "read",
       args: { path, offset, limit },
-      output: lines.slice(offset - 1, offset - 1 + limit).join("\n"),
+      output: lines.slice(offset - 1, offset - 1 + limit).join("\n") + more,
     };
   }
 

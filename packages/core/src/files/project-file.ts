@@ -9,7 +9,8 @@ const SECRET_FILE =
 
 const holdsSecrets = (path: string): boolean => SECRET_FOLDER.test(path) || SECRET_FILE.test(path);
 
-function within(root: string, absolute: string): string | undefined {
+/** The path from `root`, with forward slashes. Undefined if it lies outside. */
+export function within(root: string, absolute: string): string | undefined {
   const path = relative(root, absolute);
   return isAbsolute(path) || path.split(sep)[0] === ".." ? undefined : path.replaceAll(sep, "/");
 }
@@ -17,8 +18,6 @@ function within(root: string, absolute: string): string | undefined {
 export interface ProjectFile {
   /** From the project's top folder, with links resolved and forward slashes. */
   path: string;
-  /** Changes when the file does. */
-  version: string;
   read(): string;
 }
 
@@ -37,7 +36,7 @@ export function openProjectFile(root: string, name: string): ProjectFile {
     if (text.includes("\0")) throw new Refusal(`${name} is not UTF-8 text.`);
     return text.replaceAll("\r\n", "\n");
   };
-  return { path, version: `${stats.size} ${stats.mtimeMs}`, read };
+  return { path, read };
 }
 
 function unlessFailed<T>(work: () => T): T | undefined {

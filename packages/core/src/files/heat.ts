@@ -1,0 +1,106 @@
+// Which lines the agent is likely to need next.
+// The figures were tuned on two recorded Pi sessions with 251 edits. Only the weight of names mattered much: without
+// it a third more edits needed a new read. Ages, reaches and weights of touches moved that count by two at most.
+import { commits, does, type Exchange } from "../history/actions.ts";
+import type { Entry } from "../history/entry.ts";
+import type { Range } from "../store/compartments.ts";
+import { sumOf } from "../text/numbers.ts";
+import { lengthOf } from "../text/ranges.ts";
+import type { KnownFile } from "./known.ts";
+import { type Piece, piecesOf, weighNames } from "./names.ts";
+import type { Touch } from "./touches.ts";
+
+const TOUCH_WEIGHTS: Record<Touch["kind"], number> = { edit: 1, write: 0.5, read: 0.3, print: 0.3, delete: 0, move: 0 };
+/** Entries after which a touch counts half. It fades slowly from there, since agents return to old files. */
+const HALF_AGE = 15;
+/** What a touch from before the last commit still counts for. */
+const FINISHED_SHARE = 0.5;
+/** Agents work down a file, so a touch reaches further ahead than back. In lines. */
+const REACH = { back: 10, ahead: 80 };
+/** The share of a touch that warms the whole file. */
+const WHOLE_FILE_SHARE = 0.15;
+/** How far back names count as just used, and how much they may multiply the heat of lines that hold or adjoin them. */
+const NAMES = { entries: 30, halfAge: 8, outputShare: 0.5, gain: 4, mostFactor: 21, neighbourShare: 0.6 };
+/** Colder text is not worth carrying even when there is room, unless its file was touched within `FRESH_ENTRIES`. */
+const LEAST_HEAT = 0.002;
+const FRESH_ENTRIES = 30;
+
+/** A few lines of a file, counted from 0. */
+export interface Chunk extends Range {
+  known: KnownFile;
+  /** How likely the next edits are to need each of its lines. */
+  heat: number;
+}
+
+/** What the agent has on its mind. */
+interface Focus {
+  newestTag: number;
+  names: Map<string, number>;
+  /** Work up to the last commit is finished. */
+  committedThrough: number;
+}
+
+function focusOf(entries: readonly Entry[], exchanges: readonly Exchange[]): Focus {
+  // A read brings every name of its file, and so points at none.
+  const reads = new Set(exchanges.filter((exchange) => does(exchange, "read")).map(({ result }) => result));
+  const lately = entries.slice(-NAMES.entries).filter((entry) => !reads.has(entry));
+  return {
+    newestTag: entries.at(-1)?.tag ?? 0,
+    names: weighNames(lately, NAMES.halfAge, NAMES.outputShare),
+    committedThrough: exchanges.findLast(commits)?.step.tag ?? 0,
+  };
+}
+
+/** Each touch warms the lines around it, and a little the whole file; all of it cools with age. */
+function warmthOf({ touches }: KnownFile, pieces: readonly Piece[], focus: Focus): number[] {
+  const weighed = touches.map(({ kind, result, regions }) => {
+    const fresh = TOUCH_WEIGHTS[kind] / (1 + (focus.newestTag - result.tag) / HALF_AGE);
+    return { regions, weight: result.tag < focus.committedThrough ? fresh * FINISHED_SHARE : fresh };
+  });
+  const spots = weighed.flatMap(({ regions, weight }) => {
+    const density = ((1 - WHOLE_FILE_SHARE) * weight) / (sumOf(regions, lengthOf) + 2 * REACH.back);
+    return regions.map((region) => ({ ...region, density }));
+  });
+  const allWeight = sumOf(weighed, ({ weight }) => weight);
+  const everywhere = (WHOLE_FILE_SHARE * allWeight) / (sumOf(pieces, lengthOf) + REACH.back);
+  return pieces.map(({ start, end }) => {
+    const nearby = sumOf(spots, (spot) => {
+      const distance = Math.max(0, (spot.start - end) / REACH.back, (start - spot.end) / REACH.ahead);
+      return spot.density * Math.exp(-distance);
+    });
+    return everywhere + nearby;
+  });
+}
+
+/** For each piece, a factor of 1 or more. A name that is all over its file says less about any one place. */
+function interestOf(pieces: readonly Piece[], focus: Focus): number[] {
+  const wanted = pieces.map(({ names }) => names.filter((name) => focus.names.has(name)));
+  const places = Map.groupBy(wanted.flat(), (name) => name);
+  const own = wanted.map((names) =>
+    sumOf(names, (name) => (focus.names.get(name) ?? 0) / Math.sqrt(places.get(name)?.length ?? 1)),
+  );
+  return own.map((interest, index) => {
+    const beside = NAMES.neighbourShare * Math.max(own[index - 1] ?? 0, own[index + 1] ?? 0);
+    return Math.min(NAMES.mostFactor, 1 + NAMES.gain * Math.max(interest, beside));
+  });
+}
+
+function chunksOf(known: KnownFile, focus: Focus): Chunk[] {
+  const pieces = piecesOf(known.file).filter(({ start, end }) => known.visited.subarray(start, end + 1).includes(1));
+  const warmth = warmthOf(known, pieces, focus);
+  const interest = interestOf(pieces, focus);
+  const isFresh = focus.newestTag - known.lastTag < FRESH_ENTRIES;
+  return pieces
+    .map(({ start, end }, index) => ({ known, start, end, heat: (warmth[index] ?? 0) * (interest[index] ?? 1) }))
+    .filter(({ heat }) => isFresh || heat >= LEAST_HEAT);
+}
+
+/** All of `files` that is worth carrying, the warmest first. */
+export function rankChunks(
+  files: readonly KnownFile[],
+  entries: readonly Entry[],
+  exchanges: readonly Exchange[],
+): Chunk[] {
+  const focus = focusOf(entries, exchanges);
+  return files.flatMap((known) => chunksOf(known, focus)).sort((a, b) => b.heat - a.heat);
+}

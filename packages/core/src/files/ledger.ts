@@ -1,0 +1,171 @@
+// What has become of each file that the session has touched, by the disk and git. Summaries are weakest at this.
+import { basename } from "node:path";
+import type { Exchange } from "../history/actions.ts";
+import { type Entry, stepEnd } from "../history/entry.ts";
+import { listFiles } from "../history/ledger.ts";
+import { agrees, bare, lookUp, shareHeld } from "./places.ts";
+import { type Files, type FileText, isText, nameOf, type Uncommitted } from "./port.ts";
+import { pathsMovedBy } from "./shell.ts";
+import { isChange, type Touch } from "./touches.ts";
+
+/** In the order in which they are shown. */
+const LABELS = {
+  new: "New, uncommitted",
+  changed: "Changed, uncommitted",
+  committed: "Edited, with nothing uncommitted",
+  edited: "Written or edited",
+  undone: "Your edits are gone (reverted, stashed or on another branch)",
+  drifted: "Changed by other means since you last saw it",
+  moved: "Moved",
+  deleted: "Deleted",
+  read: "Read",
+} as const;
+type Fate = keyof typeof LABELS;
+
+/** Each list has the file that was touched last first. */
+export type Ledger = Map<Fate, string[]>;
+
+const MOST_FILES = 60;
+const MOST_MOVE_CANDIDATES = 40;
+/** A file that holds this share of a vanished file's lines is that file. */
+const SAME_FILE_SHARE = 0.7;
+
+export interface Evidence {
+  touched: ReadonlyMap<string, Touch[]>;
+  exchanges: readonly Exchange[];
+  path: readonly Entry[];
+  files: Files;
+  directory: string;
+}
+
+/** The agent's last change is not in the file, and text that it had replaced or seen before is back. */
+function isUndone(file: FileText, touches: readonly Touch[]): boolean {
+  const last = touches.findLast(isChange);
+  if (!last || (agrees(file, last) && !last.replacement?.oldText.includes(last.replacement.newText))) return false;
+  const text = bare(file.text);
+  const isBack = ({ replacement }: Touch): boolean => {
+    const [before, after] = [bare(replacement?.oldText ?? ""), bare(replacement?.newText ?? "")];
+    return (
+      before !== "" && before !== after && text.includes(before) && (before.includes(after) || !text.includes(after))
+    );
+  };
+  if (isBack(last)) return true;
+  if (text.includes(bare(last.excerpt().text))) return false;
+  const earlier = touches.slice(0, touches.indexOf(last));
+  return earlier.some((touch) => isBack(touch) || (touch.excerpt().isWhole && agrees(file, touch)));
+}
+
+function hasDrifted(file: FileText, touches: readonly Touch[], path: readonly Entry[]): boolean {
+  const last = touches.at(-1) as Touch;
+  if (!agrees(file, last)) return true;
+  // A read of some lines says nothing of the others, but the file's time does.
+  const nextStep = path[stepEnd(path, last.result.tag)];
+  return !touches.some(isChange) && !last.excerpt().isWhole && file.changedAt > (nextStep?.row.time ?? Infinity);
+}
+
+/** Where a file that is no longer there has gone. */
+function destinationOf(name: string, evidence: Evidence, changes: readonly Uncommitted[]): string | undefined {
+  const { touched, exchanges, files, directory } = evidence;
+  const touches = touched.get(name) ?? [];
+  const stated = touches.at(-1)?.movedTo ?? changes.find(({ from }) => from === name)?.name;
+  if (stated && files.look(stated) !== "missing") return stated;
+  const lastTag = touches.at(-1)?.step.tag ?? 0;
+  const moves = exchanges.flatMap(({ step, actions: [action] }) =>
+    step.tag >= lastTag && action?.kind === "shell"
+      ? pathsMovedBy(action.command).map((path) => nameOf(path, directory))
+      : [],
+  );
+  // A command may have moved the file, moved it into a folder, or moved a folder that holds it.
+  const folder = moves.find((path) => name.startsWith(`${path}/`));
+  const endings = [
+    basename(name),
+    ...(folder ? [name.slice(folder.length + 1), basename(folder) + name.slice(folder.length)] : []),
+  ];
+  const candidates = [
+    ...moves.flatMap((path) => [path, ...endings.map((ending) => nameOf(`${path}/${ending}`, directory))]),
+    ...changes.filter(({ kind }) => kind === "new").map((change) => change.name),
+  ].filter((other) => (touched.get(other)?.[0]?.step.tag ?? Infinity) >= lastTag);
+  const known = touches.findLast(({ kind }) => kind === "read" || kind === "write") ?? touches.at(-1);
+  return candidates.slice(0, MOST_MOVE_CANDIDATES).find((other) => {
+    const found = files.look(other);
+    if (!isText(found)) return false;
+    return known
+      ? shareHeld(found, known.excerpt().text) >= SAME_FILE_SHARE
+      : moves.includes(name) && moves.includes(other);
+  });
+}
+
+function fatesOf(
+  file: FileText,
+  touches: readonly Touch[],
+  git: Uncommitted["kind"] | "clean",
+  path: readonly Entry[],
+): Fate[] {
+  const uncommitted: Fate[] = git === "new" || git === "changed" ? [git] : [];
+  if (isUndone(file, touches)) return [...uncommitted, "undone"];
+  const drifted: Fate[] = hasDrifted(file, touches, path) ? ["drifted"] : [];
+  if (uncommitted.length > 0) return [...uncommitted, ...drifted];
+  if (touches.some(isChange)) return [git === "clean" ? "committed" : "edited", ...drifted];
+  return drifted.length > 0 ? drifted : ["read"];
+}
+
+/** For a file that we cannot check, the calls alone speak. */
+function fateByCalls(touches: readonly Touch[]): Fate | undefined {
+  const last = touches.findLast(({ kind }) => kind !== "print");
+  if (!last) return undefined;
+  if (last.kind === "delete" || last.kind === "move") return "deleted";
+  return touches.some(isChange) ? "edited" : "read";
+}
+
+export function ledgerOf(evidence: Evidence): Ledger {
+  const { files, path } = evidence;
+  const touched = [...evidence.touched]
+    .slice(0, MOST_FILES)
+    .map(([name, touches]) => ({ name, touches, found: lookUp(files, name, touches) }));
+  const changes = files.uncommitted(touched.map(({ name }) => name));
+  const stateOf = (name: string): Uncommitted["kind"] | "clean" => {
+    if (!changes) return "ignored";
+    const own = changes.find((change) => change.name === name)?.kind;
+    return own ?? (changes.some((change) => name.startsWith(`${change.name}/`)) ? "ignored" : "clean");
+  };
+  const ledger: Ledger = new Map();
+  const note = (fate: Fate | undefined, text: string): void => {
+    if (fate) ledger.set(fate, [...(ledger.get(fate) ?? []), text]);
+  };
+  const noteGone = (name: string, otherwise: Fate | undefined): void => {
+    const to = destinationOf(name, evidence, changes ?? []);
+    note(to ? "moved" : otherwise, to ? `${name} → ${to}` : name);
+  };
+
+  // If nothing that the agent has touched is here, and no command named it, its tools may run on another machine.
+  const isHere = (name: string): boolean =>
+    touched.some(({ found }) => isText(found)) ||
+    stateOf(name) === "deleted" ||
+    evidence.exchanges.some(
+      ({ actions: [action] }) =>
+        action?.kind === "shell" && /\b(?:rm|mv) /.test(action.command) && action.command.includes(basename(name)),
+    );
+  for (const { name, touches, found } of touched) {
+    const byCalls = fateByCalls(touches);
+    if (isText(found)) for (const fate of fatesOf(found, touches, stateOf(name), path)) note(fate, name);
+    else if (found === "missing" && byCalls) noteGone(name, isHere(name) ? "deleted" : byCalls);
+    else note(byCalls, name);
+  }
+  for (const { name, kind, from } of changes ?? []) {
+    if (from && !evidence.touched.has(from)) note("moved", `${from} → ${name}`);
+    else if (from || kind === "ignored" || evidence.touched.has(name)) continue;
+    else if (kind === "deleted" && (ledger.get("deleted")?.length ?? 0) < MOST_FILES) noteGone(name, kind);
+    else note(kind, name);
+  }
+  const destinations = new Set(ledger.get("moved")?.map((move) => move.split(" → ")[1]));
+  ledger.set("new", ledger.get("new")?.filter((name) => !destinations.has(name)) ?? []);
+  return ledger;
+}
+
+export function describeLedger(ledger: Ledger, itemsPerList: number): string {
+  return Object.entries(LABELS)
+    .flatMap(([fate, label]) =>
+      listFiles(label, ledger.get(fate as Fate) ?? [], fate === "read" ? Math.ceil(itemsPerList / 2) : itemsPerList),
+    )
+    .join("\n");
+}

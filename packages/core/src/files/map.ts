@@ -1,0 +1,122 @@
+// A short map of what has left the prompt, so that the agent knows what exists and can read a range.
+import { does, type Exchange } from "../history/actions.ts";
+import type { Entry } from "../history/entry.ts";
+import { formatTag } from "../text/format.ts";
+import { redact } from "../text/redact.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { KnownFile } from "./known.ts";
+import { namesIn, namesOf, piecesOf, weighNames } from "./names.ts";
+import { localsOf, outlineOf } from "./outline.ts";
+
+// Tuned on two recorded Pi sessions, for the fewest steps that use a name which the prompt no longer has.
+/** Entries after which a mention, or the touch of a file, counts half. */
+const HALF_AGE = { mention: 100, touch: 50 };
+/** What it adds to a name's mentions that its file was just touched. */
+const TOUCH_WEIGHT = { declared: 0.5, used: 0.25 };
+/** A declaration tells a model where to read. A local variable helps only when its code is moved. */
+const FACTORS = { declared: 1.5, local: 0.6 };
+
+/** A file, or the tag of a result. */
+type Source = KnownFile | number;
+
+/** A name, and where to find it. */
+export interface Signpost {
+  name: string;
+  source: Source;
+  /** In a file, the line that holds it, counted from 0, and whether that line declares it. */
+  line: number;
+  isDeclared: boolean;
+  weight: number;
+}
+
+function signpostsIn(source: KnownFile, mentions: ReadonlyMap<string, number>, newestTag: number): Signpost[] {
+  const { file, lines, visited, lastTag } = source;
+  const warmth = 1 / (1 + (newestTag - lastTag) / HALF_AGE.touch);
+  const locals = localsOf(file);
+  const declared = outlineOf(source.name, file).map(({ name, line }) => {
+    const weight = ((mentions.get(name) ?? 0) + warmth * TOUCH_WEIGHT.declared) * FACTORS.declared;
+    return { name, source, line, isDeclared: true, weight };
+  });
+  const used = new Map<string, Signpost>();
+  for (const { start, end, names } of piecesOf(file)) {
+    for (const name of names) {
+      if (used.has(name)) continue;
+      let line = start;
+      while (line < end && !lines[line]?.includes(name)) line++;
+      const weight = ((mentions.get(name) ?? 0) + warmth * TOUCH_WEIGHT.used) * (locals.has(name) ? FACTORS.local : 1);
+      if (visited[line]) used.set(name, { name, source, line, isDeclared: false, weight });
+    }
+  }
+  return [...declared.filter(({ line }) => visited[line]), ...used.values()];
+}
+
+/** The names that the transcript has shown in these files, or that the agent has edited out of them. */
+function namesOnceIn(files: readonly KnownFile[]): Set<string> {
+  const touches = files.flatMap((known) => known.touches);
+  return new Set(
+    touches.flatMap(({ kind, result, replacement }) =>
+      kind === "read" ? namesOf(result) : namesIn(replacement?.oldText ?? ""),
+    ),
+  );
+}
+
+/** All that the map could name, the likeliest to be needed first. Only a declaration may repeat a name. */
+export function rankSignposts(
+  files: readonly KnownFile[],
+  entries: readonly Entry[],
+  exchanges: readonly Exchange[],
+): Signpost[] {
+  const mentions = weighNames(entries, HALF_AGE.mention, 1);
+  const inFiles = files.flatMap((known) => signpostsIn(known, mentions, entries.at(-1)?.tag ?? 0));
+  const signposts = inFiles.filter(({ isDeclared }) => isDeclared);
+  const placed = new Set(signposts.map(({ name }) => name));
+  const place = (signpost: Signpost): void => {
+    if (!placed.has(signpost.name)) signposts.push(signpost);
+    placed.add(signpost.name);
+  };
+  inFiles.forEach(place);
+
+  // A name that was in one of these files, and is in none of them now, has been renamed or removed.
+  const outdated = namesOnceIn(files);
+  for (const exchange of exchanges.toReversed()) {
+    const { result } = exchange;
+    if (!result || does(exchange, "edit", "write", "recall", "tasks")) continue;
+    for (const name of namesOf(result)) {
+      if (outdated.has(name)) continue;
+      place({ name, source: result.tag, line: 0, isDeclared: false, weight: mentions.get(name) ?? 0 });
+    }
+  }
+  return signposts.sort((a, b) => b.weight - a.weight);
+}
+
+const labelOf = (source: Source): string => (typeof source === "number" ? `In ${formatTag(source)}` : source.name);
+
+const textOf = ({ name, line, isDeclared }: Signpost): string => (isDeclared ? `${name}:${line + 1}` : name);
+
+const mayShow = ({ source, line, name }: Signpost): boolean =>
+  typeof source === "number" ? redact(name) === name : source.mayShow(line);
+
+/** The first of `ranked` that fit, by their source. */
+export function selectSignposts(ranked: readonly Signpost[], budgetTokens: number): Map<Source, Signpost[]> {
+  const chosen = new Map<Source, Signpost[]>();
+  let left = budgetTokens;
+  for (const signpost of ranked) {
+    const { source } = signpost;
+    if (!mayShow(signpost)) continue;
+    left -= estimateTokens(textOf(signpost)) + (chosen.has(source) ? 0 : estimateTokens(labelOf(source)) + 2);
+    if (left < 0) break;
+    chosen.set(source, [...(chosen.get(source) ?? []), signpost]);
+  }
+  return chosen;
+}
+
+export function renderMap(chosen: ReadonlyMap<Source, Signpost[]>): string {
+  const lines = [...chosen].map(([source, signposts]) => {
+    const inOrder = signposts.toSorted((a, b) => a.line - b.line);
+    const declared = inOrder.filter(({ isDeclared }) => isDeclared).map(textOf);
+    const used = inOrder.filter(({ isDeclared }) => !isDeclared).map(textOf);
+    const mentions = used.length > 0 && typeof source !== "number" ? ["mentions", ...used] : used;
+    return `${labelOf(source)}: ${[declared.join(" "), mentions.join(" ")].filter(Boolean).join("; ")}`;
+  });
+  return lines.sort().join("\n");
+}

@@ -1,0 +1,45 @@
+// The text of the files that the agent is working on, from disk.
+import { element } from "../text/markup.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { Chunk } from "./heat.ts";
+import type { KnownFile } from "./known.ts";
+
+const FILE_LABEL_TOKENS = 30;
+const RANGE_LABEL_TOKENS = 3;
+
+/** Lines of each file, counted from 0. */
+export type Selection = Map<KnownFile, Set<number>>;
+
+/** The warmest chunks that fit, but for those that are in view already. `ranked` has the warmest first. */
+export function selectLines(ranked: readonly Chunk[], inView: Selection, budgetTokens: number): Selection {
+  const selection: Selection = new Map();
+  let left = budgetTokens;
+  for (const { known, start, end } of ranked) {
+    const all = Array.from({ length: end - start + 1 }, (_, offset) => start + offset);
+    const visited = all.filter((index) => known.visited[index]);
+    if (visited.every((index) => inView.get(known)?.has(index) || !known.lines[index]?.trim())) continue;
+    const lines = visited.filter(known.mayShow);
+    const label = RANGE_LABEL_TOKENS + (selection.has(known) ? 0 : FILE_LABEL_TOKENS);
+    const tokens = label + estimateTokens(lines.map((index) => known.lines[index]).join("\n"));
+    if (lines.length === 0 || tokens > budgetTokens / 2) continue;
+    if (tokens > left) break;
+    left -= tokens;
+    selection.set(known, new Set([...(selection.get(known) ?? []), ...lines]));
+  }
+  return selection;
+}
+
+/** Every line is the file's own, or starts with `⋮` and says which lines follow or are left out. */
+export function renderFile({ name, lines }: KnownFile, chosen: ReadonlySet<number>, asOf: string): string {
+  const shown: string[] = [];
+  for (const index of [...chosen].sort((a, b) => a - b)) {
+    if (!chosen.has(index - 1)) {
+      let last = index;
+      while (chosen.has(last + 1)) last++;
+      shown.push(`⋮ lines ${index + 1}-${last + 1}${shown.length === 0 ? ` of ${lines.length}` : ""}`);
+    }
+    shown.push(lines[index] ?? "");
+  }
+  if (!chosen.has(lines.length - 1)) shown.push(`⋮ not shown: the rest, to line ${lines.length}`);
+  return element("file", { path: name, "on-disk-after": asOf }, shown.join("\n"));
+}
