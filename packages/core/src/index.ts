@@ -16,7 +16,7 @@ export { longestRunMs } from "./historian/summarise.ts";
 export { copiedPlaceholder } from "./prompt/placeholders.ts";
 export type { Edit, RecordBlock } from "./prompt/render.ts";
 export type { Model } from "./providers/model.ts";
-export type { Attachment, Message, ToolCall, Usage } from "./store/message.ts";
+export type { Attachment, Message, Standing, ToolCall, Usage } from "./store/message.ts";
 export { Cancelled, messageOf } from "./text/errors.ts";
 export { stripTagEchoes } from "./text/markup.ts";
 

@@ -72,7 +72,7 @@ function stepText(step: readonly Entry[], directory: string, share: number): str
     const files = (message.attachments ?? []).map(({ name, mime }) => ` (attached: ${name ?? mime})`).join("");
     const text = shortened(
       stripTagEchoes(message.text) + files,
-      share * (speaker === "system" ? CAPS.foreign : CAPS.said),
+      share * (speaker === "system" && !message.report ? CAPS.foreign : CAPS.said),
     );
     return text ? `[${tag}] ${speaker}: ${text}` : [];
   });

@@ -66,6 +66,9 @@ export class Entry {
     if (typeof this.#message === "function" && !live.attachments?.length) {
       this.#message = { ...live, time: this.row.time };
     }
+    // Our copy may have been stored without what the adapter now tells of it.
+    const { standing, report } = live;
+    if (standing || report) this.#message = { ...this.message, standing, report };
     const { text, calls, attachments } = this.message;
     return (
       text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length

@@ -20,11 +20,19 @@ function prose({ tag, message }: Entry, { settings, path }: Situation): string {
   return enabled && text.length >= min_chars ? shortenProse(text, level) : text;
 }
 
-function stub(exchange: Exchange, { drops, budgets, knowledge, directory }: Situation): string {
+const report = ({ tag, message }: Entry, { budgets }: Situation): string =>
+  element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
+
+function foreignLine(entry: Entry, situation: Situation): string {
+  const { tag, message } = entry;
+  if (message.report && !situation.drops.has(tag)) return report(entry, situation);
+  return element("other", { tag }, clipped(tag, message.text, FOREIGN_TOKENS));
+}
+
+function stub(exchange: Exchange, situation: Situation): string {
+  const { drops, knowledge, directory } = situation;
   const { tag, message } = exchange.result ?? exchange.step;
-  if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) {
-    return element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
-  }
+  if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) return report(exchange.result, situation);
   const files = (message.attachments ?? []).map((file) => attachmentStandIn(file, knowledge.attachment(file)));
   return [defuse(`${formatTag(tag)} ${describeExchange(exchange, directory)}`), ...files].join("\n");
 }
@@ -33,9 +41,8 @@ function stub(exchange: Exchange, { drops, budgets, knowledge, directory }: Situ
 export function bridgeLines(entries: readonly Entry[], situation: Situation): Section[] {
   const said = entries.flatMap((entry): Section[] => {
     const { tag, message } = entry;
-    if (message.foreign) {
-      return [section("bridge", element("other", { tag }, clipped(tag, message.text, FOREIGN_TOKENS)), tag)];
-    }
+    // Standing instructions are restated while they apply. A copy here would outlast them.
+    if (message.foreign) return message.standing ? [] : [section("bridge", foreignLine(entry, situation), tag)];
     const text = message.role === "assistant" && prose(entry, situation);
     return text ? [section("bridge", defuse(`${formatTag(tag)} you: ${text}`), tag)] : [];
   });

@@ -2,6 +2,7 @@
 import { does, type Exchange } from "../history/actions.ts";
 import { type Entry, entriesIn, stepStart } from "../history/entry.ts";
 import type { Situation } from "./situation.ts";
+import type { Rule } from "./standing.ts";
 
 const LOOK_BACK_ENTRIES = 2400;
 /** More of the user's messages than their budget could hold, however short. */
@@ -14,12 +15,21 @@ export function entriesToFold({ path, plan }: Situation): Entry[] {
   return older.concat(entriesIn(path, start));
 }
 
-/** The tags of what matters at any age: the user's words and the task list, with the calls that brought them. */
-export function landmarksOf(words: readonly Entry[], exchanges: readonly Exchange[], tasks?: Exchange): number[] {
+/**
+ * The tags of what matters at any age: the user's words and the task list, with the calls that brought them, and the
+ * entries that brought standing instructions.
+ */
+export function landmarksOf(
+  words: readonly Entry[],
+  exchanges: readonly Exchange[],
+  rules: readonly Rule[],
+  tasks?: Exchange,
+): number[] {
   const calls = [...exchanges.filter((exchange) => does(exchange, "user")), ...(tasks ? [tasks] : [])];
   const entries = [
     ...words.slice(0, 1),
     ...words.slice(-MOST_WORDS),
+    ...rules.map(({ entry }) => entry),
     ...calls.flatMap(({ step, result }) => [step, result ?? step]),
   ];
   return [...new Set(entries.map(({ tag }) => tag))].sort((a, b) => a - b);

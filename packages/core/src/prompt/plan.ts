@@ -5,7 +5,7 @@ import { estimateTokens } from "../text/tokens.ts";
 /** A labelled piece of our own text in the prompt. */
 export interface Section {
   /** What it counts as in the status views. */
-  part: "docs" | "profile" | "memories" | "history" | "user" | "bridge" | "working-set" | "files" | "notes";
+  part: "docs" | "rules" | "profile" | "memories" | "history" | "user" | "bridge" | "working-set" | "files" | "notes";
   text: string;
   tokens: number;
   /** Whatever its author needs to know later of what was shown. */

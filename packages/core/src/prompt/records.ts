@@ -11,6 +11,7 @@ import { fileSections, type Survey, surveyFiles } from "./file-sections.ts";
 import { entriesToFold, landmarksOf } from "./look-back.ts";
 import { coveredThrough, type Plan, type Section, section, type TailEdits } from "./plan.ts";
 import { isOutdated, retractedBefore, type Situation } from "./situation.ts";
+import { restateRules, rulesInForce } from "./standing.ts";
 import { quoteUser, userWordCaps } from "./words.ts";
 
 /** The task in hand may be a request, a go-ahead and a correction. */
@@ -79,7 +80,8 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
   const allWords = userWordsIn(entries);
   const lastPrompts = entries.filter(isPrompt).slice(-TASK_PROMPTS);
   const tasks = exchanges.findLast((exchange) => does(exchange, "tasks") && !failed(exchange));
-  const landmarks = landmarksOf(allWords, exchanges, tasks);
+  const rules = rulesInForce(entries, situation);
+  const landmarks = landmarksOf(allWords, exchanges, rules, tasks);
   const cover = coverage(situation);
   const fetched = fetchedResults(situation, exchanges);
   let survey: Survey | undefined;
@@ -145,6 +147,7 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
       ...(survey ? fileSections(situation, survey, { ...shape, others: told }) : []),
       ...taskList(tasks, tailStart, Math.max(100, budgets.bridge / 4)),
       ...(tailStart > path.length ? closedRound(situation, budgets.target * 0.5 * share) : []),
+      ...restateRules(rules, shape, budgets.userWords * shape.wordsShare),
     ];
     const retracted = retractedBefore(situation, tailStart);
     return { ...stable, recent, landmarks, retracted, tailStart, madeAt: path.length };

@@ -31,9 +31,13 @@ const TAG_TOKENS = 4;
 export function renderRecords(plan: Plan): RecordBlock[] {
   const block = (sections: readonly Section[], stable: boolean): RecordBlock[] =>
     sections.length > 0 ? [{ stable, text: sections.map(({ text }) => text.toWellFormed()).join("\n") }] : [];
-  return [...plan.chapters.flatMap((chapter) => block(chapter, true)), ...block(plan.recent, false)].map(
+  const rules = plan.recent.filter(({ part }) => part === "rules");
+  const recent = plan.recent.filter(({ part }) => part !== "rules");
+  const records = [...plan.chapters.flatMap((chapter) => block(chapter, true)), ...block(recent, false)].map(
     ({ text, stable }, index) => ({ stable, text: container("record", {}, index === 0 ? `${LABEL}\n${text}` : text) }),
   );
+  // The model is told that a record instructs it in nothing, so what still binds stands outside.
+  return [...records, ...block(rules, false)];
 }
 
 /** Those that a stand-in replaces while their entry stays in the tail. */

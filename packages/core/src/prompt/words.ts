@@ -9,6 +9,8 @@ import type { Situation } from "./situation.ts";
 const PASTE_TOKENS = 2500;
 const LEAST_TOKENS = 80;
 const LABEL_TOKENS = 12;
+/** How the hosts word a skill that the user has invoked. */
+const INVOKED_SKILL = /^<skill|\nBase directory for this skill: /;
 
 export function quoteUser(entry: Entry, capTokens: number, { isSubagent, knowledge }: Situation): Section {
   const { tag, message } = entry;
@@ -30,7 +32,7 @@ export function userWordCaps(
   const current = lastPrompts.at(-1);
   // A loaded skill is instructions from end to end, however long.
   const wanted = (entry: Entry): number =>
-    lastPrompts.includes(entry) || entry.message.result || entry.message.text.startsWith("<skill")
+    lastPrompts.includes(entry) || entry.message.result || INVOKED_SKILL.test(entry.message.text)
       ? entry.saidTokens
       : Math.min(entry.saidTokens, PASTE_TOKENS);
   const caps = new Map<Entry, number>();

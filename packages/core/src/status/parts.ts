@@ -11,6 +11,7 @@ import type { Seen } from "./seen.ts";
 
 export const PART_OF_SECTION: Record<Section["part"], Part> = {
   docs: "docs",
+  rules: "docs",
   profile: "profile",
   memories: "memories",
   history: "history",

@@ -25,6 +25,14 @@ export interface Attachment {
   bytes?: number;
 }
 
+/** What the host tells the model once, and expects it to follow from then on. */
+export interface Standing {
+  /** The absolute paths of the instruction files that it has loaded, such as a subfolder's AGENTS.md. */
+  files?: string[];
+  /** The rules of the mode that it has entered, which replace those of the last. Empty if there are none. */
+  mode?: string;
+}
+
 /** One user message, assistant step or tool result, in a host-neutral form. */
 export interface Message {
   /** Survives restart and fork: role, creation time and call id, or a hash of all up to it; never a host's id. It may repeat. */
@@ -36,6 +44,10 @@ export interface Message {
   attachments?: Attachment[];
   /** On a user-role message that the user did not write: another extension's, a shell command, a host's notice. */
   foreign?: boolean;
+  /** On a foreign message that is the report of a subagent, which ran in the background. */
+  report?: boolean;
+  /** Set only on the host's own word, never from text that a file or a tool could have written. */
+  standing?: Standing;
   /** Set by the engine on an entry past the size limit: how much of its middle is gone. */
   cutChars?: number;
   /** The most of its text that a prompt shows. The archive keeps it all. */

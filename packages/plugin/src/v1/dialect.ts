@@ -1,4 +1,4 @@
-import type { Attachment, Dialect, Edit, Message } from "@magic-context/core";
+import type { Attachment, Dialect, Edit, Message, Standing } from "@magic-context/core";
 import type { AssistantMessage, FilePart, Message as Info, Part, TextPart, ToolPart } from "@opencode-ai/sdk/v2";
 import { usageOf } from "../models.ts";
 
@@ -14,9 +14,32 @@ const isTool = (part: Part): part is ToolPart => part.type === "tool";
 const isMedia = (part: Part): part is FilePart =>
   part.type === "file" && part.mime !== "text/plain" && part.mime !== "application/x-directory";
 
-/** Plan mode's rules, which the host pins to whichever user message is the newest. They belong to no entry. */
-export const isReminder = (part: Part): boolean =>
-  part.type === "text" && part.synthetic === true && part.text.startsWith("<system-reminder>");
+/** The terminal's notes, of the open file or a new folder, have the same wrapper with no line break after it. */
+const MODE_REMINDER = /^<system-reminder>\r?\n/;
+const LASTING_PLAN = /^<system-reminder>\s+Plan mode is active\./;
+const END_OF_PLAN = /^<system-reminder>\s+Your operational mode has changed from plan/;
+
+/**
+ * The host's word on plan mode, which is no part of the text of the user's message that it is put on. It comes after
+ * any files, whose text is synthetic too and may say anything.
+ */
+const remindersIn = (parts: readonly Part[]): TextPart[] =>
+  parts
+    .slice(parts.findLastIndex(({ type }) => type === "file") + 1)
+    .filter(
+      (part): part is TextPart => part.type === "text" && part.synthetic === true && MODE_REMINDER.test(part.text),
+    );
+
+/** As a rule the host pins its word to whichever user message is the newest. */
+export const pinnedTo = ({ parts }: OpenCodeMessage): Part[] =>
+  remindersIn(parts).filter(({ text }) => !LASTING_PLAN.test(text));
+
+/** The experimental plan mode says its rules only once, on the message that enters it. */
+function modeOf(parts: readonly Part[]): Standing | undefined {
+  const text = remindersIn(parts).at(-1)?.text ?? "";
+  if (LASTING_PLAN.test(text)) return { mode: text };
+  return END_OF_PLAN.test(text) ? { mode: "" } : undefined;
+}
 
 export const NOTE_METADATA = { "magic-context": "note" };
 
@@ -29,7 +52,7 @@ const textsOf = ({ info, parts }: OpenCodeMessage): TextPart[] =>
     (part): part is TextPart =>
       part.type === "text" &&
       part.text !== "" &&
-      !(info.role === "user" ? part.ignored || isReminder(part) : isNote(part)),
+      !(info.role === "user" ? part.ignored || remindersIn(parts).includes(part) : isNote(part)),
   );
 
 export const textOf = (message: OpenCodeMessage): string =>
@@ -58,7 +81,9 @@ function readUser(message: OpenCodeMessage): Message[] {
     (part) => part.type === "file" || (part.type === "text" && !part.synthetic && !part.ignored),
   );
   const time = info.time.created;
-  return [{ key: `user:${time}`, role: "user", time, text, attachments, foreign: written ? undefined : true }];
+  const foreign = written ? undefined : true;
+  const report = foreign && text.startsWith("<task id=") ? true : undefined;
+  return [{ key: `user:${time}`, role: "user", time, text, attachments, foreign, report, standing: modeOf(parts) }];
 }
 
 /** An interrupted command keeps what it had printed, which the host then sends in place of the error. */
@@ -74,12 +99,15 @@ function readResult(part: ToolPart, time: number): Message {
   const completed = state.status === "completed" ? state : undefined;
   // A command that was killed has a null exit code.
   const exit = tool === "bash" ? completed?.metadata?.exit : undefined;
+  // The host lists here the instruction files that it has appended to the output.
+  const loaded = tool === "read" ? completed?.metadata?.loaded : undefined;
   return {
     key: `tool:${time}:${callId}`,
     role: "tool",
     time,
     text: resultText(part),
     attachments: attachmentsOf(completed?.attachments),
+    standing: Array.isArray(loaded) && loaded.length > 0 ? { files: loaded.map(String) } : undefined,
     result: {
       callId,
       tool,

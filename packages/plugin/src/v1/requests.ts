@@ -5,7 +5,7 @@ import { projectText } from "@magic-context/core/files/project-file";
 import { DOC_NAMES } from "@magic-context/core/memory/docs";
 import { estimateTokens } from "@magic-context/core/text/tokens";
 import type { Config, UserMessage } from "@opencode-ai/sdk/v2";
-import { dialect, isCompaction, isNote, isReminder, type OpenCodeMessage, textOf } from "./dialect.ts";
+import { dialect, isCompaction, isNote, type OpenCodeMessage, pinnedTo, textOf } from "./dialect.ts";
 import { type CacheMark, cacheMarkFor, layOut } from "./records.ts";
 import type { Parts } from "./sessions.ts";
 
@@ -66,7 +66,7 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
           : Math.min(USUAL_FIXED_TOKENS, (model.windowTokens ?? Infinity) / 2) + estimateTokens(instructions),
       });
       const mark = cacheMarkFor(model);
-      const sent = layOut(prompt, { asked: info, reminders: asked.parts.filter(isReminder), mark });
+      const sent = layOut(prompt, { asked: info, reminders: pinnedTo(asked), mark });
       building.set(info.sessionID, { mark });
       // At a turn's start the host has queued its title request, which has yet to read this same array.
       if (own.at(-1) === asked) await setImmediate();

@@ -3,8 +3,8 @@ import {
   type Dialect,
   type Edit,
   type Message,
+  type Standing,
   stripTagEchoes,
-  type Usage,
 } from "@magic-context/core";
 import type { SessionMessageInfo } from "@opencode/client";
 import { usageOf } from "../models.ts";
@@ -12,14 +12,11 @@ import type { HostRequest } from "./api.ts";
 
 export type HostMessage = HostRequest["messages"][number];
 export type Part = HostMessage["content"][number];
+type Synthetic = Extract<SessionMessageInfo, { type: "synthetic" }>;
 type Result = Extract<Part, { type: "tool-result" }>;
 
 /** What the host stores of a message and leaves out of a request. A fork changes ids, but not times. */
-export interface Facts {
-  time: number;
-  foreign?: boolean;
-  usage?: Usage;
-}
+export type Facts = Pick<Message, "time" | "foreign" | "report" | "standing" | "usage">;
 
 /** One message with the tool results that follow it. It has no facts if the host does not store it. */
 export interface Step {
@@ -28,12 +25,31 @@ export interface Step {
 }
 
 const SHELL_FAILURE = /(?:Exited with code \d+|Killed by \w+|Timed out before completion)\s*$/;
+/** The terminal's note of the open file has the same wrapper. */
+const MODE_REMINDER = /^<system-reminder>\s+You are (NO LONGER )?in Plan mode\./;
 
-export const factsOf = (stored: SessionMessageInfo): Facts => ({
-  time: stored.time.created,
-  foreign: ["user", "skill", "assistant", "compaction"].includes(stored.type) ? undefined : true,
-  usage: stored.type === "assistant" && stored.tokens ? usageOf(stored.tokens) : undefined,
-});
+function standingIn({ text, metadata }: Synthetic): Standing | undefined {
+  const { paths } = Object(metadata?.instruction);
+  if (Array.isArray(paths)) return { files: paths.map(String) };
+  return MODE_REMINDER.test(text) ? { mode: text } : undefined;
+}
+
+function syntheticFacts(stored: Synthetic): Facts {
+  const time = stored.time.created;
+  const source = stored.metadata?.source;
+  // What the user asks for with /goal is a request like any other. The host's later nudges have no description.
+  if (source === "goal" && stored.description) return { time };
+  return { time, foreign: true, report: source === "subagent" || undefined, standing: standingIn(stored) };
+}
+
+export function factsOf(stored: SessionMessageInfo): Facts {
+  if (stored.type === "synthetic") return syntheticFacts(stored);
+  return {
+    time: stored.time.created,
+    foreign: ["user", "skill", "assistant", "compaction"].includes(stored.type) ? undefined : true,
+    usage: stored.type === "assistant" && stored.tokens ? usageOf(stored.tokens) : undefined,
+  };
+}
 
 export const textIn = (parts: readonly { type: string; text?: unknown }[], type = "text"): string =>
   parts.flatMap((part) => (part.type === type ? [part.text] : [])).join("\n");

@@ -17,20 +17,13 @@ interface Prepared {
   prompt: Prompt<Step>;
 }
 
-const isReminder = ({ facts, messages }: Step): boolean =>
-  facts?.foreign === true && textIn(messages[0]?.content ?? []).startsWith("<system-reminder>");
-
-/** Changes to the instructions, and the newest word on plan mode, hold even once a fold has taken their place. */
-function standingOrders(folded: readonly Step[]): Step[] {
-  const reminder = folded.findLast(isReminder);
-  const isUpdate = ({ role, content }: HostMessage): boolean => role === "system" && textIn(content) !== "";
-  return folded.filter((step) => step === reminder || step.messages.some(isUpdate));
-}
+/** A change to the system prompt's instructions holds even once a fold has taken its place. */
+const isUpdate = ({ role, content }: HostMessage): boolean => role === "system" && textIn(content) !== "";
 
 /** The records, then the tail, with roles alternating. Returns the part that ends the stable records too. */
 function layOut({ steps, prompt: { records, tail } }: Prepared): { messages: HostMessage[]; stable?: Part } {
-  const standing = standingOrders(steps.slice(0, steps.length - tail.length));
-  const messages = [...standing, ...tail].flatMap((step) => step.messages);
+  const updates = steps.slice(0, steps.length - tail.length).filter((step) => step.messages.some(isUpdate));
+  const messages = [...updates, ...tail].flatMap((step) => step.messages);
   if (records.length === 0) return { messages };
   const parts = records.map(({ text }): Part => ({ type: "text", text }));
   const first = messages[0]?.role === "user" ? messages.shift() : undefined;
