@@ -224,9 +224,11 @@ describe("doctor", () => {
     for (const file of [OPENCODE, ".config/opencode/tui.json"]) write(file, '{ "plugin": ["magic-context"] }');
     write(`${cached}/package.json`, "{}");
     const store = new Store(storePath());
-    store.db.exec(`INSERT INTO leases VALUES ('dream', 't', 'elsewhere', 1, 0), ('unsaved s', 'u', 'elsewhere', 1, 0);
+    await store.write((db) =>
+      db.exec(`INSERT INTO leases VALUES ('dream', 't', 'elsewhere', 1, 0), ('unsaved s', 'u', 'elsewhere', 1, 0);
       INSERT INTO sessions VALUES ('s', 'pi', 'p', '', NULL, '', NULL, NULL, '{}', 0, 0);
-      INSERT INTO passages VALUES (1, 'entries', 1, 0, 0, 0)`);
+      INSERT INTO passages VALUES (1, 'entries', 1, 0, 0, 0)`),
+    );
     const usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0, ms: 1, at: Date.now(), projectId: "p" };
     insertBackgroundCall(store.db, { ...usage, agent: "historian", model: "a/b", outcome: "failed", error: "401" });
     store.close();

@@ -1,3 +1,4 @@
+import { basisOf } from "@magic-context/core/history/compartments";
 import { stepEnd } from "@magic-context/core/history/entry";
 import { History } from "@magic-context/core/history/history";
 import { COMPARTMENT_TYPES, insertCompartment, type Range } from "@magic-context/core/store/compartments";
@@ -24,7 +25,7 @@ export async function importCompartments(
     const session = readSession(store.db, id);
     if (!session) return;
     outcome.projectIds.add(session.projectId);
-    const { path, chain } = new History(store, session, log);
+    const { path, chain, retracted } = new History(store, session, log);
     const tags = new Map(path.map(({ row }) => [row.key, row.tag]));
     const taken: Range[] = [...chain];
     let lastEnd = 0;
@@ -40,6 +41,7 @@ export async function importCompartments(
       const [title, p1] = [String(row.title ?? ""), String(row.p1 || row.content || "")];
       const compartment = {
         ...anchor,
+        ...basisOf(retracted, { start, end }),
         start,
         end,
         title,

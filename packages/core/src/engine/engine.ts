@@ -81,6 +81,7 @@ export class Engine {
 
   async session(info: SessionInfo): Promise<Session> {
     const project = await this.project;
+    this.guarded("checking the store", () => this.store.checkFormat());
     // A stale one is opened afresh, as after a restart.
     if (this.guarded("reading a session", () => this.#sessions.get(info.id)?.history.isStale)) this.#drop(info.id);
     const session = this.#sessions.get(info.id) ?? this.#open(info, project);

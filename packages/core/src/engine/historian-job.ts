@@ -3,7 +3,8 @@ import { type Failure, modelsFor } from "../background/calls.ts";
 import { chunkOf, dueChunk } from "../historian/chunks.ts";
 import type { Findings } from "../historian/reply.ts";
 import { longestRunMs, summarise } from "../historian/summarise.ts";
-import { type Entry, entriesIn, isPlaced } from "../history/entry.ts";
+import { basisOf } from "../history/compartments.ts";
+import { type Entry, type Retracted, retractionsIn } from "../history/entry.ts";
 import { movedOnCut, protectedStart } from "../prompt/cuts.ts";
 import { coveredThrough } from "../prompt/plan.ts";
 import { insertCompartment, type Range } from "../store/compartments.ts";
@@ -11,6 +12,7 @@ import type { Database } from "../store/driver.ts";
 import { readMessage } from "../store/entries.ts";
 import { readFact, writeFact } from "../store/facts.ts";
 import { type ConfirmLease, withLease } from "../store/leases.ts";
+import { settleCompartments } from "../store/tree.ts";
 import { Refusal } from "../text/errors.ts";
 import type { Session } from "./session.ts";
 
@@ -144,7 +146,7 @@ export class HistorianJob {
       engine.log.info(`session ${id}: the historian reads ${range.start}-${range.end}, since ${work.why}`);
       // The path may change under a running call.
       const path = history.path.slice(0, range.end);
-      const shown = entriesIn(path, range.start).filter(isPlaced);
+      const { retracted } = history;
       const { models } = this;
       const result = await summarise(
         {
@@ -165,8 +167,9 @@ export class HistorianJob {
       );
       if ("outcome" in result) return this.#fail(result, range, models);
       this.#failed = [];
-      if (shown.some(({ absent }) => absent)) continue;
-      if (signal.aborted || !(await this.#publish(result, path, work.generation, confirm))) return;
+      const inRange = (list: readonly Retracted[]): number => retractionsIn(list, range.start, range.end);
+      if (inRange(history.retracted) !== inRange(retracted)) continue;
+      if (signal.aborted || !(await this.#publish(result, path, retracted, work, confirm))) return;
       this.finishedChunks++;
     }
   }
@@ -174,12 +177,14 @@ export class HistorianJob {
   async #publish(
     findings: Findings,
     path: readonly Entry[],
-    generation: number,
+    retracted: readonly Retracted[],
+    { range, generation }: Work,
     confirm: ConfirmLease,
   ): Promise<boolean> {
     const session = this.#session;
     const { engine } = session;
     const lastRead = path[(findings.summaries.at(-1)?.end ?? 0) - 1] as Entry;
+    const basis = basisOf(retracted, { start: range.start, end: lastRead.tag });
     const hooks = await Promise.all(
       engine.features.map((feature) =>
         feature
@@ -198,10 +203,11 @@ export class HistorianJob {
         insertCompartment(
           db,
           path[0]?.id ?? "",
-          { ...summary, ...lastRead.anchor, kind: "summary", generation },
+          { ...summary, ...lastRead.anchor, ...basis, kind: "summary", generation },
           Date.now(),
         );
       }
+      settleCompartments(db, path[0]?.id ?? "", lastRead.tag);
       for (const hook of hooks) hook?.(db);
       return true;
     });

@@ -18,7 +18,8 @@ interface Kept extends Learnt {
 /** What providers' refusals have taught us of each model. */
 export class Lessons {
   #engine: Engine;
-  #known = new Map<string, Kept>();
+  /** Only until the store has them, since another process may learn more. */
+  #unsaved = new Map<string, Kept>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -26,8 +27,7 @@ export class Lessons {
 
   of(model: Model): Kept {
     const kept =
-      this.#known.get(model.id) ?? this.#engine.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
-    this.#known.set(model.id, kept);
+      this.#unsaved.get(model.id) ?? this.#engine.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
     return Date.now() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model) ? kept : {};
   }
 
@@ -47,9 +47,10 @@ export class Lessons {
 
   #keep({ id }: Model, kept: Kept): void {
     const { store, log } = this.#engine;
-    this.#known.set(id, kept);
+    this.#unsaved.set(id, kept);
     store
       .write((db) => writeFact(db, `model ${id}`, kept))
+      .then(() => this.#unsaved.get(id) === kept && this.#unsaved.delete(id))
       .catch((error) => log.error("saving a model's limits failed", error));
   }
 }

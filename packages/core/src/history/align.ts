@@ -53,12 +53,24 @@ export function align(
   return { kept, fromTag: firstTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
 }
 
-/** The prompt that the user has reworded in place, if any. Hosts and extensions only add to one, or rewrite them all. */
-export function rewordedIn(matches: Alignment["matches"], messages: readonly Message[]): Entry[] {
-  const changed = messages.flatMap((live, index) => {
-    const entry = matches[index];
-    if (!entry || live.role !== "user" || live.foreign || entry.confirm(live)) return [];
-    return live.text.includes(entry.message.text) || entry.message.text.includes(live.text) ? [] : [entry];
+/** More than these at once are the work of a host or an extension, and summarising all again would cost too much. */
+const MOST_REWORDED = 3;
+
+/** Whether `whole` only adds to `part`. "Port 80" to "port 8080" changes a word. */
+function wraps(whole: string, part: string): boolean {
+  const at = whole.indexOf(part);
+  const splitsWord = (index: number): boolean => index > 0 && /^\w\w/.test(whole.slice(index - 1, index + 1));
+  return at >= 0 && !splitsWord(at) && !splitsWord(at + part.length);
+}
+
+/**
+ * Of the entries whose message has changed, those that the user has reworded in place. Hosts and extensions only add to
+ * what was said, or rewrite much of it. A list that `isNewBranch` may differ in all that was ever reworded.
+ */
+export function rewordedAmong(changed: ReadonlyMap<Entry, Message>, isNewBranch: boolean): Set<Entry> {
+  const reworded = [...changed].filter(([{ message }, { role, foreign, text }]) => {
+    const isSaid = role !== "tool" && !foreign;
+    return isSaid && !wraps(text, message.text) && !wraps(message.text, text);
   });
-  return changed.length === 1 ? changed : [];
+  return new Set(isNewBranch || reworded.length <= MOST_REWORDED ? reworded.map(([entry]) => entry) : []);
 }

@@ -1,27 +1,42 @@
 import {
   type Anchor,
+  type Basis,
   type Compartment,
-  deleteCompartment,
   insertCompartment,
   type Range,
   readCompartments,
+  type StoredCompartment,
 } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
 import { chainOf, gapsIn } from "./chain.ts";
+import { type Retracted, retractionsIn } from "./entry.ts";
 
 /** The session whose path decides which compartments apply. */
 interface Holder {
   path: readonly unknown[];
+  retracted: readonly Retracted[];
   holds(anchor: Anchor): boolean;
   read<T>(work: (db: Database) => T): T;
   write(work: (db: Database) => unknown): void;
 }
 
+/** For what is written from the entries in `range`, by a session that has `retracted` those. */
+export const basisOf = (retracted: readonly Retracted[], { start, end }: Range): Basis => ({
+  readFrom: start,
+  retractions: retractionsIn(retracted, start, end),
+});
+
+/** Whether a session that has `retracted` those has the entries as they were when the compartment was written. */
+export const isUpToDate = (
+  { readFrom, entryTag, retractions }: Basis & Anchor,
+  retracted: readonly Retracted[],
+): boolean => retractionsIn(retracted, readFrom, entryTag) === retractions;
+
 /** The compartments of one tree, as one path sees them. */
 export class Compartments {
   #holder: Holder;
   #rootId: string;
-  #ofTree: Compartment[] = [];
+  #ofTree: StoredCompartment[] = [];
   #anchorIds = new Set<string>();
   #lastId = 0;
   #shown: { chain: Compartment[]; runs: Range[] } | undefined;
@@ -62,27 +77,28 @@ export class Compartments {
 
   /** A host's own summary serves at once, ahead of the id that the store will give it. */
   adopt(compartment: Omit<Compartment, "id">): void {
-    this.#add({ ...compartment, id: -compartment.end });
-    this.#holder.write((db) => insertCompartment(db, this.#rootId, compartment, Date.now()));
+    const adopted = { ...compartment, ...basisOf(this.#holder.retracted, compartment) };
+    this.#add({ ...adopted, id: -compartment.end });
+    this.#holder.write((db) => insertCompartment(db, this.#rootId, adopted, Date.now()));
   }
 
-  /** What the user has deleted must not live on in a summary. A digest stands in until the historian has read again. */
-  discardReadersOf(tags: readonly number[]): void {
-    const covering = this.#onPath().filter(({ start, end }) => tags.some((tag) => start <= tag && tag <= end));
-    // All that one call wrote hang on one entry, and any of them may tell of what it read.
-    const calls = new Set(covering.map(({ entryId }) => entryId));
-    for (const { id, entryId } of this.#ofTree) {
-      if (calls.has(entryId)) this.#holder.write((db) => deleteCompartment(db, id));
-    }
-    this.#ofTree = this.#ofTree.filter(({ entryId }) => !calls.has(entryId));
+  /** A message was deleted, reworded or brought back. Digests stand in for what no longer applies. */
+  retractionsChanged(): void {
+    this.#shown = undefined;
+  }
+
+  /** The store has deleted these. */
+  forget(ids: readonly number[]): void {
+    this.#ofTree = this.#ofTree.filter(({ id }) => !ids.includes(id));
     this.#shown = undefined;
   }
 
   #onPath(): Compartment[] {
-    return this.#ofTree.filter((compartment) => this.#holder.holds(compartment));
+    const { retracted } = this.#holder;
+    return this.#ofTree.filter((own) => this.#holder.holds(own) && isUpToDate(own, retracted));
   }
 
-  #add(compartment: Compartment): void {
+  #add(compartment: StoredCompartment): void {
     this.#ofTree.push(compartment);
     this.#anchorIds.add(compartment.entryId);
     this.#shown = undefined;

@@ -1,6 +1,7 @@
+import { crc32 } from "node:zlib";
 import type { Anchor } from "../store/compartments.ts";
-import type { EntryRow } from "../store/entries.ts";
-import { type Attachment, argumentsText, type Message } from "../store/message.ts";
+import { type EntryRow, fingerprintOf } from "../store/entries.ts";
+import { type Attachment, argumentsText, type Message, type ToolCall } from "../store/message.ts";
 import { sliceWhole } from "../text/clip.ts";
 import { shortHash } from "../text/hash.ts";
 import { estimateMediaTokens } from "../text/media-tokens.ts";
@@ -14,25 +15,20 @@ const TOOL_TOKENS = 15;
 /** A message at its place on a path. Its text is read from the store only if the host no longer has it. */
 export class Entry {
   readonly row: EntryRow;
-  /** It was taken out of the middle of the host's list. It keeps its tag, and is shown nowhere. */
-  absent: boolean;
   #message: Message | (() => Message);
   #saidTokens: number | undefined;
   #reasoningTokens: number | undefined;
 
   constructor(row: EntryRow, message: Message | (() => Message)) {
     this.row = row;
-    this.absent = Boolean(row.absent);
     this.#message = message;
   }
 
   static from(live: Message, place: Pick<EntryRow, "id" | "parentId" | "tag">): Entry {
     const message = live.attachments ? { ...live, attachments: live.attachments.map(described) } : live;
     const { id, parentId, tag } = place;
-    return new Entry(
-      { id, parentId, tag, key: live.key, time: live.time, tokens: tokensOf(message), chars: live.text.length },
-      message,
-    );
+    const version = { tokens: tokensOf(message), fingerprint: fingerprintOf(live), absent: 0, retraction: 0 };
+    return new Entry({ id, parentId, tag, key: live.key, time: live.time, ...version }, message);
   }
 
   get id(): string {
@@ -43,6 +39,10 @@ export class Entry {
   }
   get tokens(): number {
     return this.row.tokens;
+  }
+  /** It was taken out of the middle of the host's list. It keeps its tag, and is shown nowhere. */
+  get absent(): boolean {
+    return this.row.absent === 1;
   }
   get anchor(): Anchor {
     return { entryId: this.id, entryTag: this.tag };
@@ -62,19 +62,49 @@ export class Entry {
 
   /** Whether `live` says the same. If so, and our copy is still unread, the host's saves us the read. */
   confirm(live: Message): boolean {
-    if (live.text.length !== this.row.chars) return false;
-    if (typeof this.#message === "function" && !live.attachments?.length) {
+    if (typeof this.#message === "function" && this.row.fingerprint !== null && !live.attachments?.length) {
+      if (fingerprintOf(live) !== this.row.fingerprint) return false;
       this.#message = { ...live, time: this.row.time };
+      return true;
     }
     // Our copy may have been stored without what the adapter now tells of it.
     const { standing, report } = live;
     if (standing || report) this.#message = { ...this.message, standing, report };
     const { text, calls, attachments } = this.message;
     return (
-      text === live.text && calls?.length === live.calls?.length && attachments?.length === live.attachments?.length
+      text === live.text &&
+      sameCalls(calls, live.calls) &&
+      (attachments?.length ?? 0) === (live.attachments?.length ?? 0)
     );
   }
+
+  /** A foreign message that comes and goes retracts nothing. Stored rows hold this number, so it must never change. */
+  setAbsent(absent: boolean): void {
+    const step = Number(absent) - this.row.absent;
+    this.row.absent = Number(absent);
+    if (!this.message.foreign) this.row.retraction += step * crc32(`${this.tag} deleted`);
+  }
+
+  /** The same entry with the text of `live`. Sessions that reword it alike get the same retraction. */
+  revised(live: Message, isReworded: boolean): Entry {
+    const entry = Entry.from({ ...live, time: this.row.time }, this.row);
+    entry.row.retraction = isReworded ? crc32(`${this.tag} ${live.text}`) : this.row.retraction;
+    return entry;
+  }
 }
+
+function sameCalls(ours: readonly ToolCall[] = [], live: readonly ToolCall[] = []): boolean {
+  const same = ({ name, input }: ToolCall, other?: ToolCall): boolean =>
+    name === other?.name && (input === other.input || JSON.stringify(input) === JSON.stringify(other.input));
+  return ours.length === live.length && ours.every((call, index) => same(call, live[index]));
+}
+
+/** An entry that the user has deleted from the middle, or reworded. */
+export type Retracted = Pick<EntryRow, "tag" | "retraction">;
+
+/** The same for two sessions only if the user has deleted and reworded alike in both, between these tags. */
+export const retractionsIn = (retracted: readonly Retracted[], start: number, end: number): number =>
+  sumOf(retracted, ({ tag, retraction }) => (start <= tag && tag <= end ? retraction : 0));
 
 export const MOST_ENTRY_CHARS = 10_000_000;
 const KEPT_END_CHARS = 500_000;

@@ -6,10 +6,12 @@ import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts"
 import type { Message } from "../store/message.ts";
 import { type SessionRow, saveSession, sessionUpdatedAt } from "../store/sessions.ts";
 import type { Store } from "../store/store.ts";
+import { changeEntries, reconcileTree, settleCompartments } from "../store/tree.ts";
+import { type EntryChange, inheritVariants } from "../store/variants.ts";
 import { shortHash } from "../text/hash.ts";
-import { align, rewordedIn } from "./align.ts";
+import { type Alignment, align, rewordedAmong } from "./align.ts";
 import { Compartments } from "./compartments.ts";
-import { Entry, entriesIn, isPlaced, withinSizeLimit } from "./entry.ts";
+import { Entry, entriesIn, isPlaced, type Retracted, withinSizeLimit } from "./entry.ts";
 
 const ENTRIES_PER_WRITE = 50;
 const DENSE_PROBES = 100;
@@ -23,6 +25,8 @@ export interface Synced {
   added: [Entry, Message][];
 }
 
+const changeOf = ({ row, message }: Entry): EntryChange => ({ row: { ...row }, message });
+
 /** One session's path through the entry tree, with what hangs on it. It runs from memory; the store follows. */
 export class History {
   readonly row: SessionRow;
@@ -34,7 +38,8 @@ export class History {
   #store: Store;
   #log: Log;
   #byKey = new Map<string, Entry[]>();
-  #removed = new Set<number>();
+  /** Each entry's retraction, by tag, where it has one. */
+  #retractions = new Map<number, number>();
   #marks = new Map<string, Mark[]>();
   #wasStored: boolean;
 
@@ -44,7 +49,7 @@ export class History {
     this.#log = log;
     this.#wasStored = row.headId !== null;
     this.compartments = new Compartments(this, "");
-    if (row.headId) this.#load(row.headId);
+    if (row.headId) this.#load(row.headId, row.id);
   }
 
   /** Its session has left the store, perhaps by another process's hand. It then writes nothing more. */
@@ -62,9 +67,9 @@ export class History {
     return this.path[entryTag - 1]?.id === entryId;
   }
 
-  /** A tag for each message that the user has deleted from the middle, and for each rewording. */
-  get retracted(): number[] {
-    return [...this.#removed, ...this.marks("reworded").map(({ entryTag }) => entryTag)];
+  /** The entries that the user has deleted from the middle, or reworded, in this session. */
+  get retracted(): Retracted[] {
+    return [...this.#retractions].map(([tag, retraction]) => ({ tag, retraction }));
   }
 
   /** The entry that new marks hang on. A foreign one may be gone by the next request. */
@@ -81,42 +86,36 @@ export class History {
     const withKey = (key: string): Entry[] => this.#byKey.get(key) ?? [];
     const formerHead = this.path.at(-1);
     const formerRootId = this.row.rootId;
-    const storedHead = this.#findStored(messages);
-    if (storedHead) this.#load(storedHead);
+    const stored = this.#findStored(messages);
+    if (stored) this.#takeUp(stored);
     const { kept, fromTag, matches } = align(
       this.path,
       withKey,
       messages,
-      storedHead && startTag !== 1 ? undefined : startTag,
+      stored && startTag !== 1 ? undefined : startTag,
     );
     if (kept === 0 && startTag !== 1) return undefined;
 
     this.#cutTo(kept);
-    const listed = new Set(matches);
-    const missing = entriesIn(this.path, fromTag).filter((entry) => !listed.has(entry));
-    const reworded = rewordedIn(matches, messages);
-    const retracted = [...missing.filter(isPlaced), ...reworded];
-    for (const entry of missing) this.#setAbsent(entry, true);
-    for (const entry of reworded) this.mark("reworded", true, { on: entry });
-    if (retracted.length > 0) this.compartments.discardReadersOf(retracted.map(({ tag }) => tag));
-    const added: Synced["added"] = [];
-    const synced = messages.map((message, index) => {
-      const known = matches[index];
-      const entry = !known ? this.#append(message) : known.confirm(message) ? known : this.#revise(known, message);
-      if (!known) added.push([entry, message]);
-      this.#setAbsent(entry, false);
-      return entry;
-    });
+    const newIndexes = messages.flatMap((_, index) => (matches[index] ? [] : index));
+    const rejoined = this.#rejoin(messages, matches);
+    const { changed, retractedFrom } = this.#absorbChanges(messages, matches, fromTag, stored !== undefined);
+    // A revised entry has taken the place of the one that was matched.
+    const synced = messages.map((message, index) => this.path[(matches[index]?.tag ?? 0) - 1] ?? this.#append(message));
+    const added = newIndexes.map((index): [Entry, Message] => [synced[index] as Entry, messages[index] as Message]);
     if (this.row.rootId !== (this.path[0]?.id ?? null)) this.#enterTree();
     this.#insert(added.map(([entry]) => entry));
     if (this.path.at(-1)?.id !== formerHead?.id) this.save();
+    this.#fillFingerprints(synced);
+    this.#saveChanges(changed, retractedFrom);
+
     const undone = formerHead && !this.holds(formerHead.anchor);
-    const branched = storedHead !== undefined || undone;
+    const branched = stored !== undefined || rejoined || undone;
     for (const rootId of branched ? new Set([formerRootId, this.row.rootId]) : []) {
-      if (rootId) this.write((db) => entries.reconcileTree(db, rootId, storedHead ? 1 : kept + 1));
+      if (rootId) this.write((db) => reconcileTree(db, rootId, stored ? 1 : kept + 1));
     }
     // What came of undone or deleted messages must be gone before this request reads memories and notes.
-    if (undone || retracted.length > 0) this.#store.commitNow(UNDO_WAIT_MS);
+    if (undone || retractedFrom) this.#store.commitNow(UNDO_WAIT_MS);
     else if (branched) this.#store.commitNow();
     return { entries: synced, added };
   }
@@ -174,41 +173,109 @@ export class History {
   }
 
   /** The newest message that is off our path but in the store: a fork's origin, or a branch that we return to. */
-  #findStored(messages: readonly Message[]): string | undefined {
+  #findStored(messages: readonly Message[]): entries.FoundEntry | undefined {
     let keys: Set<string> | undefined;
     // Further back it asks ever more rarely. What it passes over is appended under the same ids.
     for (let index = messages.length - 1; index >= 0; index -= Math.ceil((messages.length - index) / DENSE_PROBES)) {
       const message = messages[index] as Message;
       if (message.foreign) continue;
       if (this.#byKey.has(message.key)) return undefined;
-      for (const { id, parentKey } of this.read((db) => entries.findEntries(db, this.row.projectId, message))) {
+      for (const found of this.read((db) => entries.findEntries(db, this.row.projectId, message))) {
+        const { id, parentKey } = found;
         keys ??= new Set(messages.map(({ key }) => key));
         // Sessions that run side by side can share a key, but not its text and its parent as well.
         const follows = parentKey === null || index === 0 || keys.has(parentKey);
-        if (follows && this.#message(id).text === message.text) return id;
+        if (follows && this.#message(id).text === message.text) return found;
       }
     }
     return undefined;
   }
 
-  #setAbsent(entry: Entry, absent: boolean): void {
-    if (entry.absent !== absent) this.write((db) => entries.setAbsent(db, entry.id, absent));
-    entry.absent = absent;
-    if (absent && !entry.message.foreign) this.#removed.add(entry.tag);
-    else this.#removed.delete(entry.tag);
+  /** A fork begins with the entries as its origin has them. A session that returns to a branch has its own. */
+  #takeUp({ id, sessionId: originId }: entries.FoundEntry): void {
+    const isFork = this.path.length === 0;
+    this.#load(id, isFork ? originId : this.row.id);
+    const { rootId, sessionId } = this.#owner;
+    if (isFork) this.write((db) => inheritVariants(db, rootId, originId, sessionId));
+  }
+
+  /** Fills in `matches` for new messages that the store has in that very place, perhaps in other words. True if any. */
+  #rejoin(messages: readonly Message[], matches: Alignment["matches"]): boolean {
+    const { length } = this.path;
+    for (const [index, message] of messages.entries()) {
+      if (matches[index]) continue;
+      const row = this.read((db) => entries.readEntry(db, this.row.id, this.#placeOf(message).id));
+      if (!row) break;
+      matches[index] = this.#pushStored(row);
+    }
+    return this.path.length > length;
+  }
+
+  /** Follows the host in what has vanished, come back or changed. `retractedFrom` is the first tag where the user did. */
+  #absorbChanges(
+    messages: readonly Message[],
+    matches: Alignment["matches"],
+    fromTag: number,
+    isNewBranch: boolean,
+  ): { changed: Entry[]; retractedFrom?: number } {
+    const listed = new Set(matches);
+    const vanished = entriesIn(this.path, fromTag).filter((entry) => !listed.has(entry));
+    const returned = matches.filter((entry): entry is Entry => entry?.absent === true);
+    const moved = [...vanished, ...returned];
+    for (const entry of moved) entry.setAbsent(!entry.absent);
+    const differing = new Map<Entry, Message>();
+    for (const [index, entry] of matches.entries()) {
+      const message = messages[index] as Message;
+      if (entry && !entry.confirm(message)) differing.set(entry, message);
+    }
+    const reworded = rewordedAmong(differing, isNewBranch);
+    for (const [old, message] of differing) this.#replace(old, old.revised(message, reworded.has(old)));
+
+    const tags = new Set([...moved, ...differing.keys()].map(({ tag }) => tag));
+    const changed = [...tags].sort((a, b) => a - b).map((tag) => this.path[tag - 1] as Entry);
+    const retracted = changed.filter(({ tag, row }) => row.retraction !== (this.#retractions.get(tag) ?? 0));
+    for (const entry of retracted) this.#noteRetraction(entry);
+    return { changed, retractedFrom: retracted[0]?.tag };
+  }
+
+  #noteRetraction({ tag, row }: Entry): void {
+    if (row.retraction) this.#retractions.set(tag, row.retraction);
+    else this.#retractions.delete(tag);
+    this.compartments.retractionsChanged();
+  }
+
+  #saveChanges(changed: readonly Entry[], retractedFrom: number | undefined): void {
+    const owner = this.#owner;
+    const changes = changed.map(changeOf);
+    if (changes.length > 0) this.write((db) => changeEntries(db, owner, changes));
+    if (!retractedFrom) return;
+    let deleted: number[] = [];
+    this.write(
+      (db) => (deleted = settleCompartments(db, owner.rootId, retractedFrom)),
+      () => this.compartments.forget(deleted),
+    );
+  }
+
+  /** Entries from format 1 have none. With one, the next restart need not read them to know that they are unchanged. */
+  #fillFingerprints(listed: readonly Entry[]): void {
+    const lacking = listed.filter(({ row }) => row.fingerprint === null);
+    for (const { row, message } of lacking) row.fingerprint = entries.fingerprintOf(message);
+    this.#writeInBatches(lacking, (db, batch) => {
+      for (const { id, row } of batch) entries.fillFingerprint(db, id, row.fingerprint as number);
+    });
   }
 
   #message(id: string): Message {
     const lost: Message = { key: "", role: "user", foreign: true, time: 0, text: "(no longer in the archive)" };
-    return this.read((db) => entries.readMessage(db, id)) ?? lost;
+    return this.read((db) => entries.readMessage(db, id, this.row.id)) ?? lost;
   }
 
-  #load(headId: string): void {
-    const rows = this.read((db) => entries.readPath(db, headId));
+  #load(headId: string, asSeenBy: string): void {
+    const rows = this.read((db) => entries.readPath(db, asSeenBy, headId));
     if (rows[0]?.tag !== 1) return;
     const shared = rows.findIndex((row) => this.path[row.tag - 1]?.id !== row.id);
     this.#cutTo(shared < 0 ? rows.length : shared);
-    for (const row of rows.slice(this.path.length)) this.#push(new Entry(row, () => this.#message(row.id)));
+    for (const row of rows.slice(this.path.length)) this.#pushStored(row);
     if (shared === 0) this.#enterTree();
   }
 
@@ -225,7 +292,7 @@ export class History {
       const others = this.#byKey.get(row.key)?.filter((entry) => entry.tag <= length) ?? [];
       if (others.length > 0) this.#byKey.set(row.key, others);
       else this.#byKey.delete(row.key);
-      this.#removed.delete(row.tag);
+      if (this.#retractions.delete(row.tag)) this.compartments.retractionsChanged();
       this.tokens -= row.tokens;
       this.compartments.moved(row.id);
     }
@@ -233,38 +300,48 @@ export class History {
 
   #push(entry: Entry): Entry {
     this.path.push(entry);
-    this.#byKey.set(entry.row.key, [...(this.#byKey.get(entry.row.key) ?? []), entry]);
+    const namesakes = this.#byKey.get(entry.row.key);
+    if (namesakes) namesakes.push(entry);
+    else this.#byKey.set(entry.row.key, [entry]);
     this.tokens += entry.tokens;
-    if (entry.absent) this.#setAbsent(entry, true);
+    if (entry.row.retraction) this.#noteRetraction(entry);
     this.compartments.moved(entry.id);
     return entry;
   }
 
-  /** Ids are derived, so that no request waits for the store and a repeated write is harmless. */
-  #append(message: Message): Entry {
-    const parentId = this.path.at(-1)?.id ?? null;
-    const id = parentId ? shortHash(parentId, message.key) : shortHash(this.row.projectId, message.key, message.text);
-    return this.#push(Entry.from(message, { id, parentId, tag: this.path.length + 1 }));
+  #pushStored(row: entries.EntryRow): Entry {
+    return this.#push(new Entry(row, () => this.#message(row.id)));
   }
 
-  #revise(old: Entry, message: Message): Entry {
-    const entry = Entry.from({ ...message, time: old.row.time }, old.row);
+  /** Where a message would go next. Ids are derived, so that no request waits for the store and a repeated write is harmless. */
+  #placeOf(message: Message): Pick<entries.EntryRow, "id" | "parentId" | "tag"> {
+    const parentId = this.path.at(-1)?.id ?? null;
+    const id = parentId ? shortHash(parentId, message.key) : shortHash(this.row.projectId, message.key, message.text);
+    return { id, parentId, tag: this.path.length + 1 };
+  }
+
+  #append(message: Message): Entry {
+    return this.#push(Entry.from(message, this.#placeOf(message)));
+  }
+
+  #replace(old: Entry, entry: Entry): void {
     this.path[old.tag - 1] = entry;
     this.#byKey.set(old.row.key, this.#byKey.get(old.row.key)?.map((other) => (other === old ? entry : other)) ?? []);
     this.tokens += entry.tokens - old.tokens;
-    const owner = this.#owner;
-    this.write((db) => entries.reviseEntry(db, owner, entry.row, entry.message));
-    return entry;
   }
 
   #insert(added: readonly Entry[]): void {
     const owner = this.#owner;
-    for (let start = 0; start < added.length; start += ENTRIES_PER_WRITE) {
-      this.write((db) => {
-        for (const { row, message } of added.slice(start, start + ENTRIES_PER_WRITE)) {
-          entries.insertEntry(db, owner, row, message);
-        }
-      });
+    this.#writeInBatches(added, (db, batch) => {
+      // Another session may have stored the same entry first, in its own version.
+      const taken = batch.filter(({ row, message }) => !entries.insertEntry(db, owner, row, message));
+      changeEntries(db, owner, taken.map(changeOf));
+    });
+  }
+
+  #writeInBatches(all: readonly Entry[], work: (db: Database, batch: readonly Entry[]) => void): void {
+    for (let start = 0; start < all.length; start += ENTRIES_PER_WRITE) {
+      this.write((db) => work(db, all.slice(start, start + ENTRIES_PER_WRITE)));
     }
   }
 }

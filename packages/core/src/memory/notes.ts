@@ -15,13 +15,15 @@ const NUDGE_CHARS = 300;
 /** A session's own notes, those that it had when it forked, and the project's. Newest first. */
 export function notesOf(
   db: Database,
-  { row, path }: History,
+  { row, path, retracted }: History,
   statuses: readonly NoteStatus[] = ["open", "waiting", "ready", "retired"],
 ): Note[] {
   const isInherited = (note: Note): boolean =>
     note.createdAt <= row.createdAt && path.some(({ id }) => id === note.entryId);
+  // The store hides a note only once no session shows its message.
+  const deleted = new Set(retracted.flatMap(({ tag }) => (path[tag - 1]?.absent ? path[tag - 1]?.id : [])));
   return notesAround(db, { ...row, rootId: path[0]?.id }, statuses).filter(
-    (note) => (note.sessionId ?? row.id) === row.id || isInherited(note),
+    (note) => !deleted.has(note.entryId ?? "") && ((note.sessionId ?? row.id) === row.id || isInherited(note)),
   );
 }
 

@@ -63,7 +63,7 @@ export interface Plan extends TailEdits {
   madeAt: number;
   baselineAt: number;
   tailStart: number;
-  /** How many messages had been deleted or reworded ahead of the tail. */
+  /** The sum of the retractions ahead of the tail, which tells what had been deleted or reworded there. */
   retracted: number;
   shown: Shown[];
   /** The tags that later folds read, however far back they are. */

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/schema.ts";
 import type { Files } from "../files/port.ts";
-import type { Entry } from "../history/entry.ts";
+import { type Entry, type Retracted, retractionsIn } from "../history/entry.ts";
 import type { ReasoningRule } from "../providers/model.ts";
 import type { Compartment } from "../store/compartments.ts";
 import type { Attachment } from "../store/message.ts";
@@ -26,8 +26,7 @@ export interface Situation {
   /** Tags that the agent has asked to drop. */
   drops: ReadonlySet<number>;
   annotations: Annotations;
-  /** Tags that the user has deleted from the middle, or reworded. */
-  retracted: readonly number[];
+  retracted: readonly Retracted[];
   /** The first tag that the host still has. The tail cannot begin before it. */
   firstLiveTag: number;
   isSubagent: boolean;
@@ -43,8 +42,7 @@ export interface Situation {
   knowledge: Knowledge;
 }
 
-export const retractedBefore = ({ retracted }: Situation, tag: number): number =>
-  retracted.filter((other) => other < tag).length;
+export const retractedBefore = ({ retracted }: Situation, tag: number): number => retractionsIn(retracted, 1, tag - 1);
 
 /**
  * The plan is of another version, or its records may tell of a message that has been deleted or reworded since, or

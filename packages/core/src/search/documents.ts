@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import type { Anchor, Basis } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
 import { fullText, type Message } from "../store/message.ts";
 import { unpack } from "../store/packing.ts";
@@ -35,12 +36,16 @@ export interface Document {
   /** Documents of one thread follow each other, so that each is context for the next. */
   thread?: string;
   entryId?: string;
+  /** Of an entry, which sessions may have in different words. */
+  fingerprint?: number | null;
+  /** Of a compartment. */
+  basis?: Anchor & Basis;
   place: Place;
   parts: Part[];
 }
 
 /** An entry has a `body` in place of a label, a kind and a text. */
-type Row = Omit<Document, "place" | "parts"> & Place & Part & { body?: Uint8Array };
+type Row = Omit<Document, "place" | "parts" | "basis"> & Place & Part & { body?: Uint8Array; basis?: string };
 
 const SELECTS: Record<Origin, string> = {
   // Only a memory's newest change is a document, and only while the memory is active.
@@ -52,7 +57,9 @@ const SELECTS: Record<Origin, string> = {
       'note' AS kind, content || ifnull(char(10) || 'When: ' || condition, '') AS text,
       status = 'dismissed' OR EXISTS (SELECT 1 FROM entries e WHERE e.id = entry_id AND (abandoned OR absent)) AS hidden
     FROM note_versions v CROSS JOIN notes n ON n.id = v.note_id`,
-  compartments: `SELECT c.id AS ref, e.project_id AS projectId, e.time AS timestamp, e.session_id AS session,
+  compartments: `SELECT c.id AS ref, e.project_id AS projectId, e.time AS timestamp,
+      ifnull(c.session_id, e.session_id) AS session,
+      json_object('entryId', e.id, 'entryTag', e.tag, 'readFrom', c.read_from, 'retractions', c.retractions) AS basis,
       c.start_tag AS tag, c.end_tag AS endTag, 'summary' AS label, 'compartment' AS kind,
       c.title || char(10) || c.p1 || iif(c.kind = 'flat', '', char(10) || c.p4) AS text,
       e.abandoned OR EXISTS (
@@ -65,7 +72,10 @@ const SELECTS: Record<Origin, string> = {
   commits: `SELECT id AS ref, project_id AS projectId, time AS timestamp, 'commit ' || substr(hash, 1, 10) AS label,
     'commit' AS kind, text FROM commits`,
   entries: `SELECT seq AS ref, project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session,
-    id AS entryId, tag, abandoned OR absent AS hidden, body FROM entries`,
+    id AS entryId, tag, abandoned OR absent AS hidden, fingerprint, body FROM entries`,
+  entry_variants: `SELECT v.seq AS ref, e.project_id AS projectId, e.time AS timestamp, v.session_id AS session,
+      e.id AS entryId, e.tag, v.fingerprint, v.body
+    FROM entry_variants v CROSS JOIN entries e ON e.id = v.entry_id WHERE NOT v.absent`,
 };
 
 /** What our tools print is a copy of something else, and what they are asked is no finding. */
@@ -89,13 +99,23 @@ const labelOf = ({ result, foreign, role }: Message): string =>
   result ? `${result.tool} result` : foreign ? "notice" : role;
 
 function documentOf(row: Row): Document {
-  const { ref, projectId, hidden, thread, entryId, session, tag, endTag, id, timestamp, kind, text } = row;
+  const { ref, projectId, hidden, thread, entryId, fingerprint, session, tag, endTag, id, timestamp, kind, text } = row;
   const message = row.body && unpack<Message>(row.body);
   const place = { session, tag, endTag, id, timestamp, label: message ? labelOf(message) : row.label };
   const parts = message ? partsOf(message) : [{ kind, text }];
   // A colour code would run into the word after it, hide a secret's name from its value, and drive a user's terminal.
   for (const part of parts) part.text = stripVTControlCharacters(part.text);
-  return { ref, projectId, hidden, thread, entryId, place, parts };
+  return {
+    ref,
+    projectId,
+    hidden,
+    thread,
+    entryId,
+    fingerprint,
+    basis: row.basis && JSON.parse(row.basis),
+    place,
+    parts,
+  };
 }
 
 export function readDocument(db: Database, origin: Origin, ref: number): Document | undefined {

@@ -192,7 +192,12 @@ describe("what is no hit", () => {
     } as const;
     const place = { entryId: session.history.path[3]?.id ?? "", entryTag: 4, start: 1, end: 4, generation: 0 };
     await host.engine.store.write((db) =>
-      insertCompartment(db, session.history.row.rootId ?? "", { ...tiers, ...place, kind: "summary" }, 0),
+      insertCompartment(
+        db,
+        session.history.row.rootId ?? "",
+        { ...tiers, ...place, kind: "summary", readFrom: 1, retractions: 0 },
+        0,
+      ),
     );
     session.observe(chat.messages.slice(0, 2), { whole: true });
     expect(await search(host, "zebra")).not.toContain("zebra");

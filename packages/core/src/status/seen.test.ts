@@ -4,7 +4,7 @@ import { insertEntry } from "../store/entries.ts";
 import { IN_MEMORY, Store } from "../store/store.ts";
 import { readStoredPath } from "./seen.ts";
 
-it("finds the path to any head of any tree", () => {
+it("finds the path to any head of any tree", async () => {
   const store = new Store(IN_MEMORY);
   let trees = 0;
   const stepsBack = fc.array(fc.oneof(fc.constant(0), fc.constant(0), fc.nat(8)), { minLength: 1, maxLength: 40 });
@@ -15,7 +15,16 @@ it("finds the path to any head of any tree", () => {
       const above = paths[Math.max(0, index - 1 - back)] ?? [];
       const id = `${rootId}-${index}`;
       paths.push([...above, id]);
-      const row = { id, parentId: above.at(-1), tag: above.length + 1, key: id, time: 0, tokens: 0, chars: 0 };
+      const row = {
+        id,
+        parentId: above.at(-1),
+        tag: above.length + 1,
+        key: id,
+        time: 0,
+        tokens: 0,
+        absent: 0,
+        retraction: 0,
+      };
       insertEntry(store.db, { rootId, projectId: "", sessionId: "" }, row, {
         key: id,
         role: "user",
@@ -28,6 +37,6 @@ it("finds the path to any head of any tree", () => {
       expect(entries(1, 99).map(({ id }) => id)).toEqual(path);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 50 });
+  await store.write(() => fc.assert(property, { seed: 1, numRuns: 50 }));
   store.close();
 });

@@ -1,15 +1,15 @@
 // A session as the store has it, for views that run apart from its engine. Nothing here walks the whole path.
 import { chainOf } from "../history/chain.ts";
+import { isUpToDate } from "../history/compartments.ts";
 import { Entry } from "../history/entry.ts";
 import { annotationsIn, dropsIn, planIn } from "../prompt/marks.ts";
 import { EMPTY_PLAN, type Plan } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import { type Anchor, type Compartment, readCompartments } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
-import type { EntryRow } from "../store/entries.ts";
+import { readEntries, readMessage, readRetracted } from "../store/entries.ts";
 import { type Mark, readMarks } from "../store/marks.ts";
 import type { Message } from "../store/message.ts";
-import { unpack } from "../store/packing.ts";
 import type { SessionRow } from "../store/sessions.ts";
 
 /** An entry that has its tag to itself is on every path that reaches so far. From there we walk back through the rivals. */
@@ -28,20 +28,13 @@ export interface StoredPath {
   entries(start: number, end: number): Entry[];
 }
 
-export function readStoredPath(db: Database, { rootId, headId }: SessionRow): StoredPath {
+export function readStoredPath(db: Database, { id: sessionId, rootId, headId }: SessionRow): StoredPath {
   const headTag = db.get<{ tag: number }>("SELECT tag FROM entries WHERE id = ?", headId)?.tag ?? 0;
   const offPath = new Set(db.all<{ id: string }>(OFF_PATH, rootId, headId, headTag).map(({ id }) => id));
   const holds = ({ entryId, entryTag }: Anchor): boolean => entryTag <= headTag && !offPath.has(entryId);
   const entries = (start: number, end: number): Entry[] =>
-    db
-      .all<EntryRow & { body: Uint8Array }>(
-        `SELECT id, parent_id AS parentId, tag, key, time, tokens, chars, absent, body FROM entries
-         WHERE root_id = ? AND tag BETWEEN ? AND ? ORDER BY tag`,
-        rootId,
-        start,
-        end,
-      )
-      .map(({ body, ...row }) => new Entry(row, () => unpack<Message>(body)))
+    readEntries(db, sessionId, rootId ?? "", start, end)
+      .map((row) => new Entry(row, () => readMessage(db, row.id, sessionId) as Message))
       .filter(({ anchor }) => holds(anchor));
   return { headTag, holds, entries };
 }
@@ -67,6 +60,11 @@ export function readSeen(db: Database, session: SessionRow): Seen {
     annotations: annotationsIn(marks("annotations", plan.tailStart)),
     drops: dropsIn(marks("drop", plan.tailStart)),
     readTail: () => path.entries(plan.tailStart, path.headTag).filter(({ absent }) => !absent),
-    readChain: () => chainOf(readCompartments(db, rootId).filter(path.holds)),
+    readChain() {
+      const retracted = readRetracted(db, session.id, rootId).filter(({ id, tag }) =>
+        path.holds({ entryId: id, entryTag: tag }),
+      );
+      return chainOf(readCompartments(db, rootId).filter((own) => path.holds(own) && isUpToDate(own, retracted)));
+    },
   };
 }

@@ -1,18 +1,26 @@
+import { crc32 } from "node:zlib";
 import type { Database } from "./driver.ts";
 import type { Message } from "./message.ts";
 import { pack, unpack } from "./packing.ts";
 
-/** An entry without its text. */
-export interface EntryRow {
+/** What sessions that share an entry may disagree on, apart from its text. */
+export interface Version {
+  tokens: number;
+  /** Null on an entry from format 1 that no host has listed since. */
+  fingerprint: number | null;
+  /** 1 if the host has taken it out of the middle of its list. */
+  absent: number;
+  /** A number that stands for the user's deleting or rewording of it, or 0. See `Basis`. */
+  retraction: number;
+}
+
+/** An entry as one session has it, without its text. */
+export interface EntryRow extends Version {
   id: string;
   parentId: string | null;
   tag: number;
   key: string;
   time: number;
-  tokens: number;
-  chars: number;
-  /** 1 if, when the row was read, the host had taken it out of the middle of its list. */
-  absent?: number;
 }
 
 /** Whose an entry is. `sessionId` is a session through which it can be expanded. */
@@ -22,14 +30,20 @@ export interface Owner {
   sessionId: string;
 }
 
-const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, chars, absent";
+const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, fingerprint, absent, retraction";
 
-/** Harmless when the entry is there already. */
-export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): void {
-  db.run(
-    `INSERT INTO entries (id, parent_id, root_id, tag, key, project_id, session_id, time, tokens, chars, body)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET abandoned = 0, absent = 0, session_id = excluded.session_id WHERE abandoned`,
+/** Tells a changed message from the stored one, without reading that. Stored rows hold it, so it must never change. */
+export function fingerprintOf({ text, calls, attachments }: Message): number {
+  const ofText = crc32(text, attachments?.length ?? 0);
+  return (calls ?? []).reduce((sum, { name, input }) => crc32(name + JSON.stringify(input), sum), ofText);
+}
+
+/** False if the entry is there already, which is harmless. One that was abandoned is taken up again. */
+export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): boolean {
+  const { changes } = db.run(
+    `INSERT INTO entries (id, parent_id, root_id, tag, key, project_id, session_id, time, tokens, fingerprint, absent,
+       retraction, chars, body)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
     row.id,
     row.parentId,
     owner.rootId,
@@ -39,97 +53,101 @@ export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: 
     owner.sessionId,
     Math.round(message.time),
     row.tokens,
-    row.chars,
+    row.fingerprint,
+    row.absent,
+    row.retraction,
+    message.text.length,
     pack(message),
   );
+  if (changes > 0) return true;
+  db.run("UPDATE entries SET abandoned = 0, session_id = ? WHERE id = ? AND abandoned", owner.sessionId, row.id);
+  return false;
 }
 
-export function reviseEntry(db: Database, owner: Owner, row: EntryRow, message: Message): void {
-  db.run("DELETE FROM entries WHERE id = ?", row.id);
-  insertEntry(db, owner, row, message);
+export function fillFingerprint(db: Database, entryId: string, fingerprint: number): void {
+  db.run("UPDATE entries SET fingerprint = ? WHERE id = ? AND fingerprint IS NULL", fingerprint, entryId);
 }
 
-export function setAbsent(db: Database, entryId: string, absent: boolean): void {
-  db.run("UPDATE entries SET absent = ? WHERE id = ?", Number(absent), entryId);
-}
-
-export function readMessage(db: Database, entryId: string): Message | undefined {
-  const row = db.get<{ body: Uint8Array }>("SELECT body FROM entries WHERE id = ?", entryId);
+/** As that session has it, or else as the session through which the entry is expanded has it. */
+export function readMessage(db: Database, entryId: string, sessionId?: string): Message | undefined {
+  const row = db.get<{ body: Uint8Array }>(
+    `SELECT ifnull((SELECT body FROM entry_variants WHERE entry_id = ?1 AND session_id = ?2), body) AS body
+     FROM entries WHERE id = ?1`,
+    entryId,
+    sessionId,
+  );
   return row && unpack<Message>(row.body);
 }
 
-/** From the root to `headId`. */
-export function readPath(db: Database, headId: string): EntryRow[] {
-  return db.all<EntryRow>(
-    `WITH RECURSIVE path AS (
-       SELECT id, parent_id, tag, key, time, tokens, chars, absent FROM entries WHERE id = ?
-       UNION ALL SELECT e.id, e.parent_id, e.tag, e.key, e.time, e.tokens, e.chars, e.absent
-       FROM entries e JOIN path ON e.id = path.parent_id
-     ) SELECT ${COLUMNS} FROM path ORDER BY tag`,
-    headId,
+/** Puts a session's own versions in place of the shared ones. The rows are of one tree, in order of their tags. */
+function asSeenBy(db: Database, sessionId: string, rows: EntryRow[]): EntryRow[] {
+  const variants = db.all<Version & { id: string }>(
+    `SELECT entry_id AS id, tokens, fingerprint, absent, retraction FROM entry_variants
+     WHERE root_id = (SELECT root_id FROM entries WHERE id = ?) AND tag BETWEEN ? AND ? AND session_id = ?`,
+    rows[0]?.id,
+    rows[0]?.tag,
+    rows.at(-1)?.tag,
+    sessionId,
   );
+  if (variants.length === 0) return rows;
+  const byId = new Map(variants.map((variant) => [variant.id, variant]));
+  return rows.map((row) => (byId.has(row.id) ? { ...row, ...byId.get(row.id) } : row));
 }
 
-/** The project's entries that could be `message`, with the key of each one's parent. */
-export function findEntries(
+export const readEntry = (db: Database, sessionId: string, id: string): EntryRow | undefined =>
+  asSeenBy(db, sessionId, db.all(`SELECT ${COLUMNS} FROM entries WHERE id = ?`, id))[0];
+
+/** From the root, or from `fromTag`, to `headId`. */
+export function readPath(db: Database, sessionId: string, headId: string, fromTag = 1): EntryRow[] {
+  const head = db.get<{ rootId: string; tag: number }>(
+    "SELECT root_id AS rootId, tag FROM entries WHERE id = ?",
+    headId,
+  );
+  if (!head) return [];
+  // Reading all branches in order takes half as long as looking up each parent.
+  const newestFirst: EntryRow[] = [];
+  let wantedId: string | null = headId;
+  for (const row of readEntries(db, sessionId, head.rootId, fromTag, head.tag).reverse()) {
+    if (row.id !== wantedId) continue;
+    newestFirst.push(row);
+    wantedId = row.parentId;
+  }
+  return newestFirst.reverse();
+}
+
+/** Those of every branch of a tree, with both tags included. */
+export function readEntries(db: Database, sessionId: string, rootId: string, start: number, end: number): EntryRow[] {
+  const sql = `SELECT ${COLUMNS} FROM entries WHERE root_id = ? AND tag BETWEEN ? AND ? ORDER BY tag`;
+  return asSeenBy(db, sessionId, db.all(sql, rootId, start, end));
+}
+
+/** Those of every branch of a tree that have a retraction for this session. */
+export const readRetracted = (
   db: Database,
-  projectId: string,
-  message: Message,
-): { id: string; parentKey: string | null }[] {
+  sessionId: string,
+  rootId: string,
+): Pick<EntryRow, "id" | "tag" | "retraction">[] =>
+  db.all(
+    `SELECT entry_id AS id, tag, retraction FROM entry_variants WHERE root_id = ?1 AND session_id = ?2 AND retraction
+     UNION ALL SELECT id, tag, retraction FROM entries INDEXED BY retracted_entries WHERE root_id = ?1 AND retraction
+       AND NOT EXISTS (SELECT 1 FROM entry_variants WHERE entry_id = id AND session_id = ?2)`,
+    rootId,
+    sessionId,
+  );
+
+export interface FoundEntry {
+  id: string;
+  parentKey: string | null;
+  /** A session that has it, or had it last. */
+  sessionId: string;
+}
+
+/** The project's entries that could be `message`. */
+export function findEntries(db: Database, projectId: string, message: Message): FoundEntry[] {
   return db.all(
-    `SELECT e.id, p.key AS parentKey FROM entries e LEFT JOIN entries p ON p.id = e.parent_id
+    `SELECT e.id, p.key AS parentKey, e.session_id AS sessionId FROM entries e LEFT JOIN entries p ON p.id = e.parent_id
      WHERE +e.project_id = ? AND e.key = ? ORDER BY e.seq DESC`,
     projectId,
     message.key,
   );
-}
-
-interface TreeRow {
-  id: string;
-  parentId: string | null;
-  sessionId: string;
-  abandoned: number;
-}
-
-/**
- * Brings a tree in line with its sessions, after an undo or a deletion: an entry on no session's path is
- * abandoned, and one that no remaining session ever held is deleted with all that hangs on it.
- * Entries before `fromTag` are known to be in line.
- */
-export function reconcileTree(db: Database, rootId: string, fromTag = 1): void {
-  const rows = db.all<TreeRow>(
-    "SELECT id, parent_id AS parentId, session_id AS sessionId, abandoned FROM entries WHERE root_id = ? AND tag >= ?",
-    rootId,
-    fromTag,
-  );
-  const sessions = db.all<{ id: string; headId: string }>(
-    "SELECT id, head_id AS headId FROM sessions WHERE root_id = ? ORDER BY created_at",
-    rootId,
-  );
-  const parents = new Map(rows.map((row) => [row.id, row.parentId]));
-  const holders = new Map<string, string>();
-  const claim = (fromId: string, sessionId: string): void => {
-    for (let id: string | null | undefined = fromId; id && !holders.has(id); id = parents.get(id)) {
-      holders.set(id, sessionId);
-    }
-  };
-  for (const session of sessions) claim(session.headId, session.id);
-  const current = new Set(holders.keys());
-  // A session that undid its first turn has left this tree, and may still come back to it.
-  const owners = [...new Set(rows.map((row) => row.sessionId))];
-  const remaining = new Set(owners.filter((id) => db.get("SELECT 1 FROM sessions WHERE id = ?", id)));
-  for (const row of rows) if (remaining.has(row.sessionId)) claim(row.id, row.sessionId);
-
-  for (const { id, sessionId, abandoned } of rows) {
-    const holder = holders.get(id);
-    const isAbandoned = Number(!current.has(id));
-    if (!holder) db.run("DELETE FROM entries WHERE id = ?", id);
-    else if (holder !== sessionId || isAbandoned !== abandoned) {
-      db.run("UPDATE entries SET session_id = ?, abandoned = ? WHERE id = ?", holder, isAbandoned, id);
-    }
-  }
-  if (rows.every(({ id }) => holders.has(id))) return;
-  for (const table of ["compartments", "marks", "attachment_sheets"]) {
-    db.run(`DELETE FROM ${table} WHERE root_id = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE id = entry_id)`, rootId);
-  }
 }

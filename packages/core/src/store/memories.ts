@@ -150,6 +150,15 @@ export const nextBatch = (db: Database): number =>
 export const sourceOf = (db: Database, { entryId }: MemoryState): { sessionId: string; tag: number } | undefined =>
   db.get("SELECT session_id AS sessionId, tag FROM entries WHERE id = ?", entryId);
 
+/** For good, since the words that the historian took them from are gone. It reads the new ones next. */
+export function withdrawFactsFrom(db: Database, entryId: string): void {
+  db.run(
+    `UPDATE memory_changes SET withdrawn = 1, entry_id = NULL, anchor_id = NULL
+     WHERE entry_id = ? AND actor = 'historian' AND action NOT IN ('repeat', 'merge')`,
+    entryId,
+  );
+}
+
 /** A blank row, for its first change to fill. */
 export const insertMemory = (db: Database, projectId: string, source: Actor, at: number): number =>
   db.run(

@@ -2,7 +2,14 @@
 import type { Database } from "./driver.ts";
 
 /** The tables that documents are read from, in the order that they are indexed. Passages and triggers name one by its place. */
-export const ORIGINS = ["memory_changes", "note_versions", "compartments", "commits", "entries"] as const;
+export const ORIGINS = [
+  "memory_changes",
+  "note_versions",
+  "compartments",
+  "commits",
+  "entries",
+  "entry_variants",
+] as const;
 export type Origin = (typeof ORIGINS)[number];
 /** A fact that stands, with a new value for each, while the index may hold words of a deleted session. */
 export const UNPURGED = "unpurged deletion";

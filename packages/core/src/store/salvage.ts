@@ -1,37 +1,19 @@
-import {
-  closeSync,
-  copyFileSync,
-  existsSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeSync,
-} from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../text/errors.ts";
-import { type Database, faultOf, openDatabase, type SqlValue, transaction } from "./driver.ts";
+import { type Database, faultOf, openDatabase, type SqlValue } from "./driver.ts";
+import { attempt, mendSchema } from "./mend-schema.ts";
+import { writing } from "./migrations.ts";
 import { unpack } from "./packing.ts";
-import { PAGE_BYTES, Store } from "./store.ts";
+import { connect } from "./store.ts";
 
 type Row = Record<string, SqlValue>;
 
 /** What the index is rebuilt from is copied; the index itself is not. */
 const NOT_COPIED = /^(?:sqlite_|passage|vector|search_projects$|note_versions$)/;
-const PACKED_COLUMNS: Record<string, string> = { entries: "body", marks: "value" };
+const PACKED_COLUMNS: Record<string, string> = { entries: "body", entry_variants: "body", marks: "value" };
 /** Past a damaged page this many row numbers are tried one by one, and after that in growing strides. */
 const SINGLE_TRIES = 5000;
-
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    // A full disk must not pass for rows that could not be read.
-    if (faultOf(error) === "disk") throw error;
-    return undefined;
-  }
-}
 
 function* rowsByNumber(db: Database, table: string): Generator<Row> {
   const select = `SELECT rowid AS _rowid, * FROM ${table} WHERE rowid >= CAST(? AS INTEGER) ORDER BY rowid LIMIT 1`;
@@ -84,14 +66,14 @@ function copyTable(from: Database, to: Database, table: string, isKeyed: boolean
   return copied;
 }
 
-function copyRows(fromPath: string, toPath: string): number {
+/** Into a new store of the same format, so that the migrations then treat the rows as they would have. */
+function copyRows(fromPath: string, toPath: string, format: number): number {
+  const to = connect(toPath, undefined, format);
   const from = openDatabase(fromPath);
-  const store = new Store(toPath);
-  const to = store.db;
   try {
     to.exec("PRAGMA foreign_keys = OFF");
     const tables = to.all<{ name: string; wr: number }>("SELECT name, wr FROM pragma_table_list WHERE type = 'table'");
-    return transaction(to, () => {
+    return writing(to, () => {
       let rows = 0;
       for (const { name, wr } of tables) if (!NOT_COPIED.test(name)) rows += copyTable(from, to, name, wr === 1);
       for (const { table, rowid } of to.all<{ table: string; rowid: number | null }>("PRAGMA foreign_key_check")) {
@@ -101,30 +83,8 @@ function copyRows(fromPath: string, toPath: string): number {
     });
   } finally {
     from.close();
-    store.close();
+    to.close();
   }
-}
-
-function numberFrom(path: string, select: string): number | undefined {
-  const db = openDatabase(path);
-  const row = attempt(() => db.get<{ number: number }>(select));
-  db.close();
-  return row?.number;
-}
-
-/**
- * Without its schema no table can be read. Every store has it in the same pages, so a blank store's can stand in:
- * the first page, and those after the tables' roots.
- */
-function mendSchema(path: string, blankPath: string): void {
-  const selectLastRoot = "SELECT max(rootpage) AS number FROM sqlite_schema";
-  if (numberFrom(path, selectLastRoot)) return;
-  const [blank, file] = [readFileSync(blankPath), openSync(path, "r+")];
-  const afterRoots = (numberFrom(blankPath, selectLastRoot) as number) * PAGE_BYTES;
-  // The header's counts of pages and of free pages are the blank store's own. Zero has SQLite go by the file.
-  writeSync(file, blank.fill(0, 28, 40), 0, PAGE_BYTES, 0);
-  writeSync(file, blank, afterRoots, blank.length - afterRoots, afterRoots);
-  closeSync(file);
 }
 
 /** A process that has the file open would go on saving to the damaged one. */
@@ -148,9 +108,9 @@ export function salvageStore(path: string): { keptAt: string; rows: number } {
   const suffixes = ["", "-wal"].filter((suffix) => existsSync(path + suffix));
   try {
     for (const suffix of suffixes) copyFileSync(path + suffix, scratch + suffix);
-    new Store(fresh).close();
-    mendSchema(scratch, fresh);
-    const rows = copyRows(scratch, fresh);
+    const format = mendSchema(scratch, workshop);
+    const rows = copyRows(scratch, fresh, format);
+    connect(fresh).close();
     for (const suffix of suffixes) renameSync(path + suffix, keptAt + suffix);
     rmSync(`${path}-shm`, { force: true });
     renameSync(fresh, path);

@@ -1,5 +1,5 @@
 import { type Database, runNamed } from "./driver.ts";
-import { reconcileTree } from "./entries.ts";
+import { reconcileTree } from "./tree.ts";
 
 export interface SessionRow {
   /** The host's own id. */

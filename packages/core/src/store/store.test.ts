@@ -114,17 +114,19 @@ describe("the store", () => {
 
 describe("a lease", () => {
   const held = (host, pid) =>
-    host.engine.store.db.run("INSERT INTO leases VALUES ('job', 't', ?, ?, ?)", hostname(), pid, Date.now() + 1e6);
+    host.engine.store.write((db) =>
+      db.run("INSERT INTO leases VALUES ('job', 't', ?, ?, ?)", hostname(), pid, Date.now() + 1e6),
+    );
 
   it("keeps a second job out while its holder lives", async () => {
     await using host = new FakeHost();
-    held(host, process.pid);
+    await held(host, process.pid);
     expect(await withLease(host.engine.store, "job", 1000, async () => "ran")).toBeUndefined();
   });
 
   it("passes at once from a dead holder", async () => {
     await using host = new FakeHost();
-    held(host, spawnSync(process.execPath, ["--version"]).pid);
+    await held(host, spawnSync(process.execPath, ["--version"]).pid);
     expect(await withLease(host.engine.store, "job", 1000, async () => "ran")).toBe("ran");
   });
 

@@ -1,9 +1,17 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Settings } from "../config/schema.ts";
-import { messageOf } from "../text/errors.ts";
-import { type Database, faultOf, openDatabase, transaction } from "./driver.ts";
-import { migrate, NewerStoreError, OldSqliteError } from "./migrations.ts";
+import { messageOf, Refusal } from "../text/errors.ts";
+import { type Database, faultOf, openDatabase } from "./driver.ts";
+import {
+  checkFormat,
+  formatOf,
+  migrate,
+  NewerStoreError,
+  OldSqliteError,
+  STORE_FORMAT,
+  writing,
+} from "./migrations.ts";
 
 export const IN_MEMORY = ":memory:";
 const OPEN_WAIT_MS = 3000;
@@ -26,7 +34,8 @@ interface Write {
   reject: (error: unknown) => void;
 }
 
-function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
+/** Creates the file if need be, and brings it to the newest format, or to `format`. */
+export function connect(path: string, sqlite?: StoreOptions["sqlite"], format?: number): Database {
   // Closing any descriptor of an open database would drop this process's locks on it.
   if (path !== IN_MEMORY && !existsSync(path)) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -43,7 +52,7 @@ function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
         PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024};
         PRAGMA mmap_size = ${(sqlite?.mmap_size_mb ?? 0) * 2 ** 20}`);
-      migrate(db, path === IN_MEMORY);
+      migrate(db, path === IN_MEMORY, format);
       db.exec("PRAGMA busy_timeout = 0");
       return db;
     } catch (error) {
@@ -57,10 +66,12 @@ function connect(path: string, sqlite: StoreOptions["sqlite"]): Database {
 
 /** Undefined where only `doctor` can tell. */
 export function remedyFor(error: unknown): string | undefined {
-  if (error instanceof NewerStoreError) return "Update Magic Context in this host.";
+  if (error instanceof NewerStoreError) return "Update Magic Context in this host, and restart it.";
   if (error instanceof OldSqliteError) return "Update to macOS 14 or later, or use a host that runs on Node.";
   return faultOf(error) === "corrupt" ? "Run `magic-context doctor --force`, which keeps the damaged file." : undefined;
 }
+
+const isUnusable = (error: unknown): boolean => faultOf(error) === "corrupt" || error instanceof NewerStoreError;
 
 const explain = (path: string, error: unknown): string =>
   `The store at ${path} cannot be used: ${messageOf(error)}. ${remedyFor(error) ?? "Run `magic-context doctor`."}`;
@@ -87,15 +98,20 @@ export class Store {
     }
   }
 
-  /** For reads on the request path: a file found corrupt is left for a store in memory. */
+  /** For reads on the request path: a file found corrupt, or migrated by a newer version, is left for a store in memory. */
   read<T>(work: (db: Database) => T): T {
     try {
       return work(this.db);
     } catch (error) {
-      if (faultOf(error) !== "corrupt") throw error;
-      this.db = this.#replacement(error);
+      if (isUnusable(error)) this.db = this.#replacement(error);
+      else if (!this.#leaveIfMigrated()) throw error;
       return work(this.db);
     }
+  }
+
+  /** Before a piece of work, since a newer format may read without an error and yet mean something else. */
+  checkFormat(): void {
+    this.read(checkFormat);
   }
 
   /** Resolves once `work` is committed. It runs in a transaction, perhaps more than once. */
@@ -140,7 +156,7 @@ export class Store {
   #commitSlice(): boolean {
     const results: unknown[] = [];
     try {
-      transaction(this.db, () => {
+      writing(this.db, () => {
         const deadline = performance.now() + SLICE_MS;
         for (const { work } of this.#queue) {
           results.push(work(this.db));
@@ -164,9 +180,18 @@ export class Store {
       );
       return false;
     }
-    if (fault === "corrupt" && onProblem) this.db = this.#replacement(error);
-    else this.#queue.splice(failedIndex, 1)[0]?.reject(error);
+    if (isUnusable(error) && onProblem) this.db = this.#replacement(error);
+    else {
+      const told = error instanceof NewerStoreError ? new Refusal(explain(this.path, error)) : error;
+      this.#queue.splice(failedIndex, 1)[0]?.reject(told);
+    }
     return true;
+  }
+
+  #leaveIfMigrated(): boolean {
+    const format = formatOf(this.db);
+    if (format > STORE_FORMAT) this.db = this.#replacement(new NewerStoreError(format));
+    return format > STORE_FORMAT;
   }
 
   #replacement(error: unknown): Database {
@@ -174,7 +199,7 @@ export class Store {
     if (!onProblem) throw new Error(explain(this.path, error), { cause: error });
     onProblem(`${explain(this.path, error)} Until then sessions are managed in memory, and nothing is saved.`);
     this.replaced = true;
-    const db = connect(IN_MEMORY, undefined);
+    const db = connect(IN_MEMORY);
     // Open sessions look for compartments with higher ids than those that the file gave them.
     db.run("INSERT INTO sqlite_sequence (name, seq) VALUES ('compartments', CAST(? AS INTEGER))", Date.now());
     return db;

@@ -26,6 +26,7 @@ export function route<Shape extends z.core.$ZodShape, Output>(
 ): Route<z.input<z.ZodMiniObject<Shape>>, Output> {
   return {
     async run(input, workspace) {
+      workspace.store.checkFormat();
       const parsed = z.object(shape).safeParse(input);
       if (parsed.success) return handle(parsed.data, workspace);
       throw new Refusal(`Missing or invalid: ${parsed.error.issues.map(({ path }) => path.join(".")).join(", ")}.`);

@@ -43,7 +43,7 @@ const sessionLines = (db: Database, ...only: [id?: string]): SessionLine[] =>
     )
     .map((line) => ({
       ...line,
-      title: line.title || opening(readMessage(db, line.rootId ?? "")?.text ?? "", 80) || "Untitled session",
+      title: line.title || opening(readMessage(db, line.rootId ?? "", line.id)?.text ?? "", 80) || "Untitled session",
     }));
 
 export function sessionOf(db: Database, id: string): SessionRow {

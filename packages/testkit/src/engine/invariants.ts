@@ -1,7 +1,9 @@
 /** What a simulated session is checked with: its prompt as a provider sees it, its coverage and its archive. */
 import assert from "node:assert/strict";
 import type { Message, Prompt } from "@magic-context/core";
+import { readSeen } from "@magic-context/core/status/seen";
 import { fullText } from "@magic-context/core/store/message";
+import { readSession, type SessionRow } from "@magic-context/core/store/sessions";
 import type { Block, ModelRequest } from "../provider/request.ts";
 import type { Chat } from "./fake-host.ts";
 
@@ -69,4 +71,26 @@ export async function checkArchive(chat: Chat): Promise<void> {
     }
     assert.ok(text === fullText(message), `entry ${tags.get(message.key)} does not expand verbatim`);
   }
+}
+
+export interface StoredView {
+  texts: string[];
+  summaryIds: number[];
+}
+
+/** A session's messages and summaries, as any process would read them. */
+export function storedView({ host, info }: Chat): StoredView {
+  const { db } = host.engine.store;
+  const seen = readSeen(db, readSession(db, info.id) as SessionRow);
+  const shown = seen.entries(1, seen.headTag).filter(({ absent }) => !absent);
+  return { texts: shown.map(({ message }) => fullText(message)), summaryIds: seen.readChain().map(({ id }) => id) };
+}
+
+/** Nothing that its relatives have done since it was left has changed a session, but for summaries that it has gained. */
+export async function checkUntouched(chat: Chat, before: StoredView): Promise<void> {
+  const { texts, summaryIds } = storedView(chat);
+  assert.deepEqual(texts, before.texts, `${chat.info.id} has had its messages changed`);
+  const lost = before.summaryIds.filter((id) => !summaryIds.includes(id));
+  assert.deepEqual(lost, [], `${chat.info.id} has lost summaries`);
+  await checkArchive(chat);
 }

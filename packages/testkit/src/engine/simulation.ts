@@ -12,7 +12,15 @@ import { generateSession, SHAPES } from "../sessions/generate.ts";
 import { Random } from "../sessions/random.ts";
 import type { Turn } from "../sessions/session.ts";
 import { type Chat, FakeHost, standInCompletion, textOfPrompt } from "./fake-host.ts";
-import { allMessages, checkArchive, checkCoverage, onTheWire } from "./invariants.ts";
+import {
+  allMessages,
+  checkArchive,
+  checkCoverage,
+  checkUntouched,
+  onTheWire,
+  type StoredView,
+  storedView,
+} from "./invariants.ts";
 import { Meddler } from "./meddler.ts";
 
 export const FAULTS = [
@@ -21,6 +29,7 @@ export const FAULTS = [
   "branch",
   "fork",
   "deletion",
+  "rewording",
   "compaction",
   "extension",
   "idle",
@@ -75,10 +84,17 @@ class Simulation {
   #markers: string[] = [];
   /** What undos have left behind in this session. */
   #branches: Pick<Chat, "messages" | "compacted">[] = [];
+  /** The sessions that forks have left behind, each with what the store had of it then. */
+  #left: { chat: Chat; view: StoredView }[] = [];
   #held: (() => void)[] = [];
   #unlock: (() => void) | undefined;
-  /** Something has happened that the engine can learn of only from a refusal. */
-  #mayRefuse = false;
+  /**
+   * What the engine learns of only from a refusal: a lower limit, or a change to what came before the model's thinking.
+   * Each excuses one refusal, and the second only at the next request.
+   */
+  #mayRefuse = { overflow: false, thinking: false };
+  /** The system prompt or an old message has changed, so thinking that we go back to may no longer fit it. */
+  #pastWasEdited = false;
   #advanceClock: (ms: number) => void;
 
   constructor(seed: number, faults: readonly SimulatedFault[], advanceClock: (ms: number) => void) {
@@ -118,6 +134,7 @@ class Simulation {
     }
     this.#unlock?.();
     await checkArchive(this.#chat);
+    for (const { chat, view } of this.#left) await checkUntouched(Object.assign(chat, { host: this.host }), view);
     assert.deepEqual([...this.host.errors, ...this.other.errors], []);
   }
 
@@ -157,8 +174,7 @@ class Simulation {
     const nextTurn = prompts.find((index) => index > somewhere);
     const abandon = (): void => {
       this.#previous = [];
-      // The system prompt may have changed since the thinking that we go back to.
-      this.#mayRefuse ||= this.#faults.includes("system");
+      this.#mayRefuse.thinking ||= this.#pastWasEdited;
     };
     if (somewhere && this.#strikes("undo", 0.15)) {
       abandon();
@@ -169,14 +185,16 @@ class Simulation {
       Object.assign(chat, this.#branches.shift());
     } else if (somewhere && !chat.compacted && this.#strikes("fork", 0.1)) {
       abandon();
-      this.#unlock?.();
-      await this.host.engine.store.write(() => {});
-      this.#branches = [];
-      this.#chat = Object.assign(chat.fork(`fork-${number}`, somewhere), { fixedText: chat.fixedText });
+      await this.#fork(`fork-${number}`, this.#random.pick([somewhere, chat.messages.length]));
     } else if (somewhere && nextTurn && this.#strikes("deletion", 0.2)) {
+      this.#pastWasEdited = true;
       abandon();
       this.#branches = [];
       chat.messages.splice(somewhere, nextTurn - somewhere);
+    } else if (somewhere && this.#strikes("rewording", 0.15)) {
+      this.#pastWasEdited = true;
+      abandon();
+      await this.#reword(this.#random.pick(prompts));
     } else if (somewhere && this.#strikes("compaction", 0.1)) {
       const session = await chat.session();
       chat.compact(
@@ -188,6 +206,7 @@ class Simulation {
     if (this.#strikes("idle", 0.15)) this.#advanceClock(3_600_000);
     if (this.#strikes("model", 0.1)) {
       this.#realWindow = this.#switchModel();
+      this.#mayRefuse.overflow = false;
       this.#previous = [];
       // Hosts do not send one model's thinking to another.
       for (const { messages } of [this.#chat, ...this.#branches])
@@ -196,9 +215,10 @@ class Simulation {
     }
     if (this.#strikes("lower-limit", 0.05)) {
       this.#realWindow = Math.max(4096, Math.floor(this.#realWindow * 0.5));
-      this.#mayRefuse = true;
+      this.#mayRefuse.overflow = true;
     }
     if (this.#strikes("system", 0.08)) {
+      this.#pastWasEdited = true;
       this.#chat.fixedText += " Today is another day.";
       this.#previous = [];
     }
@@ -208,6 +228,30 @@ class Simulation {
     }
     if (this.#strikes("extension", 0.2))
       this.#chat.user("A note from another extension.", { foreign: true, key: "custom:note" });
+  }
+
+  /** The user goes on in the fork, or leaves it for later and goes on in its parent. */
+  async #fork(id: string, count: number): Promise<void> {
+    const parent = this.#chat;
+    const fork = Object.assign(parent.fork(id, count), { fixedText: parent.fixedText });
+    this.#unlock?.();
+    for (const chat of [parent, fork]) {
+      (await chat.session()).observe(chat.messages, { whole: true });
+      await this.host.engine.store.settled();
+    }
+    const [current, left] = this.#random.chance(0.7) ? [fork, parent] : [parent, fork];
+    this.#left.push({ chat: left, view: storedView(left) });
+    this.#branches = [];
+    this.#chat = current;
+  }
+
+  /** To words of the same length. It takes a restart, since a running host's older messages are not read again. */
+  async #reword(index: number): Promise<void> {
+    const message = this.#chat.messages[index] as Message;
+    const text = message.text.replace(/^Turn (\d+) marker/, "Turn $1 REWORD");
+    this.#chat.messages = this.#chat.messages.with(index, { ...message, text });
+    this.#unlock?.();
+    await this.host.restart();
   }
 
   /** The user goes on with the same session in another terminal. */
@@ -291,7 +335,9 @@ class Simulation {
       this.#meddler.check(prompt);
       this.tally.fileLines = this.#meddler.checkedLines;
       if (refusal) {
-        assert.ok(this.#mayRefuse, `refused: ${refusal}`);
+        const kind = refusal === THINKING_REFUSAL ? "thinking" : "overflow";
+        assert.ok(this.#mayRefuse[kind], `refused: ${refusal}`);
+        this.#mayRefuse[kind] = false;
         assert.ok((await this.#chat.session()).onProviderError(refusal), `gave up after: ${refusal}`);
         this.tally.refusals++;
         continue;
@@ -302,6 +348,7 @@ class Simulation {
         "a request between folds does not extend the last",
       );
       this.#previous = prefixes;
+      this.#mayRefuse.thinking = false;
       const text = textOfPrompt(prompt);
       const asked = allMessages(this.#chat).filter(({ role }) => role === "user");
       for (const marker of this.#markers.filter((own) => !asked.some((message) => message.text.startsWith(own)))) {

@@ -51,7 +51,7 @@ export async function stressStore(options: { processes: number; ms: number; seed
   const db = openDatabase(join(home, "context.db"));
   const result = { kills, acknowledged: 0, lost: 0, failures: [...failures] };
   for (const [id, count] of acknowledged) {
-    const stored = readPath(db, readSession(db, id)?.headId ?? "").filter((row) => readMessage(db, row.id));
+    const stored = readPath(db, id, readSession(db, id)?.headId ?? "").filter((row) => readMessage(db, row.id));
     result.acknowledged += count;
     result.lost += Math.max(0, count - stored.length);
   }
