@@ -15,6 +15,8 @@ const TOOL_TOKENS = 15;
 /** A message at its place on a path. Its text is read from the store only if the host no longer has it. */
 export class Entry {
   readonly row: EntryRow;
+  /** The entry before it on its path, if that has been read. */
+  parent: Entry | undefined;
   #message: Message | (() => Message);
   #saidTokens: number | undefined;
   #reasoningTokens: number | undefined;
@@ -148,6 +150,13 @@ export const entriesIn = (path: readonly Entry[], start: number, end = path.leng
 export const isPlaced = (entry: Entry): boolean => !entry.absent && !entry.message.foreign;
 
 export const isPrompt = ({ message }: Entry): boolean => message.role === "user" && !message.foreign;
+
+/** The call that a result answers. */
+export function callOf({ message: { result }, parent }: Entry): ToolCall | undefined {
+  let step = result && parent;
+  while (step && step.message.role !== "assistant") step = step.parent;
+  return step?.message.calls?.find(({ id }) => id === result?.callId);
+}
 
 /** The last tag at or before `tag` where a step begins, so that a cut there parts no call from its result. */
 export function stepStart(path: readonly Entry[], tag: number): number {

@@ -299,6 +299,7 @@ export class History {
   }
 
   #push(entry: Entry): Entry {
+    entry.parent = this.path.at(-1);
     this.path.push(entry);
     const namesakes = this.#byKey.get(entry.row.key);
     if (namesakes) namesakes.push(entry);
@@ -325,6 +326,7 @@ export class History {
   }
 
   #replace(old: Entry, entry: Entry): void {
+    entry.parent = old.parent;
     this.path[old.tag - 1] = entry;
     this.#byKey.set(old.row.key, this.#byKey.get(old.row.key)?.map((other) => (other === old ? entry : other)) ?? []);
     this.tokens += entry.tokens - old.tokens;

@@ -134,7 +134,7 @@ describe("corrections", () => {
     expect(count(await chat.step("Yes").user("More").visible(), "port is 81")).toBe(1);
     for (let turn = 0; turn < 30; turn++) {
       await chat.turn(`Turn ${turn}`, [
-        { name: "bash", args: { command: `run ${turn}` }, output: "line of output\n".repeat(600) },
+        { name: "bash", args: { command: `run ${turn}` }, output: "line of output, ".repeat(600) },
       ]);
       const seen = await chat.user("Well?").visible();
       expect(seen.lastIndexOf("port is 81")).toBeGreaterThan(seen.lastIndexOf("port is 80"));

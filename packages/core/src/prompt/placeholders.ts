@@ -9,6 +9,12 @@ export const PLACEHOLDER_TOKENS = 30;
 export const removedResult = (tag: number, text: string): string =>
   `[${formatTag(tag)} not shown: ${plural(countLines(text), "line")}. ctx_expand has them.]`;
 
+export const removedRepeats = (tag: number, repeats: number): string =>
+  `[${formatTag(tag)} not shown: ${repeats} repeats of the line above.]`;
+
+export const removedCodes = (tag: number, chars: number): string =>
+  `[${formatTag(tag)} not shown: ${chars} characters of colour codes or progress.]`;
+
 /** An entry's text within `tokens`, saying where the rest is. */
 export const clipped = (tag: number, text: string, tokens: number): string =>
   clipMiddle(

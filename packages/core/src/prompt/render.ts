@@ -6,6 +6,7 @@ import { sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS, removedResult } from "./placeholders.ts";
 import { type Annotation, type Plan, type Section, sectionsOf, type TailEdits } from "./plan.ts";
+import { type Tidied, tidied } from "./tidy-output.ts";
 
 /** A user-role block of ours, ahead of the tail. */
 export interface RecordBlock {
@@ -44,6 +45,17 @@ export function renderRecords(plan: Plan): RecordBlock[] {
 export const hiddenAttachments = ({ tag, message }: Entry, { stubbed, mediaThrough }: TailEdits): Attachment[] =>
   tag <= mediaThrough || stubbed.includes(tag) ? (message.attachments ?? []) : [];
 
+/** A clip names offsets into the archive, so it is cut from the text as it came. */
+function tidiedWithin(entry: Entry, clip: number | undefined): Tidied | undefined {
+  const tidy = tidied(entry);
+  return tidy && tidy.tokens <= (clip ?? Infinity) ? tidy : undefined;
+}
+
+function textWithin(entry: Entry, clip: number | undefined): string {
+  const { tag, message } = entry;
+  return tidiedWithin(entry, clip)?.text ?? (clip ? clipped(tag, message.text, clip) : message.text);
+}
+
 export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations): Edit {
   const { tag, message } = entry;
   if (message.role === "assistant") {
@@ -56,9 +68,7 @@ export function renderEntry(entry: Entry, plan: Plan, annotations: Annotations):
   const clip = plan.clips[tag] ?? message.capTokens;
   const files = hiddenAttachments(entry, plan);
   const lines = [
-    stubbed
-      ? removedResult(tag, message.text)
-      : `${formatTag(tag)} ${clip ? clipped(tag, message.text, clip) : message.text}`,
+    stubbed ? removedResult(tag, message.text) : `${formatTag(tag)} ${textWithin(entry, clip)}`,
     ...files.map((file) => attachmentStandIn(file, plan.standIns[file.hash ?? ""])),
     ...(annotations.get(tag) ?? []).map(({ text }) => element("note", {}, text)),
   ];
@@ -70,7 +80,8 @@ export function tokensInTail(entry: Entry, plan: Plan, annotations: Annotations)
   const { tag, message } = entry;
   if (message.role === "assistant") return entry.tokens - (tag <= plan.reasoningThrough ? entry.reasoningTokens : 0);
   const stubbed = plan.stubbed.includes(tag);
-  const keptText = stubbed ? PLACEHOLDER_TOKENS : plan.clips[tag];
+  const clip = plan.clips[tag];
+  const keptText = stubbed ? PLACEHOLDER_TOKENS : (tidiedWithin(entry, clip)?.tokens ?? clip);
   const files = hiddenAttachments(entry, plan);
   return (
     entry.tokens +

@@ -32,10 +32,13 @@ export function readStoredPath(db: Database, { id: sessionId, rootId, headId }: 
   const headTag = db.get<{ tag: number }>("SELECT tag FROM entries WHERE id = ?", headId)?.tag ?? 0;
   const offPath = new Set(db.all<{ id: string }>(OFF_PATH, rootId, headId, headTag).map(({ id }) => id));
   const holds = ({ entryId, entryTag }: Anchor): boolean => entryTag <= headTag && !offPath.has(entryId);
-  const entries = (start: number, end: number): Entry[] =>
-    readEntries(db, sessionId, rootId ?? "", start, end)
+  const entries = (start: number, end: number): Entry[] => {
+    const found = readEntries(db, sessionId, rootId ?? "", start, end)
       .map((row) => new Entry(row, () => readMessage(db, row.id, sessionId) as Message))
       .filter(({ anchor }) => holds(anchor));
+    for (const [index, entry] of found.entries()) entry.parent = found[index - 1];
+    return found;
+  };
   return { headTag, holds, entries };
 }
 
