@@ -1,9 +1,13 @@
 import * as z from "zod/mini";
 import { defineTool } from "../engine/feature.ts";
 import type { Session } from "../engine/session.ts";
+import { actionsOf } from "../history/actions.ts";
+import { type Entry, entriesIn } from "../history/entry.ts";
+import { readCommand } from "../history/shell.ts";
+import { clipped } from "../prompt/placeholders.ts";
 import { readStoredPath } from "../status/seen.ts";
 import { readSheet } from "../store/attachments.ts";
-import { fullText, type Message } from "../store/message.ts";
+import { fullText, type Message, type ToolCall } from "../store/message.ts";
 import { findSession } from "../store/sessions.ts";
 import { headWithin, sliceWhole } from "../text/clip.ts";
 import { Refusal } from "../text/errors.ts";
@@ -15,22 +19,32 @@ import { estimateTokens } from "../text/tokens.ts";
 /** Well under what hosts cut a tool's output at: 50 KB and 2,000 lines. */
 const PAGE = { tokens: 8000, bytes: 40_000, lines: 1500 };
 
+/** In a range too long for one page, a tool's text may take this share of it. */
+const BULK_SHARE = 1 / 16;
+const LEAST_CLIP_TOKENS = 100;
+
 interface Source {
   lastTag: number;
   /** Undefined for an entry that the host has taken out. */
-  read(tag: number): [Message, string] | undefined;
+  entry(tag: number): Entry | undefined;
+  textOf(message: Pick<Message, "text" | "calls" | "attachments">): string;
+}
+
+interface Request {
+  start: number;
+  end: number;
+  offset: number;
 }
 
 function ownSource({ history, engine }: Session): Source {
   return {
     lastTag: history.path.length,
-    read(tag) {
-      const entry = history.path[tag - 1];
-      if (!entry || entry.absent) return undefined;
-      const sheets = (entry.message.attachments ?? []).flatMap(
+    entry: (tag) => entriesIn(history.path, tag, tag)[0],
+    textOf(message) {
+      const sheets = (message.attachments ?? []).flatMap(
         ({ hash = "" }) => engine.store.read((db) => readSheet(db, hash)) ?? [],
       );
-      return [entry.message, [fullText(entry.message), ...sheets].join("\n")];
+      return [fullText(message), ...sheets].join("\n");
     },
   };
 }
@@ -43,45 +57,102 @@ function otherSource({ engine: { store }, projectId }: Session, handle: string):
   const path = store.read((db) => readStoredPath(db, row));
   return {
     lastTag: path.headTag,
-    read(tag) {
-      const message = path.entries(tag, tag).find(({ absent }) => !absent)?.message;
-      return message && [message, redact(fullText(message))];
-    },
+    entry: (tag) => path.entries(tag, tag).find(({ absent }) => !absent),
+    textOf: (message) => redact(fullText(message)),
   };
 }
 
-const speaker = ({ role, result }: Message): string =>
-  result ? `${result.tool} ${result.isError ? "error" : "result"}` : role;
+/** The call that a result answers, and the tag of its step. */
+function callFor(source: Source, { tag, message }: Entry): { call: ToolCall; stepTag: number } | undefined {
+  for (let stepTag = tag - 1; message.result && stepTag >= 1; stepTag--) {
+    const step = source.entry(stepTag)?.message;
+    if (step?.role !== "assistant") continue;
+    const call = step.calls?.find(({ id }) => id === message.result?.callId);
+    return call && { call, stepTag };
+  }
+  return undefined;
+}
 
-/** The longest start of `text` that a host passes on whole. */
-function withinHostLimits(text: string): string {
-  const lines = text.split("\n", PAGE.lines).join("\n");
-  const { read } = new TextEncoder().encodeInto(lines, new Uint8Array(PAGE.bytes));
+const showsFiles = (call: ToolCall): boolean =>
+  call.name === "grep" ||
+  actionsOf(call).some(
+    (action) => action.kind === "read" || (action.kind === "shell" && readCommand(action.command).printsFiles),
+  );
+
+function headerOf(source: Source, entry: Entry, offset: number): string {
+  const { role, result, time } = entry.message;
+  const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : role;
+  const call = result?.isError ? undefined : callFor(source, entry)?.call;
+  const details = [
+    formatDate(time),
+    offset > 0 && `from offset ${offset}`,
+    call && showsFiles(call) && "file text as it was then",
+  ];
+  return `[${formatTag(entry.tag)} ${speaker}, ${details.filter(Boolean).join(", ")}]\n`;
+}
+
+/** The longest start of `text` that a host passes on whole, or that takes `share` of that. */
+function withinHostLimits(text: string, share = 1): string {
+  const lines = text.split("\n", PAGE.lines * share).join("\n");
+  const { read } = new TextEncoder().encodeInto(lines, new Uint8Array(PAGE.bytes * share));
   return lines.slice(0, read);
 }
 
-function page(source: Source, range: { start: number; end: number; offset: number }, budgetTokens: number): string {
+/** The call of a result that is asked for without its step. It leaves the result at least half of the page. */
+function callAhead(source: Source, entry: Entry, budgetTokens: number): string {
+  const found = callFor(source, entry);
+  if (!found) return "";
+  const whole = source.textOf({ text: "", calls: [found.call] });
+  const room = clamp(budgetTokens * 0.9 - entry.tokens, budgetTokens / 16, budgetTokens / 2);
+  const shown = withinHostLimits(headWithin(whole, room), 1 / 2);
+  if (shown === whole) return `${whole}\n\n`;
+  const missing = whole.length - shown.length;
+  return `${shown}\n[${formatTag(found.stepTag)} not shown: ${missing} characters. ctx_expand has them.]\n\n`;
+}
+
+/** What a tool printed or was given, as against what someone said. */
+const isBulk = ({ message }: Entry, capTokens: number): boolean =>
+  message.role === "tool" || (message.role === "assistant" && estimateTokens(message.text) < capTokens / 2);
+
+/** As much of a range as fits, with each entry's bulk cut to `capTokens` if that is given. */
+function page(
+  source: Source,
+  request: Request,
+  budgetTokens: number,
+  capTokens?: number,
+): { text: string; isWhole: boolean } {
   let text = "";
-  let tokens = 0;
-  for (let tag = range.start, offset = range.offset; tag <= range.end; tag++, offset = 0) {
-    const found = source.read(tag);
-    if (!found) continue;
-    const [message, whole] = found;
+  for (let tag = request.start, offset = request.offset, tokens = 0; tag <= request.end; tag++, offset = 0) {
+    const entry = source.entry(tag);
+    if (!entry) continue;
+    const whole = source.textOf(entry.message);
     if (offset > whole.length) throw new Refusal(`${formatTag(tag)} has only ${whole.length} characters.`);
-    const header = `${text && "\n\n"}[${formatTag(tag)} ${speaker(message)}, ${formatDate(message.time)}${offset ? `, from offset ${offset}` : ""}]\n`;
+    const lead = text ? "\n\n" : offset ? "" : callAhead(source, entry, budgetTokens);
+    const header = lead + headerOf(source, entry, offset);
+    const fitting = (body: string): string =>
+      withinHostLimits(text + header + headWithin(body, budgetTokens - tokens - estimateTokens(lead))).slice(
+        text.length + header.length,
+      );
     const rest = sliceWhole(whole, offset);
-    const shown = withinHostLimits(text + header + headWithin(rest, budgetTokens - tokens)).slice(
-      text.length + header.length,
-    );
-    if (shown.length < rest.length) {
-      // An entry that has a page to itself is split; any other waits for the next page.
+    const cut = capTokens && !offset && isBulk(entry, capTokens) ? clipped(tag, whole, capTokens) : rest;
+    // An entry that has a page to itself is split; any other waits for the next page.
+    const body = fitting(cut) === cut ? cut : rest;
+    const shown = fitting(body);
+    if (shown !== body) {
       const next = text ? "" : ` offset=${whole.length - rest.length + shown.length}`;
-      return `${text || header + shown}\n[More: call again with start=${tag} end=${range.end}${next}.]`;
+      const more = `[More: call again with start=${tag} end=${request.end}${next}.]`;
+      return { text: `${text || header + shown}\n${more}`, isWhole: false };
     }
     text += header + shown;
     tokens += estimateTokens(header + shown);
   }
-  return text || "Those entries have been removed from the session.";
+  return { text: text || "Those entries have been removed from the session.", isWhole: true };
+}
+
+function expand(source: Source, request: Request, budgetTokens: number): string {
+  const verbatim = page(source, request, budgetTokens);
+  if (verbatim.isWhole || request.start === request.end) return verbatim.text;
+  return page(source, request, budgetTokens, Math.max(LEAST_CLIP_TOKENS, budgetTokens * BULK_SHARE)).text;
 }
 
 const tag = z.coerce.number();
@@ -104,6 +175,6 @@ export const expandTool = defineTool({
       );
     }
     const room = (session.planner.targetTokens ?? Infinity) / 2;
-    return page(source, { start, end: last, offset }, clamp(room, 200, PAGE.tokens));
+    return expand(source, { start, end: last, offset }, clamp(room, 200, PAGE.tokens));
   },
 });

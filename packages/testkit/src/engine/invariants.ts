@@ -66,7 +66,9 @@ export async function checkArchive(chat: Chat): Promise<void> {
     for (let offset: string | undefined = "0"; offset; ) {
       const page = await chat.tool("ctx_expand", { start: tags.get(message.key), offset });
       const more = /\n\[More: [^\n]* offset=(\d+)\.\]$/.exec(page);
-      text += page.slice(page.indexOf("\n") + 1, more?.index);
+      // A result's call comes ahead of its header.
+      const headerAt = page.indexOf(`[§${tags.get(message.key)}§ `);
+      text += page.slice(page.indexOf("\n", headerAt) + 1, more?.index);
       offset = more?.[1];
     }
     assert.ok(text === fullText(message), `entry ${tags.get(message.key)} does not expand verbatim`);
