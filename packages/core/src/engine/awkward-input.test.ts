@@ -8,7 +8,7 @@ async function afterFolding(host, calls) {
   const chat = host.chat();
   await chat.turn("Work.", calls);
   for (const text of ["One.", "Two.", "Three.", "Four.", "Five."]) await chat.turn(text);
-  await chat.command("ctx-flush");
+  await chat.command("ctx-flush", "force");
   return chat.user("Go on.").visible();
 }
 const passMinutes = (minutes) => vi.spyOn(Date, "now").mockReturnValue(Date.now() + minutes * 60_000);
@@ -71,7 +71,7 @@ describe("the current request", () => {
     await using host = new FakeHost();
     const chat = host.chat();
     const inRecords = async () => {
-      await chat.command("ctx-flush");
+      await chat.command("ctx-flush", "force");
       return textOfPrompt({ ...(await chat.user("Go on.").request()), tail: [] }).includes(request.repeat(4));
     };
     await chat.turn(request.repeat(4), [], "Shall I start?");

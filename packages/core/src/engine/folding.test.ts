@@ -8,7 +8,7 @@ const folds = (host) =>
   host.engine.store.db.all("SELECT fold FROM requests WHERE fold IS NOT NULL").map(({ fold }) => fold);
 const busywork = (count) => Array.from({ length: count }, (_, n) => run(`step ${n}`));
 const flushed = async (chat) => {
-  await chat.command("ctx-flush");
+  await chat.command("ctx-flush", "force");
   return chat.user("Go on.").visible();
 };
 

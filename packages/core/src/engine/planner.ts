@@ -146,7 +146,7 @@ export class Planner {
     const plan = fold(situation, verdict);
     const [before, after] = [situation.plan, plan].map((own) => promptTokens(own, situation)) as [number, number];
     const changes = !sameView(plan, situation.plan);
-    const taken = changes && isWorthIt(verdict, before, after);
+    const taken = changes && isWorthIt(verdict, before, after) && (verdict.accepts?.(situation, plan) ?? true);
     const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
     if (changes) {
       engine.log.info(

@@ -2,6 +2,7 @@ import type { Files } from "../files/port.ts";
 import { type Entry, isPlaced } from "../history/entry.ts";
 import { History, type Synced } from "../history/history.ts";
 import { limitsOf } from "../prompt/budgets.ts";
+import type { Verdict } from "../prompt/decide.ts";
 import { fold } from "../prompt/fold.ts";
 import { renderRecords } from "../prompt/render.ts";
 import type { Model } from "../providers/model.ts";
@@ -129,12 +130,14 @@ export class Session {
   }
 
   /** Folds now, as far as is safe. Before the first request the model is unknown, and the fold waits for it. */
-  flush(): void {
+  flush(accepts?: Verdict["accepts"]): void {
     const model = this.state.last?.model;
     if (!model) this.state.demand = "flush";
     else {
       const { budgets, reasoning } = this.planner.situation(model);
-      if (this.planner.fold(model, { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true })) {
+      if (
+        this.planner.fold(model, { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true, accepts })
+      ) {
         this.state.flushed = true;
         // A reply that we have yet to see was thought out behind the old prefix.
         if (reasoning === "bound" && !this.state.last?.answered) this.state.demand ??= "thinking";

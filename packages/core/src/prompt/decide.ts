@@ -2,6 +2,7 @@ import { formatTokens } from "../text/format.ts";
 import { isMidRound, turnStart } from "./cuts.ts";
 import type { Prospect } from "./economy.ts";
 import { type FoldOrder, mediaOverflow } from "./fold.ts";
+import type { Plan } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 /** A fold that sheds less than this is not worth the change to what the model sees. */
@@ -29,6 +30,8 @@ export interface Verdict extends FoldOrder {
   reason: NonNullable<Signals["demand"]> | "ceiling" | "compaction" | "media" | "cold" | "cost";
   /** The current plan would still do, so a fold that gains little is not taken. */
   optional?: boolean;
+  /** Has the last word on whether the new plan is taken. */
+  accepts?(situation: Situation, next: Plan): boolean;
 }
 
 /** Whether to fold before this request, and how hard. */
