@@ -29,6 +29,7 @@ describe("a command's line", () => {
     ["npm run check | tail -20", CHATTER, "exit unknown, no error seen"],
     ["npm run check || true", `${CHATTER}${TYPE_ERROR}`, `exit unknown: ${TYPE_ERROR}`],
     ["make; echo done", `${CHATTER}make: could not link`, "exit unknown: make: could not link"],
+    ["npm start", "Command moved to the background (shell ID: 1).", "left running"],
     ["npm start &", "", "no output"],
     ["cat build.log", `${CHATTER}${TYPE_ERROR}`, "6 lines"],
     ["grep -n limit a.ts | head", "3:const limit = 5;\n", "1 line"],

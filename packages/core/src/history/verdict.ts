@@ -3,7 +3,15 @@ import { type CommandLine, readCommand } from "./shell.ts";
 
 /** How a call ended, as far as is known. `unknown` is a command whose exit status was hidden or never reported. */
 export type Verdict =
-  "ok" | "failed" | "unknown" | "no match" | "nonzero exit" | "interrupted" | "timed out" | "no result";
+  | "ok"
+  | "failed"
+  | "unknown"
+  | "no match"
+  | "nonzero exit"
+  | "interrupted"
+  | "timed out"
+  | "left running"
+  | "no result";
 
 export interface Ending {
   verdict: Verdict;
@@ -26,7 +34,7 @@ function verdictOfError(note: string, output: string, command: CommandLine | und
 }
 
 export function endingOf(exchange: Exchange): Ending {
-  const { result, actions, call } = exchange;
+  const { result, actions } = exchange;
   if (!result) return { verdict: "no result", output: "" };
   const { text } = result.message;
   const shell = actions.find((action) => action.kind === "shell");
@@ -35,7 +43,8 @@ export function endingOf(exchange: Exchange): Ending {
   const printed = text.slice(0, text.length - note.length).trimEnd();
   const output = printed === "(no output)" ? "" : printed;
   if (failed(exchange)) return { verdict: verdictOfError(note, output, command), output, command };
-  const isUnreported = result.message.result?.lacksStatus || Object(call.input).background === true;
-  const isKnown = !command || (command.showsStatus && !isUnreported);
+  if (command && text.startsWith("Command moved to the background"))
+    return { verdict: "left running", output: "", command };
+  const isKnown = !command || (command.showsStatus && !result.message.result?.lacksStatus);
   return { verdict: isKnown ? "ok" : "unknown", output, command };
 }
