@@ -3,7 +3,7 @@ import { type Entry, entriesIn, stepEnd } from "../history/entry.ts";
 import { describeSize } from "../history/file-outcomes.ts";
 import { withRelativePaths } from "../history/project-paths.ts";
 import { salientLines } from "../history/salient.ts";
-import { describeFileWork, subjectOf } from "../history/stub.ts";
+import { describeFileOutcome, subjectOf } from "../history/stub.ts";
 import { endingOf } from "../history/verdict.ts";
 import type { Range } from "../store/compartments.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
@@ -43,7 +43,7 @@ function describeResult(exchange: Exchange, directory: string, share: number): s
   if (does(exchange, "subagent", "user")) return `${call}\n${output}`;
   const replacements = exchange.actions.flatMap((action) => (action.kind === "edit" ? action.replacements : []));
   if (replacements.length > 0) return `${call} ${opening(changedLines(replacements), CAPS.change * 4 * share)}`;
-  const fileWork = describeFileWork(exchange);
+  const fileWork = describeFileOutcome(exchange);
   if (fileWork) return `${call} ${fileWork}`;
   if (/^ctx_(search|expand|reduce)/.test(exchange.call.name)) return `${call} ${describeSize(output)}`;
   if (!command || command.onlyLooks) return `${call}\n${telling(CAPS.lookup) || "no output"}`;

@@ -30,7 +30,7 @@ export function subjectOf({ call, actions }: Exchange, directory: string): strin
 }
 
 /** What a read, edit or write that worked did. Undefined for any other call. */
-export function describeFileWork({ call, actions, result }: Exchange): string | undefined {
+export function describeFileOutcome({ call, actions, result }: Exchange): string | undefined {
   const [first] = actions;
   if (!result || !first || !("path" in first)) return undefined;
   const { text, attachments } = result.message;
@@ -89,7 +89,7 @@ function describeRun(ending: Ending): string {
 
 function describeOutcome(exchange: Exchange, directory: string): string {
   const ending = endingOf(exchange);
-  const fileWork = ending.verdict === "ok" && describeFileWork(exchange);
+  const fileWork = ending.verdict === "ok" && describeFileOutcome(exchange);
   if (fileWork) return fileWork;
   const output = withRelativePaths(asDisplayed(ending.output), directory);
   if (ending.command) return describeRun({ ...ending, output });
