@@ -241,12 +241,12 @@ describe("the ledger", () => {
     expect(elementOf(text, "files").split("\n")).toEqual([
       "New, uncommitted: new.ts",
       "Changed, uncommitted: src/sed.ts, src/unseen.ts",
+      "Moved, uncommitted: src/moved.ts → there.ts, src/renamed.ts → other.ts",
+      "Deleted, uncommitted: src/removed.ts",
       "Edited, with nothing uncommitted: src/kept.ts",
       "Written or edited: out/built.js",
       "Your edits are gone (reverted, stashed or on another branch): src/reverted.ts",
-      "Changed by other means since you last saw it: src/sed.ts",
-      "Moved: src/moved.ts → there.ts, src/renamed.ts → other.ts",
-      "Deleted: src/removed.ts",
+      "Changed by other means after your last read or edit: src/sed.ts",
       "Read: src/plain.ts",
     ]);
     expect([...copiesIn(text).keys()].join()).not.toMatch(/moved|renamed|unseen/);
@@ -307,7 +307,7 @@ describe("the map", () => {
       "export class Pool {\n  acquire(name: string): Lease {\n    return this.leaseTable.get(oldName);\n  }\n}";
     const text = await afterWork(
       host,
-      [{ ...read("a"), output }, run("make", `${"ok\n".repeat(50)}see maxIdleTime\n${"ok\n".repeat(50)}`)],
+      [{ ...read("a"), output }, run("grep -r Idle /etc", `${"ok\n".repeat(50)}see maxIdleTime\n${"ok\n".repeat(50)}`)],
       () => host.folder.write("src/a.ts", `// A pool.\n${output.replace("oldName", "newName")}`),
     );
     expect(elementOf(text, "map")).toContain("src/a.ts: Pool:2 acquire:3; mentions leaseTable newName");

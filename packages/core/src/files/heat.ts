@@ -14,7 +14,7 @@ const TOUCH_WEIGHTS: Record<Touch["kind"], number> = { edit: 1, write: 0.5, read
 /** Entries after which a touch counts half. It fades slowly from there, since agents return to old files. */
 const HALF_AGE = 15;
 /** What a touch from before the last commit still counts for. */
-const FINISHED_SHARE = 0.5;
+const FINISHED_SHARE = 0.25;
 /** Agents work down a file, so a touch reaches further ahead than back. In lines. */
 const REACH = { back: 10, ahead: 80 };
 /** The share of a touch that warms the whole file. */
@@ -89,7 +89,7 @@ function chunksOf(known: KnownFile, focus: Focus): Chunk[] {
   const pieces = piecesOf(known.file).filter(({ start, end }) => known.visited.subarray(start, end + 1).includes(1));
   const warmth = warmthOf(known, pieces, focus);
   const interest = interestOf(pieces, focus);
-  const isFresh = focus.newestTag - known.lastTag < FRESH_ENTRIES;
+  const isFresh = focus.newestTag - known.lastTag < FRESH_ENTRIES && known.lastTag > focus.committedThrough;
   return pieces
     .map(({ start, end }, index) => ({ known, start, end, heat: (warmth[index] ?? 0) * (interest[index] ?? 1) }))
     .filter(({ heat }) => isFresh || heat >= LEAST_HEAT);

@@ -12,10 +12,12 @@ import { isChange, type Touch } from "./touches.ts";
 const LABELS = {
   new: "New, uncommitted",
   changed: "Changed, uncommitted",
+  movedUncommitted: "Moved, uncommitted",
+  deletedUncommitted: "Deleted, uncommitted",
   committed: "Edited, with nothing uncommitted",
   edited: "Written or edited",
   undone: "Your edits are gone (reverted, stashed or on another branch)",
-  drifted: "Changed by other means since you last saw it",
+  drifted: "Changed by other means after your last read or edit",
   moved: "Moved",
   deleted: "Deleted",
   read: "Read",
@@ -25,6 +27,8 @@ type Fate = keyof typeof LABELS;
 /** Each list has the file that was touched last first. */
 export type Ledger = Map<Fate, string[]>;
 
+/** A file's time and a message's are read from different clocks. */
+const TIME_SLACK_MS = 50;
 const MOST_FILES = 60;
 const MOST_MOVE_CANDIDATES = 40;
 /** A file that holds this share of a vanished file's lines is that file. */
@@ -58,9 +62,9 @@ function isUndone(file: FileText, touches: readonly Touch[]): boolean {
 function hasDrifted(file: FileText, touches: readonly Touch[], path: readonly Entry[]): boolean {
   const last = touches.at(-1) as Touch;
   if (!agrees(file, last)) return true;
-  // A read of some lines says nothing of the others, but the file's time does.
+  // A read or edit of some lines says nothing of the others, but the file's time does.
   const nextStep = path[stepEnd(path, last.result.tag)];
-  return !touches.some(isChange) && !last.excerpt().isWhole && file.changedAt > (nextStep?.row.time ?? Infinity);
+  return !last.excerpt().isWhole && file.changedAt > (nextStep?.row.time ?? Infinity) + TIME_SLACK_MS;
 }
 
 /** Where a file that is no longer there has gone. */
@@ -134,13 +138,13 @@ export function ledgerOf(evidence: Evidence): Ledger {
   };
   const noteGone = (name: string, otherwise: Fate | undefined): void => {
     const to = destinationOf(name, evidence, changes ?? []);
-    note(to ? "moved" : otherwise, to ? `${name} → ${to}` : name);
+    if (to) note(stateOf(to) === "new" ? "movedUncommitted" : "moved", `${name} → ${to}`);
+    else note(stateOf(name) === "deleted" ? "deletedUncommitted" : otherwise, name);
   };
 
   // If nothing that the agent has touched is here, and no command named it, its tools may run on another machine.
   const isHere = (name: string): boolean =>
     touched.some(({ found }) => isText(found)) ||
-    stateOf(name) === "deleted" ||
     evidence.exchanges.some(
       ({ actions: [action] }) =>
         action?.kind === "shell" && /\b(?:rm|mv) /.test(action.command) && action.command.includes(basename(name)),
@@ -152,12 +156,12 @@ export function ledgerOf(evidence: Evidence): Ledger {
     else note(byCalls, name);
   }
   for (const { name, kind, from } of changes ?? []) {
-    if (from && !evidence.touched.has(from)) note("moved", `${from} → ${name}`);
+    if (from && !evidence.touched.has(from)) note("movedUncommitted", `${from} → ${name}`);
     else if (from || kind === "ignored" || evidence.touched.has(name)) continue;
-    else if (kind === "deleted" && (ledger.get("deleted")?.length ?? 0) < MOST_FILES) noteGone(name, kind);
+    else if (kind === "deleted" && (ledger.get("deletedUncommitted")?.length ?? 0) < MOST_FILES) noteGone(name, kind);
     else note(kind, name);
   }
-  const destinations = new Set(ledger.get("moved")?.map((move) => move.split(" → ")[1]));
+  const destinations = new Set(ledger.get("movedUncommitted")?.map((move) => move.split(" → ")[1]));
   ledger.set("new", ledger.get("new")?.filter((name) => !destinations.has(name)) ?? []);
   return ledger;
 }

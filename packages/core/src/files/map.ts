@@ -1,6 +1,7 @@
 // A short map of what has left the prompt, so that the agent knows what exists and can read a range.
 import { does, type Exchange } from "../history/actions.ts";
 import type { Entry } from "../history/entry.ts";
+import { readCommand } from "../history/shell.ts";
 import { formatTag } from "../text/format.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
@@ -60,6 +61,13 @@ function namesOnceIn(files: readonly KnownFile[]): Set<string> {
   );
 }
 
+/** The names in a build's or test run's output are mostly those of the tools. */
+function quotesCode(exchange: Exchange): boolean {
+  const [action] = exchange.actions;
+  if (action?.kind === "shell") return readCommand(action.command).printsFiles;
+  return !does(exchange, "edit", "write", "recall", "tasks");
+}
+
 /** All that the map could name, the likeliest to be needed first. Only a declaration may repeat a name. */
 export function rankSignposts(
   files: readonly KnownFile[],
@@ -80,7 +88,7 @@ export function rankSignposts(
   const outdated = namesOnceIn(files);
   for (const exchange of exchanges.toReversed()) {
     const { result } = exchange;
-    if (!result || does(exchange, "edit", "write", "recall", "tasks")) continue;
+    if (!result || !quotesCode(exchange)) continue;
     for (const name of namesOf(result)) {
       if (outdated.has(name)) continue;
       place({ name, source: result.tag, line: 0, isDeclared: false, weight: mentions.get(name) ?? 0 });

@@ -12,12 +12,19 @@ const WORD = /(?<![\w$])[A-Za-z_$][\w$]{4,47}(?![\w$])/g;
 const COMPOUND = /[a-z]{2}[A-Z][a-zA-Z]|[A-Za-z]_[A-Za-z]|[A-Z]{2}[a-z]{3}/;
 /** Keys, hashes and ids mix digits with letters. */
 const RANDOM = /\d[A-Za-z_]+\d|\d{4}/;
+/** Every model knows the likes of `indexOf` and `setTimeout`. */
+const BUILT_IN = new Set(
+  [String, Array, Object, Number, Date, Promise, RegExp, Map, Function]
+    .flatMap((type) => [type, type.prototype])
+    .concat(Math, globalThis)
+    .flatMap((owner) => Object.getOwnPropertyNames(owner)),
+);
 const PIECE_LINES = { least: 4, most: 10 };
 
 /** Names that could not be guessed, such as `getUserInput` or `max_retries`. Each once. */
 export function namesIn(text: string): string[] {
   const words = new Set(text.slice(0, MOST_CHARS).match(WORD));
-  return [...words].filter((word) => COMPOUND.test(word) && !RANDOM.test(word));
+  return [...words].filter((word) => COMPOUND.test(word) && !RANDOM.test(word) && !BUILT_IN.has(word));
 }
 
 export const namesOf: (entry: Entry) => string[] = memoised(({ message: { text, calls = [] } }) =>

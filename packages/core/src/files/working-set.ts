@@ -6,6 +6,11 @@ import type { KnownFile } from "./known.ts";
 
 const FILE_LABEL_TOKENS = 30;
 const RANGE_LABEL_TOKENS = 3;
+/** A gap this short between two excerpts is filled, since code with a hole in it misleads. */
+const CLOSED_GAP_LINES = 10;
+
+const indexes = (start: number, end: number): number[] =>
+  Array.from({ length: end - start + 1 }, (_, at) => start + at);
 
 /** Lines of each file, counted from 0. */
 export type Selection = Map<KnownFile, Set<number>>;
@@ -15,16 +20,19 @@ export function selectLines(ranked: readonly Chunk[], inView: Selection, budgetT
   const selection: Selection = new Map();
   let left = budgetTokens;
   for (const { known, start, end } of ranked) {
-    const all = Array.from({ length: end - start + 1 }, (_, offset) => start + offset);
-    const visited = all.filter((index) => known.visited[index]);
-    if (visited.every((index) => inView.get(known)?.has(index) || !known.lines[index]?.trim())) continue;
-    const lines = visited.filter(known.mayShow);
+    const chosen = selection.get(known) ?? new Set();
+    const isNews = (index: number): boolean => known.visited[index] === 1 && !chosen.has(index);
+    const isMissed = (index: number): boolean => !inView.get(known)?.has(index) && Boolean(known.lines[index]?.trim());
+    if (!indexes(start, end).filter(isNews).some(isMissed)) continue;
+    const before = indexes(start - CLOSED_GAP_LINES - 1, start).findLast((index) => chosen.has(index)) ?? start;
+    const after = indexes(end, end + CLOSED_GAP_LINES + 1).find((index) => chosen.has(index)) ?? end;
+    const lines = indexes(before, after).filter(isNews).filter(known.mayShow);
     const label = RANGE_LABEL_TOKENS + (selection.has(known) ? 0 : FILE_LABEL_TOKENS);
     const tokens = label + estimateTokens(lines.map((index) => known.lines[index]).join("\n"));
     if (lines.length === 0 || tokens > budgetTokens / 2) continue;
     if (tokens > left) break;
     left -= tokens;
-    selection.set(known, new Set([...(selection.get(known) ?? []), ...lines]));
+    selection.set(known, new Set([...chosen, ...lines]));
   }
   return selection;
 }
