@@ -38,6 +38,7 @@ export class Compartments {
   #rootId: string;
   #ofTree: StoredCompartment[] = [];
   #anchorIds = new Set<string>();
+  #deepestAnchorTag = 0;
   #lastId = 0;
   #shown: { chain: Compartment[]; runs: Range[] } | undefined;
 
@@ -83,12 +84,13 @@ export class Compartments {
   }
 
   /** A message was deleted, reworded or brought back. Digests stand in for what no longer applies. */
-  retractionsChanged(): void {
-    this.#shown = undefined;
+  retractionChanged(tag: number): void {
+    if (tag <= this.#deepestAnchorTag) this.#shown = undefined;
   }
 
   /** The store has deleted these. */
   forget(ids: readonly number[]): void {
+    if (ids.length === 0) return;
     this.#ofTree = this.#ofTree.filter(({ id }) => !ids.includes(id));
     this.#shown = undefined;
   }
@@ -101,6 +103,7 @@ export class Compartments {
   #add(compartment: StoredCompartment): void {
     this.#ofTree.push(compartment);
     this.#anchorIds.add(compartment.entryId);
+    this.#deepestAnchorTag = Math.max(this.#deepestAnchorTag, compartment.entryTag);
     this.#shown = undefined;
   }
 }

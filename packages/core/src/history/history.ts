@@ -241,7 +241,7 @@ export class History {
   #noteRetraction({ tag, row }: Entry): void {
     if (row.retraction) this.#retractions.set(tag, row.retraction);
     else this.#retractions.delete(tag);
-    this.compartments.retractionsChanged();
+    this.compartments.retractionChanged(tag);
   }
 
   #saveChanges(changed: readonly Entry[], retractedFrom: number | undefined): void {
@@ -292,7 +292,7 @@ export class History {
       const others = this.#byKey.get(row.key)?.filter((entry) => entry.tag <= length) ?? [];
       if (others.length > 0) this.#byKey.set(row.key, others);
       else this.#byKey.delete(row.key);
-      if (this.#retractions.delete(row.tag)) this.compartments.retractionsChanged();
+      if (this.#retractions.delete(row.tag)) this.compartments.retractionChanged(row.tag);
       this.tokens -= row.tokens;
       this.compartments.moved(row.id);
     }
