@@ -219,6 +219,8 @@ class Simulation {
     }
     if (this.#strikes("system", 0.08)) {
       this.#pastWasEdited = true;
+      // A new fork has sent no system prompt that it could compare this one with.
+      this.#mayRefuse.thinking ||= !(await this.#chat.session()).state.last;
       this.#chat.fixedText += " Today is another day.";
       this.#previous = [];
     }
