@@ -1,5 +1,5 @@
-import type { Session } from "@magic-context/core";
 import { compact } from "@magic-context/core/commands/compact";
+import type { ManagedChat } from "./runtime.ts";
 import { bar, type Controller } from "./screen.ts";
 
 const ALIASES: Record<string, string> = { compress: "compact", usage: "ctx-status" };
@@ -15,9 +15,9 @@ export function parseCommand(text: string): Typed | undefined {
   return name ? { name: ALIASES[name] ?? name, input: input.trim() } : undefined;
 }
 
-async function compactWithProgress(ctl: Controller, session: Session): Promise<string> {
+async function compactWithProgress(ctl: Controller, { engine, session }: ManagedChat): Promise<string> {
   const status = ctl.createStatus({ status: "loading", text: "Compacting" });
-  const text = await compact(session, ctl.abortSignal, (done, all) =>
+  const text = await compact(await engine.invocation(session.view), ctl.abortSignal, (done, all) =>
     status.setText(`Summarising ${bar(done / all)} ${done} of ${all} entries`),
   );
   if (!ctl.abortSignal.aborted) {
@@ -26,19 +26,19 @@ async function compactWithProgress(ctl: Controller, session: Session): Promise<s
   }
   status.setState({ status: "canceled", text });
   // The app may draw nothing more once it has cancelled, so the next reply says it too.
-  setImmediate(() => session.notify("info", text));
+  setImmediate(() => engine.notify({ level: "info", text, sessionId: session.view.id }));
   return "";
 }
 
 /** Shows its output, and returns the prompt for the model, if it has one. */
-export async function runCommand(ctl: Controller, session: Session, typed: Typed): Promise<string | undefined> {
-  const { engine, id, modelId } = session;
+export async function runCommand(ctl: Controller, chat: ManagedChat, typed: Typed): Promise<string | undefined> {
+  const { engine, session } = chat;
   const command = engine.commands.find(({ name }) => name === typed.name);
   const names = [...engine.commands.map(({ name }) => name), "compact", ...Object.keys(ALIASES)];
   const { text, prompt } = command
-    ? await engine.runCommand(command, typed.input, { id, modelId })
+    ? await engine.runCommand(command, typed.input, session.view)
     : typed.name === "compact"
-      ? { text: await compactWithProgress(ctl, session) }
+      ? { text: await compactWithProgress(ctl, chat) }
       : { text: `There is no /${typed.name}. The commands are /${names.join(", /")}.` };
   // Markdown joins lines that do not end in two spaces.
   if (text) ctl.createContentBlock({ includeInContext: false }).appendText(text.replaceAll("\n", "  \n"));

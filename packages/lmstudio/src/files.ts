@@ -1,9 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import type { FileHandle } from "@lmstudio/sdk";
-import { type Attachment, type Message, messageOf, type Session } from "@magic-context/core";
+import { type Attachment, type Message, messageOf } from "@magic-context/core";
 import { findEntries, readMessage } from "@magic-context/core/store/entries";
 import { element } from "@magic-context/core/text/markup";
+import type { ManagedChat } from "./runtime.ts";
 import { type Controller, say } from "./screen.ts";
 import type { Item } from "./transcript.ts";
 
@@ -30,15 +31,15 @@ async function read(file: FileHandle, ctl: Controller): Promise<{ text?: string;
   }
 }
 
-const archived = ({ engine, projectId }: Session, item: Item): Message | undefined =>
-  engine.store.read((db) => readMessage(db, findEntries(db, projectId, item)[0]?.id ?? ""));
+const archived = ({ engine, session }: ManagedChat, item: Item): Message | undefined =>
+  engine.store.read((db) => readMessage(db, findEntries(db, session.view.projectId, item)[0]?.id ?? ""));
 
 /**
  * The app keeps only what was typed. The archive has what was sent with it, a briefing or the text of files, so a file
  * is parsed once, and its text outlives it. Only the message that is being answered gets another try at a file.
  */
-export async function restoreOrRead(item: Item, isAsked: boolean, ctl: Controller, session?: Session): Promise<void> {
-  const kept = session && archived(session, item);
+export async function restoreOrRead(item: Item, isAsked: boolean, ctl: Controller, chat?: ManagedChat): Promise<void> {
+  const kept = chat && archived(chat, item);
   const sent = isAsked && kept?.attachments?.length !== item.files?.length ? undefined : kept;
   const parts = sent ? [] : await Promise.all((item.files ?? []).map((file) => read(file, ctl)));
   const attachments = sent?.attachments ?? parts.flatMap(({ attachment }) => attachment ?? []);

@@ -3,7 +3,7 @@ import { runCommand } from "./commands.ts";
 import { restoreOrRead } from "./files.ts";
 import { modelIdOf } from "./models.ts";
 import { writeReply } from "./reply.ts";
-import type { Runtime } from "./runtime.ts";
+import type { ManagedChat, Runtime } from "./runtime.ts";
 import { type Controller, say } from "./screen.ts";
 import { CHAT_FORM, GLOBAL_FORM } from "./settings.ts";
 import { dialect, type Item, Transcript } from "./transcript.ts";
@@ -19,7 +19,7 @@ export async function handleMessage(ctl: Controller, runtime: Runtime): Promise<
   const { gate } = runtime;
   const pauseMs = ctl.getGlobalPluginConfig(GLOBAL_FORM).get("idleSeconds") * 1000;
   let release = gate.hold();
-  let session: Session | undefined;
+  let chat: ManagedChat | undefined;
   try {
     const source = await ctl.tokenSource();
     const transcript = new Transcript(
@@ -28,29 +28,30 @@ export async function handleMessage(ctl: Controller, runtime: Runtime): Promise<
       ctl.getPluginConfig(CHAT_FORM).get("resultTokens"),
     );
     const { items, command, asked } = transcript;
-    session = await runtime.enter(ctl, items, modelIdOf(source.identifier));
+    chat = await runtime.enter(ctl, items, modelIdOf(source.identifier));
+    const session = chat?.session;
     // A command that is sent again gets a new briefing.
     for (const item of items)
-      if (item.files) await restoreOrRead(item, item === asked, ctl, command && item === asked ? undefined : session);
+      if (item.files) await restoreOrRead(item, item === asked, ctl, command && item === asked ? undefined : chat);
 
     if (command) {
-      if (!session) return say(ctl, 'Magic Context is off: its settings say "enabled": false.');
+      if (!chat) return say(ctl, 'Magic Context is off: its settings say "enabled": false.');
       observe(session, asked ? items.slice(0, -1) : items, -1);
       // Here the user is waiting for background work.
       release(0);
-      const prompt = await runCommand(ctl, session, command).finally(() => {
+      const prompt = await runCommand(ctl, chat, command).finally(() => {
         release = gate.hold();
       });
       if (!prompt || !asked) return;
       asked.text = prompt + asked.text.slice(command.input.length);
     }
     const last = items.length - 1;
-    await writeReply(ctl, source, transcript, session).finally(() => observe(session, items, last));
-    void session?.historian.start();
+    await writeReply(ctl, source, transcript, chat).finally(() => observe(session, items, last));
+    void session?.controls.historian.start();
   } finally {
     runtime.leave(ctl);
     // The app ends a plugin without warning.
-    session?.engine.store.commitNow();
+    chat?.engine.store.commitNow();
     release(pauseMs);
   }
 }

@@ -1,10 +1,9 @@
-import type { Session } from "@magic-context/core";
-import { promptSize } from "@magic-context/core/commands/flush";
 import { offerWithin } from "@magic-context/core/engine/offer";
 import { formatTokens, plural } from "@magic-context/core/text/format";
 import { usageTool } from "@magic-context/core/tools/usage";
 import { describeSource, isModel, type Source, usageOf } from "./models.ts";
 import { Requests } from "./requests.ts";
+import type { ManagedChat } from "./runtime.ts";
 import { bar, type Controller, Drawing, say, shortError } from "./screen.ts";
 import { CHAT_FORM } from "./settings.ts";
 import { startOtherTools, Toolbox } from "./tools.ts";
@@ -46,31 +45,32 @@ async function runRounds(ctl: Controller, transcript: Transcript, requests: Requ
   say(ctl, `Stopped at the limit of ${plural(mostRounds, "tool round")}. Say "continue" to go on.`);
 }
 
-/** There is no session where the settings turn us off, and the chat is then sent whole. */
+/** There is no `chat` where the settings turn us off, and the chat is then sent whole. */
 export async function writeReply(
   ctl: Controller,
   source: Source,
   transcript: Transcript,
-  session?: Session,
+  chat?: ManagedChat,
 ): Promise<void> {
+  const { engine, session } = chat ?? {};
   const model = await describeSource(source);
   const usesTools = !isModel(source) || source.trainedForToolUse;
   if (!usesTools && session) {
     const text = `${source.identifier} is not trained for tools, so it gets none. Long chats still fold.`;
-    session.engine.notifyOnce(session.id + text, { level: "info", sessionId: session.id, text });
+    engine?.notifyOnce(session.view.id + text, { level: "info", sessionId: session.view.id, text });
   }
   using others = usesTools ? await startOtherTools(ctl) : undefined;
-  const windowTokens = session?.planner.limits(model).windowTokens ?? 0;
-  const all = { guidance: session?.engine.guidance ?? "", tools: [...(session?.engine.tools ?? []), usageTool] };
+  const windowTokens = session?.view.limits(model).windowTokens ?? 0;
+  const all = { guidance: engine?.guidance ?? "", tools: [...(engine?.tools ?? []), usageTool] };
   const { guidance, tools } = offerWithin(all, usesTools ? windowTokens : 0);
-  const toolbox = new Toolbox(ctl, session, tools, others?.tools ?? []);
+  const toolbox = new Toolbox(ctl, chat, tools, others?.tools ?? []);
   const system = [transcript.system, guidance].filter(Boolean).join("\n\n");
-  session?.noteSystemPrompt(system);
+  session?.describe({ systemPrompt: system });
   const requests = new Requests(ctl, source, { session, model, system, definitions: toolbox.definitions });
   await runRounds(ctl, transcript, requests, toolbox);
 
-  if (!session?.state.last || !ctl.getPluginConfig(CHAT_FORM).get("meter")) return;
-  const tokens = promptSize(session);
+  if (!session?.view.state.last || !ctl.getPluginConfig(CHAT_FORM).get("meter")) return;
+  const tokens = session.view.promptTokens;
   const meter = `${bar(tokens / windowTokens)} ${formatTokens(tokens)} of ${formatTokens(windowTokens)} tokens`;
   say(ctl, `Prompt ${meter}`, "info");
 }

@@ -1,6 +1,5 @@
 import type { Chat, LLMTool } from "@lmstudio/sdk";
 import { type Model, messageOf, type Session } from "@magic-context/core";
-import { prepareExactly } from "@magic-context/core/engine/exact-fit";
 import { described } from "@magic-context/core/history/entry";
 import { parseOverflow } from "@magic-context/core/providers/overflow";
 import { sumOf } from "@magic-context/core/text/numbers";
@@ -63,8 +62,16 @@ export class Requests {
     const { model, system, definitions } = this.#frame;
     const fixedText = system + JSON.stringify(definitions);
     this.#fixedTokens ??= (await this.#count(SHORTEST)) ?? estimateTokens(fixedText);
-    const counter = { fixedTokens: this.#fixedTokens, count: (prompt: Messages) => this.#count(prompt) };
-    return prepareExactly(session, { messages, dialect, model, fixedText }, counter);
+    const count = (prompt: Messages): Promise<number | undefined> => this.#count(prompt);
+    const prompt = await session.prepare({
+      messages,
+      dialect,
+      model,
+      fixedText,
+      fixedTokens: this.#fixedTokens,
+      count,
+    });
+    return prompt.isTooLarge ? undefined : prompt;
   }
 
   /** A template leaves images out, so theirs is an estimate. */

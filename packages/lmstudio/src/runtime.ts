@@ -1,5 +1,5 @@
 import type { LMStudioClient } from "@lmstudio/sdk";
-import { type Engine, type Host, type Notice, type Session, startEngine } from "@magic-context/core";
+import { type Engine, type Engines, type Host, type Notice, type Session, startEngines } from "@magic-context/core";
 import { IdleGate } from "@magic-context/core/background/idle";
 import type { Settings } from "@magic-context/core/config/schema";
 import { identifyChat, projectFolderOf } from "./identity.ts";
@@ -8,22 +8,30 @@ import { type Controller, say } from "./screen.ts";
 import { GLOBAL_FORM } from "./settings.ts";
 import type { Item } from "./transcript.ts";
 
+/** A chat that the settings leave us on for. */
+export interface ManagedChat {
+  engine: Engine;
+  session: Session;
+}
+
 /** What outlives one reply. */
 export class Runtime {
   readonly gate: IdleGate = new IdleGate();
-  #engines = new Map<string, { engine: Engine; fromFiles: Settings } | undefined>();
+  #engines: Engines | undefined;
+  /** Each engine's settings before the app's form was laid over them. */
+  #fromFiles = new WeakMap<Engine, Settings>();
   /** The replies being written. Between them there is nowhere to show a notice. */
   #screens = new Map<Controller, string>();
   #notices: Notice[] = [];
 
   /** Undefined where the settings turn us off. Call `leave` when the reply has ended. */
-  async enter(ctl: Controller, items: readonly Item[], modelId: string): Promise<Session | undefined> {
+  async enter(ctl: Controller, items: readonly Item[], modelId: string): Promise<ManagedChat | undefined> {
     const engine = this.#engineFor(ctl);
     if (!engine) return undefined;
     const chat = await identifyChat(ctl, engine, items);
     this.#screens.set(ctl, chat.id);
     this.#showNotices();
-    return engine.session({ ...chat, modelId });
+    return { engine, session: await engine.session({ ...chat, modelId }) };
   }
 
   leave(ctl: Controller): void {
@@ -31,13 +39,11 @@ export class Runtime {
   }
 
   #engineFor(ctl: Controller): Engine | undefined {
-    const folder = projectFolderOf(ctl);
-    if (!this.#engines.has(folder)) {
-      const engine = startEngine(this.#hostOn(ctl.client), folder);
-      this.#engines.set(folder, engine && { engine, fromFiles: structuredClone(engine.settings) });
-    }
-    const { engine, fromFiles } = this.#engines.get(folder) ?? {};
-    if (!engine || !fromFiles) return undefined;
+    this.#engines ??= startEngines(this.#hostOn(ctl.client));
+    const engine = this.#engines.for(projectFolderOf(ctl));
+    if (!engine) return undefined;
+    const fromFiles = this.#fromFiles.get(engine) ?? structuredClone(engine.settings);
+    this.#fromFiles.set(engine, fromFiles);
     const form = ctl.getGlobalPluginConfig(GLOBAL_FORM);
     const historian = form.get("historianModel").trim();
     engine.settings.historian.model = historian ? modelIdOf(historian) : fromFiles.historian.model;

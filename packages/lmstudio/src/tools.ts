@@ -1,7 +1,8 @@
 import type { LLMTool, LLMToolParameters, ToolCallRequest } from "@lmstudio/sdk";
-import { copiedPlaceholder, jsonSchemaOf, messageOf, type Session, type Tool } from "@magic-context/core";
+import { copiedPlaceholder, jsonSchemaOf, messageOf, type Tool } from "@magic-context/core";
 import { formatTokens } from "@magic-context/core/text/format";
 import { estimateTokens } from "@magic-context/core/text/tokens";
+import type { ManagedChat } from "./runtime.ts";
 import { type Controller, type Drawing, say } from "./screen.ts";
 import { CHAT_FORM } from "./settings.ts";
 
@@ -32,15 +33,15 @@ export const startOtherTools = (ctl: Controller): Promise<OtherTools | undefined
 export class Toolbox {
   readonly definitions: LLMTool[];
   #ctl: Controller;
-  #session: Session | undefined;
+  #chat: ManagedChat | undefined;
   #own: readonly Tool[];
   #remote: Map<string, RemoteTool>;
   #spentTokens = 0;
   #budgetSaid = false;
 
-  constructor(ctl: Controller, session: Session | undefined, own: readonly Tool[], remote: readonly RemoteTool[]) {
+  constructor(ctl: Controller, chat: ManagedChat | undefined, own: readonly Tool[], remote: readonly RemoteTool[]) {
     this.#ctl = ctl;
-    this.#session = session;
+    this.#chat = chat;
     this.#own = own;
     // Of two with one name the later serves, as in the app. In order of name, they keep the prompt's start the same.
     this.#remote = new Map(remote.toSorted((a, b) => a.name.localeCompare(b.name)).map((tool) => [tool.name, tool]));
@@ -103,7 +104,7 @@ export class Toolbox {
 
   #runOwn({ name, arguments: input }: Call): Promise<string> {
     const tool = this.#own.find((own) => own.name === name);
-    if (tool && this.#session) return this.#session.engine.runTool(tool, input, this.#session);
+    if (tool && this.#chat) return this.#chat.engine.runTool(tool, input, this.#chat.session.view);
     const names = this.definitions.map((known) => known.function.name).join(", ");
     throw new Error(`there is no tool "${name}". The tools are: ${names || "none"}.`);
   }

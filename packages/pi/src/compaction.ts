@@ -32,7 +32,7 @@ export function compactionOf(
   branch: readonly SessionEntry[],
   keptFromId?: string,
 ): CompactionResult<Details> | undefined {
-  const { path, tokens } = session.history;
+  const { path, tokens } = session.view.history;
   const keptFrom = branch.findIndex(({ id }) => id === keptFromId);
   const keptKey = keptFrom < 0 ? undefined : branch.slice(keptFrom).map(placedKeyOf).find(Boolean);
   const keptTag = path.findLast(({ row }) => row.key === keptKey)?.tag ?? 1;
@@ -44,12 +44,13 @@ export function compactionOf(
 
 /** Once the history has outgrown the window, lets Pi stop copying what a fold has removed, and open it without us. */
 export function recordFold(ctx: ExtensionContext, session: Session, model: Model): void {
-  const { history, planner } = session;
-  const { windowTokens } = planner.limits(model);
+  const { view } = session;
+  const { history } = view;
+  const { windowTokens } = view.limits(model);
   if (history.tokens <= windowTokens) return;
   const branch = branchOf(ctx);
   const marked = branch.findLast((entry) => entry.type === "compaction")?.details as Partial<Details> | undefined;
-  const leaving = entriesIn(history.path, marked?.firstKeptTag ?? planner.firstLiveTag, planner.plan.tailStart - 1);
+  const leaving = entriesIn(history.path, marked?.firstKeptTag ?? view.firstLiveTag, view.plan.tailStart - 1);
   if (sumOf(leaving, ({ tokens }) => tokens) < windowTokens * LEAST_MARKED_SHARE) return;
   const compaction = compactionOf(session, model, branch);
   if (!compaction) return;

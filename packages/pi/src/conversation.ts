@@ -49,7 +49,7 @@ export class Conversation {
   /** Brings the history up to Pi's current branch, between requests. */
   async catchUp(): Promise<Session> {
     const session = await this.engine.session({ ...this.info, title: this.pi.getSessionName() });
-    const newestKey = session.history.newest?.row.key ?? "";
+    const newestKey = session.view.history.newest?.row.key ?? "";
     const news = branchOf(this.ctx, (entry) => placedKeyOf(entry) === newestKey);
     const whole = !news[0]?.parentId;
     if (!session.observe(readBranch(news), { whole })) session.observe(readBranch(branchOf(this.ctx)), { whole: true });

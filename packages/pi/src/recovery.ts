@@ -19,7 +19,7 @@ export function recoverFromRefusals(conversation: Conversation): void {
     if (reply?.stopReason !== "error") return;
     const session = await conversation.session();
     const retry = session.onProviderError(reply.errorMessage ?? "");
-    refusal = { retry, isOverflow: session.state.demand === "overflow" };
+    refusal = { retry, isOverflow: session.view.state.demand === "overflow" };
     if (retry) pi.sendMessage(RETRY, { triggerTurn: true, deliverAs: "steer" });
   });
 
@@ -28,9 +28,13 @@ export function recoverFromRefusals(conversation: Conversation): void {
     const gaveUp = reason === "overflow" && refusal?.isOverflow && !refusal.retry;
     if (reason === "threshold" || gaveUp) return { cancel: true };
     const session = await conversation.catchUp();
-    if (reason === "manual") session.flush();
+    if (reason === "manual") await session.controls.flush();
     if (event.customInstructions)
-      session.notify("info", "No model writes this summary, so the instructions were not used.");
+      conversation.engine.notify({
+        level: "info",
+        text: "No model writes this summary, so the instructions were not used.",
+        sessionId: session.view.id,
+      });
     const compaction = compactionOf(
       session,
       conversation.model,

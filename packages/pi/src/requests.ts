@@ -50,7 +50,7 @@ export function manageRequests(conversation: Conversation): void {
     const summary = list.find((message) => message.role === "compactionSummary")?.summary;
     const messages = list.filter((message) => message.role !== "compactionSummary" && !isRetry(message));
     const system = ctx.getSystemPrompt();
-    session.noteSystemPrompt(system);
+    session.describe({ systemPrompt: system });
     const { records, tail, folded } = await session.prepare({
       messages,
       model,
@@ -58,12 +58,12 @@ export function manageRequests(conversation: Conversation): void {
       compaction: summary === undefined ? undefined : { summary, fullHistory: async () => messagesOn(branchOf(ctx)) },
       fixedText: system + toolsText(conversation),
     });
-    const { windowTokens, usableTokens } = session.planner.limits(model);
+    const { windowTokens, usableTokens } = session.view.limits(model);
     outputTokens = Math.min(windowTokens - usableTokens, LEAST_OUTPUT_TOKENS, model.outputTokens ?? Infinity);
     lastStableRecord = records.findLast(({ stable }) => stable)?.text;
 
     // A command may have folded since the last request.
-    const { tailStart } = session.planner.plan;
+    const { tailStart } = session.view.plan;
     if (folded || tailStart > lastTailStart) engine.guarded("recording a fold", () => recordFold(ctx, session, model));
     lastTailStart = tailStart;
 
@@ -76,7 +76,7 @@ export function manageRequests(conversation: Conversation): void {
     const payload = event.payload as Payload;
     if (lastStableRecord) addBreakpoint(payload, lastStableRecord);
     // With no `context` event before it, Pi is sending the last request again to keep the cache warm.
-    if (outputTokens === undefined) return (await conversation.session()).cacheRefreshed();
+    if (outputTokens === undefined) return (await conversation.session()).onCacheRefresh();
     ensureOutputRoom(payload, outputTokens);
     outputTokens = undefined;
     dropsThinking.set(selection(), dropsStaleThinking(payload));

@@ -1,4 +1,4 @@
-import { type Engine, type Host, startEngine } from "@magic-context/core";
+import { type Engine, type Host, startEngines } from "@magic-context/core";
 import { ifInTime } from "@magic-context/core/background/waiting";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
@@ -10,7 +10,6 @@ const DELETION_WAIT_MS = 500;
 class Runtime {
   #seats: Seat[] = [];
   #seated = Promise.withResolvers<Seat>();
-  #engines = new Map<string, Engine | undefined>();
   #closing = Promise.withResolvers<void>();
   #deletions: Promise<void>[] = [];
   #host: Host = {
@@ -35,14 +34,15 @@ class Runtime {
     },
   };
 
+  #engines = startEngines(this.#host);
+
   /** Undefined where the settings turn us off. */
   enter(seat: Seat): Engine | undefined {
     const { cwd, sessionManager } = seat.ctx;
     this.#seats.push(seat);
     this.#seated.resolve(seat);
     this.#seated = Promise.withResolvers();
-    if (!this.#engines.has(cwd)) this.#engines.set(cwd, startEngine(this.#host, cwd));
-    const engine = this.#engines.get(cwd);
+    const engine = this.#engines.for(cwd);
     if (!engine) return undefined;
     engine.guarded("deleting unsaved sessions", () => deleteLeftovers(engine));
     if (!sessionManager.getSessionFile()) this.#deletions.push(deleteAfter(engine, seat.id, this.#closing.promise));
@@ -53,12 +53,12 @@ class Runtime {
   async leave(seat: Seat, closing: boolean): Promise<void> {
     this.#seats = this.#seats.filter((other) => other !== seat);
     if (!closing || this.#seats.length > 0) return;
-    const engines = [...this.#engines.values()];
-    this.#engines.clear();
+    const engines = this.#engines;
+    this.#engines = startEngines(this.#host);
     this.#closing.resolve();
     this.#closing = Promise.withResolvers();
     await ifInTime(DELETION_WAIT_MS, Promise.all(this.#deletions.splice(0)));
-    await Promise.allSettled(engines.map((engine) => engine?.close()));
+    await engines.close();
   }
 
   #seatOf(sessionId: string | undefined): Seat | undefined {

@@ -5,7 +5,7 @@ import {
   copiedPlaceholder,
   type Engine,
   type SessionInfo,
-  startEngine,
+  startEngines,
 } from "@magic-context/core";
 import { ifInTime } from "@magic-context/core/background/waiting";
 import { HiddenCalls, type HiddenSessions } from "./hidden-calls.ts";
@@ -39,7 +39,8 @@ export function startRuntime(
 ): Runtime | undefined {
   const toasts = new Toasts(showToast);
   const calls = new HiddenCalls(hidden);
-  const engine = startEngine({ name: "opencode", models: calls, notify: (notice) => toasts.add(notice) }, directory);
+  const engines = startEngines({ name: "opencode", models: calls, notify: (notice) => toasts.add(notice) });
+  const engine = engines.for(directory);
   if (!engine) return undefined;
   const closing = new AbortController();
   if (!engine.settings.keep_subagents) {
@@ -76,7 +77,7 @@ export function startRuntime(
       closing.abort();
       // The host may quit right after a turn, whose last reply belongs in the archive too.
       await ifInTime(CLOSING_WAIT_MS, caughtUp);
-      await engine.guardedAsync("closing", () => engine.close());
+      await engines.close();
     },
   };
 }

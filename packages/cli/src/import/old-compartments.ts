@@ -25,7 +25,7 @@ export async function importCompartments(
     const session = readSession(store.db, id);
     if (!session) return;
     outcome.projectIds.add(session.projectId);
-    const { path, chain, retracted } = new History(store, session, log);
+    const { path, chain, retracted } = new History(session, { store: store, log: log, clock: Date.now });
     const tags = new Map(path.map(({ row }) => [row.key, row.tag]));
     const taken: Range[] = [...chain];
     let lastEnd = 0;

@@ -69,7 +69,11 @@ async function archive({ store, log }: Workspace, host: string, past: PastSessio
     createdAt: past.createdAt || (messages[0]?.time ?? 0),
   };
   let failure: unknown;
-  const history = new History(store, row, { ...log, error: (_, cause) => (failure ??= cause) });
+  const history = new History(row, {
+    store,
+    clock: Date.now,
+    log: { ...log, error: (_, cause) => (failure ??= cause) },
+  });
   // Only a copy that goes on from, or is newer than, what we hold may move it. An old backup must not undo turns.
   const head = history.newest?.message;
   const headAt = messages.findLastIndex(({ key }) => key === head?.key);

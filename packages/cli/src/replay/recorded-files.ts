@@ -44,9 +44,11 @@ export function playCall(folder: Folder, call: ToolCall, output: string): void {
 /** Files in memory, in a folder without git. */
 export class RecordedFiles implements Files, Folder {
   #directory: string;
+  #clock: () => number;
   #files = new Map<string, FileText>();
 
-  constructor(directory: string) {
+  constructor(directory: string, clock: () => number) {
+    this.#clock = clock;
     this.#directory = directory;
   }
 
@@ -65,6 +67,6 @@ export class RecordedFiles implements Files, Folder {
   write(path: string, text: string | undefined): void {
     const name = nameOf(path, this.#directory);
     if (text === undefined) this.#files.delete(name);
-    else this.#files.set(name, fileText(text, Date.now()));
+    else this.#files.set(name, fileText(text, this.#clock()));
   }
 }

@@ -44,16 +44,26 @@ export function modelsFor(
   return [...new Set([agent.model ?? sessionModel ?? [], agent.fallback_models].flat())];
 }
 
+interface CallOptions {
+  models: Models;
+  store: Store;
+  settings: Settings;
+  log: Log;
+  clock: () => number;
+}
+
 /** Every background call goes through here: it is capped by the day, timed out, and recorded. */
 export class BackgroundCalls {
   #models: Models;
   #store: Store;
   #settings: Settings;
   #log: Log;
+  #clock: () => number;
   #closing = new AbortController();
   #withoutSystemRole = new Set<string>();
 
-  constructor(models: Models, store: Store, settings: Settings, log: Log) {
+  constructor({ models, store, settings, log, clock }: CallOptions) {
+    this.#clock = clock;
     this.#models = models;
     this.#store = store;
     this.#settings = settings;
@@ -91,7 +101,7 @@ export class BackgroundCalls {
   }
 
   async #ask<T>(question: Question<T>, cancel: AbortSignal, yielded?: AbortSignal): Promise<Answer<T>> {
-    const at = Date.now();
+    const at = this.#clock();
     const cap = this.#settings.background_tokens_per_day;
     const promptTokens = estimateTokens(question.system) + estimateTokens(question.prompt);
     if (this.#store.read((db) => backgroundTokensSince(db, at - DAY_MS)) + promptTokens > cap) {
@@ -134,7 +144,7 @@ export class BackgroundCalls {
       model,
       ...usage,
       ...priced(usage, known ?? { id: model }),
-      ms: Date.now() - at,
+      ms: this.#clock() - at,
       outcome: answer.outcome,
       error,
     };

@@ -1,14 +1,14 @@
 import { untilAborted } from "../background/waiting.ts";
-import type { Command } from "../engine/feature.ts";
+import type { Command } from "../session/feature.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
 import { element } from "../text/markup.ts";
 
 export const augCommand: Command = {
   name: "ctx-aug",
   description: "Send a prompt with a briefing from memory and earlier sessions",
-  async run(prompt, session) {
+  async run(prompt, { session, services: owner }) {
     if (!prompt) throw new Refusal("Give the prompt after the command: /ctx-aug why does the build fail?");
-    const { engine: owner, projectId } = session;
+    const { projectId } = session;
     const timeoutMs = owner.settings.sidekick.timeout_ms;
     const signal = AbortSignal.timeout(timeoutMs);
     try {

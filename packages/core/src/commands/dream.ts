@@ -1,7 +1,8 @@
 import { ifInTime } from "../background/waiting.ts";
-import type { Command } from "../engine/feature.ts";
-import type { Session } from "../engine/session.ts";
 import { describeUndone, undoDream } from "../memory/editor.ts";
+import type { Services } from "../services.ts";
+import type { Command } from "../session/feature.ts";
+import type { SessionView } from "../session/view.ts";
 import { type DreamRun, listDreamRuns } from "../store/dreams.ts";
 import { changesOfRun } from "../store/memories.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
@@ -9,28 +10,28 @@ import { messageOf, Refusal } from "../text/errors.ts";
 /** A dream that ends within this is reported as the command's reply. */
 const REPLY_WAIT_MS = 8000;
 
-function undo({ engine, projectId }: Session): Promise<string> {
-  return engine.store.write((db) => {
+function undo(services: Services, projectId: string): Promise<string> {
+  return services.store.write((db) => {
     const run = listDreamRuns(db, projectId).find(({ id }) => changesOfRun(db, id).length > 0);
     if (!run) throw new Refusal("No dream has changed this project's memory.");
     return `Dream ${run.id} is undone: ${describeUndone(undoDream(db, projectId, run.id))}`;
   });
 }
 
-export const dreamCommand = (dream: (session: Session) => Promise<DreamRun | undefined>): Command => ({
+export const dreamCommand = (dream: (session: SessionView) => Promise<DreamRun | undefined>): Command => ({
   name: "ctx-dream",
   description: 'Tidy the project\'s memory now. "undo" takes back the last dream',
-  async run(input, session) {
-    if (input === "undo") return { text: await undo(session) };
+  async run(input, { session, services }) {
+    if (input === "undo") return { text: await undo(services, session.projectId) };
     if (input) throw new Refusal('/ctx-dream takes nothing, or "undo".');
     const { describeRun } = await import("../dreamer/run.ts");
     const report = dream(session)
       .then((run) =>
-        run ? session.engine.store.read((db) => describeRun(db, run)) : "This project is being dreamt of already.",
+        run ? services.store.read((db) => describeRun(db, run)) : "This project is being dreamt of already.",
       )
       .catch((error) => `The dream failed: ${messageOf(error)}`);
     const text = await ifInTime(REPLY_WAIT_MS, report);
-    if (!text) void report.then((late) => session.notify("info", late));
+    if (!text) void report.then((late) => services.notify({ level: "info", text: late, sessionId: session.id }));
     return { text: text ?? "The dreamer is at work, and will report here. You can carry on." };
   },
 });

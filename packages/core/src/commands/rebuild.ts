@@ -1,33 +1,35 @@
-import type { Command, CommandResult } from "../engine/feature.ts";
-import type { Session } from "../engine/session.ts";
-import { describeCost, unsummarised } from "../engine/upgrade.ts";
+import { unsummarised } from "../historian/upgrade.ts";
 import { gapsIn } from "../history/chain.ts";
 import { stepEnd, stepStart } from "../history/entry.ts";
+import type { Command, CommandResult, Invocation } from "../session/feature.ts";
+import type { SessionView } from "../session/view.ts";
 import type { Range } from "../store/compartments.ts";
 import { Refusal } from "../text/errors.ts";
 import { plural } from "../text/format.ts";
 import { parseRanges } from "../text/ranges.ts";
 
-async function rebuild(session: Session, input: string, ranges: () => Range[]): Promise<CommandResult> {
-  const { engine, historian, state } = session;
+async function rebuild(
+  { session, controls: { historian }, services }: Invocation,
+  input: string,
+  ranges: (session: SessionView) => Range[],
+): Promise<CommandResult> {
+  const { state } = session;
   if (input === "stop") {
     if (!state.rebuild && !historian.running) return { text: "No summaries are being written." };
-    state.rebuild = undefined;
-    session.save();
+    historian.setRebuild(undefined);
     await historian.cancel();
     return { text: `Stopped, keeping ${plural(historian.finishedChunks, "finished chunk")}.` };
   }
-  if (engine.settings.historian.disable) {
+  if (services.settings.historian.disable) {
     throw new Refusal("The historian is off. Remove historian.disable from the settings.");
   }
   if (!state.last) throw new Refusal("Send one message first, so that the session's history and model are known.");
   const resumed = state.rebuild !== undefined && input === "";
-  const wanted = (resumed && state.rebuild) || { generation: Date.now(), ranges: ranges() };
+  const wanted = (resumed && state.rebuild) || { generation: services.clock(), ranges: ranges(session) };
   const left = session.history.compartments.unwritten(wanted);
   if (left.length === 0) return { text: "There is nothing to summarise." };
-  state.rebuild = wanted;
-  session.save();
-  const cost = describeCost(session, left, await engine.calls.model(historian.models[0] ?? ""));
+  historian.setRebuild(wanted);
+  const cost = await historian.costOf(left);
   void historian.closeBreaker().then(
     () => historian.start(),
     () => {},
@@ -38,9 +40,12 @@ async function rebuild(session: Session, input: string, ranges: () => Range[]): 
 }
 
 /** Widened to whole compartments and steps, since only a whole one can be replaced. */
-function recompRanges(session: Session, input: string): Range[] {
+function recompRanges(session: SessionView, input: string): Range[] {
   const { chain, path } = session.history;
-  const all = { start: 1, end: Math.max(chain.at(-1)?.end ?? 0, unsummarised(session).at(-1)?.end ?? 0) };
+  const all = {
+    start: 1,
+    end: Math.max(chain.at(-1)?.end ?? 0, unsummarised(session.history, session.plan).at(-1)?.end ?? 0),
+  };
   if (!input) return [all];
   const around = (tag: number): Range =>
     chain.find(({ start, end }) => start <= tag && tag <= end) ?? {
@@ -57,11 +62,11 @@ function recompRanges(session: Session, input: string): Range[] {
 export const recompCommand: Command = {
   name: "ctx-recomp",
   description: "Write this session's summaries again: all, or a range of tags such as 1-200",
-  run: (input, session) => rebuild(session, input, () => recompRanges(session, input)),
+  run: (input, invocation) => rebuild(invocation, input, (session) => recompRanges(session, input)),
 };
 
 export const upgradeCommand: Command = {
   name: "ctx-session-upgrade",
   description: "Summarise the stretches that have only a digest or the host's summary",
-  run: (input, session) => rebuild(session, input, () => unsummarised(session)),
+  run: (input, invocation) => rebuild(invocation, input, ({ history, plan }) => unsummarised(history, plan)),
 };

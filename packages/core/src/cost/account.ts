@@ -15,6 +15,8 @@ export interface Terms {
   limits: { windowTokens: number };
   /** `scale` is the provider's tokens for each one of ours. */
   meter?: { fixedTokens: number; scale: number };
+  /** After a fold, our estimate of the records that it left as they were, and so in the cache. */
+  survivingTokens?: number;
 }
 
 const leftOutOf = (request?: SentRequest): number => (request ? request.unmanagedTokens - request.tokens : 0);
@@ -23,7 +25,8 @@ export function account(sent: SentRequest, terms: Terms, previous?: RequestRow, 
   const { tokens, cold, fold } = sent;
   const { fixedTokens = 0, scale = 1 } = terms.meter ?? {};
   const before = previous ? promptTokensOf(previous) : 0;
-  const expected = cold ? 0 : Math.round(Math.min(tokens, fold ? fixedTokens : before));
+  const cached = fold ? fixedTokens + scale * (terms.survivingTokens ?? 0) : before;
+  const expected = cold ? 0 : Math.round(Math.min(tokens, cached));
   const usage = reported ?? { input: 0, cacheRead: expected, cacheWrite: tokens - expected, output: 0 };
   const promptTokens = promptTokensOf(usage);
 

@@ -190,7 +190,7 @@ describe("a dream", () => {
   it("puts a habit in the profile only on enough separate sightings", async () => {
     await using own = await project();
     for (const text of ["Be brief.", "Shorter.", "Less text."]) await own.chat.turn(text);
-    const { path } = (await own.chat.session()).history;
+    const { path } = (await own.chat.view()).history;
     await own.store.write((db) => [0, 2, 4, 0].map((index, n) => insertObservation(db, path[index].id, `Habit ${n}`)));
     await own.dream('<habit ids="1,2,4">Likes emoji.</habit><habit ids="1,2,3">Wants brief answers.</habit>');
     expect(own.contents(PROFILE)).toEqual(["Wants brief answers."]);

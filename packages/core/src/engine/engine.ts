@@ -1,74 +1,63 @@
-import { BackgroundCalls } from "../background/calls.ts";
 import { ifInTime } from "../background/waiting.ts";
 import { conflictWarning } from "../config/conflicts.ts";
-import type { Settings } from "../config/schema.ts";
+import type { HostName } from "../config/paths.ts";
 import { DiskFiles } from "../files/disk.ts";
 import type { Files } from "../files/port.ts";
-import type { Log } from "../log.ts";
-import { identifyProject, type Project } from "../store/projects.ts";
+import type { ServiceOptions } from "../services.ts";
+import { Services } from "../services.ts";
+import { Contributions } from "../session/contributions.ts";
+import type { Command, CommandResult, Feature, FeatureMaker, Invocation, Tool } from "../session/feature.ts";
+import { Lessons } from "../session/lessons.ts";
+import { Session } from "../session/session.ts";
+import type { Project } from "../store/projects.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
-import { Store } from "../store/store.ts";
 import { messageOf, Refusal } from "../text/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { Command, CommandResult, Feature, Tool } from "./feature.ts";
-import type { Host, Notice, SessionInfo } from "./host.ts";
-import { Lessons } from "./lessons.ts";
-import { Session } from "./session.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
 const SESSIONS_IN_MEMORY = 12;
 const CLOSING_WAIT_MS = 500;
 
-export interface EngineOptions {
-  host: Host;
-  directory: string;
-  settings: Settings;
-  storePath: string;
-  log: Log;
+export interface EngineOptions extends ServiceOptions {
+  host: HostName;
   /** The disk by default. */
   files?: Files;
-  features: readonly ((engine: Engine) => Feature | undefined)[];
+  features: readonly FeatureMaker[];
 }
 
-/** One for each folder that a host has open. */
-export class Engine {
-  readonly host: Host;
-  readonly directory: string;
-  readonly settings: Settings;
-  readonly log: Log;
-  readonly store: Store;
-  readonly calls: BackgroundCalls;
-  readonly lessons: Lessons = new Lessons(this);
-  readonly project: Promise<Project>;
-  readonly features: readonly Feature[];
+export interface SessionInfo {
+  id: string;
+  /** Set for a subagent's session. A fork has none. */
+  parentId?: string;
+  /** For a new session that is to share nothing with the project of the engine's folder. */
+  projectId?: string;
+  title?: string;
+  createdAt?: number;
+  /** The selected "provider/model". A command needs it in a session that has made no request yet. */
+  modelId?: string;
+}
+
+/** The sessions, tools and commands of one folder. */
+export class Engine extends Services {
   readonly tools: readonly Tool[];
   readonly commands: readonly Command[];
   /** To append to the host's system prompt, in the same block. */
   readonly guidance: string;
-  #sessions = new Map<string, Session>();
-  #said = new Set<string>();
-  #ownTokens: number | undefined;
+  #host: HostName;
+  #features: readonly Feature[];
+  #lessons: Lessons = new Lessons(this);
   #files: Files | undefined;
+  #sessions = new Map<string, Session>();
+  #ownTokens: number | undefined;
 
   constructor(options: EngineOptions) {
-    this.host = options.host;
-    this.directory = options.directory;
-    this.settings = options.settings;
-    this.log = options.log;
+    super(options);
+    this.#host = options.host;
     this.#files = options.files;
-    const { sqlite, projects } = this.settings;
-    this.store = new Store(options.storePath, {
-      sqlite,
-      onProblem: (text) => this.notifyOnce(text, { text, level: "warning" }),
-    });
-    this.calls = new BackgroundCalls(this.host.models, this.store, this.settings, this.log);
-    this.project = identifyProject(this.store, this.directory, projects.join);
-    // It fails only if the store has closed meanwhile, when perhaps nothing waits for it.
-    this.project.catch(() => {});
-    this.features = options.features.flatMap((create) => create(this) ?? []);
-    this.tools = this.features.flatMap((feature) => feature.tools ?? []);
-    this.commands = this.features.flatMap((feature) => feature.commands ?? []);
-    this.guidance = this.features.flatMap((feature) => feature.guidance ?? []).join(" ");
+    this.#features = options.features.flatMap((make) => make(this) ?? []);
+    this.tools = this.#features.flatMap((feature) => feature.tools ?? []);
+    this.commands = this.#features.flatMap((feature) => feature.commands ?? []);
+    this.guidance = this.#features.flatMap((feature) => feature.guidance ?? []).join(" ");
   }
 
   /** What our guidance and tool definitions add to every request. */
@@ -83,16 +72,15 @@ export class Engine {
     const project = await this.project;
     this.guarded("checking the store", () => this.store.checkFormat());
     // A stale one is opened afresh, as after a restart.
-    if (this.guarded("reading a session", () => this.#sessions.get(info.id)?.history.isStale)) this.#drop(info.id);
+    if (this.guarded("reading a session", () => this.#sessions.get(info.id)?.isStale)) this.#drop(info.id);
     const session = this.#sessions.get(info.id) ?? this.#open(info, project);
-    session.selectedModelId = info.modelId;
-    if (info.title) session.history.row.title = info.title;
+    session.describe(info);
     // Kept in order of use, so that the first idle one is the one to forget.
     this.#sessions.delete(info.id);
-    const idle =
-      this.#sessions.size >= SESSIONS_IN_MEMORY &&
-      [...this.#sessions.values()].find(({ historian }) => !historian.running);
-    if (idle) this.#sessions.delete(idle.id);
+    if (this.#sessions.size >= SESSIONS_IN_MEMORY) {
+      const idle = [...this.#sessions.values()].find(({ controls }) => !controls.historian.running);
+      if (idle) this.#sessions.delete(idle.view.id);
+    }
     this.#sessions.set(info.id, session);
     return session;
   }
@@ -106,7 +94,7 @@ export class Engine {
   /** Never rejects: a fault becomes a reply that the model can act on. */
   async runTool(tool: Tool, input: unknown, info: SessionInfo): Promise<string> {
     try {
-      return await tool.run(parseArguments(tool, input), await this.session(info));
+      return await tool.run(parseArguments(tool, input), await this.invocation(info));
     } catch (error) {
       return `Error: ${this.#explain(tool.name, error)}`;
     }
@@ -115,21 +103,15 @@ export class Engine {
   /** Never rejects. */
   async runCommand(command: Command, input: string, info: SessionInfo): Promise<CommandResult> {
     try {
-      return await command.run(input.trim(), await this.session(info));
+      return await command.run(input.trim(), await this.invocation(info));
     } catch (error) {
       return { text: this.#explain(`/${command.name}`, error) };
     }
   }
 
-  notify(notice: Notice): void {
-    this.log[notice.level === "warning" ? "warn" : "info"](notice.text);
-    this.guarded("a notice", () => this.host.notify(notice));
-  }
-
-  notifyOnce(key: string, notice: Notice): void {
-    if (this.#said.has(key)) return;
-    this.#said.add(key);
-    this.notify(notice);
+  async invocation(info: SessionInfo): Promise<Invocation> {
+    const { view, controls } = await this.session(info);
+    return { session: view, controls, services: this };
   }
 
   /** `plugins` are the host's, as its config spells them. */
@@ -138,44 +120,24 @@ export class Engine {
     if (text) this.notifyOnce(text, { level: "warning", text });
   }
 
-  /** No error of ours may reach a host. */
-  guarded<T>(what: string, work: () => T): T | undefined {
-    try {
-      return work();
-    } catch (error) {
-      this.log.error(`${what} failed`, error);
-      return undefined;
-    }
-  }
-
-  async guardedAsync<T>(what: string, work: () => T | Promise<T>): Promise<T | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      this.log.error(`${what} failed`, error);
-      return undefined;
-    }
-  }
-
-  /** Cancels background work and writes what is queued. Nothing of ours then holds the process open. */
+  /** Cancels background work. Once its store is closed too, nothing of ours holds the process open. */
   async close(): Promise<void> {
     this.calls.close();
-    const historians = [...this.#sessions.values()].map(({ historian }) => historian.cancel());
-    const closed = Promise.allSettled([...historians, ...this.features.map(async (feature) => feature.close?.())]);
-    await ifInTime(CLOSING_WAIT_MS, closed);
-    this.guarded("closing the store", () => this.store.close());
+    const historians = [...this.#sessions.values()].map(({ controls }) => controls.historian.cancel());
+    const features = this.#features.map(async (feature) => feature.close?.());
+    await ifInTime(CLOSING_WAIT_MS, Promise.allSettled([...historians, ...features]));
   }
 
   #drop(id: string): void {
-    this.#sessions.get(id)?.historian.cancel();
+    this.#sessions.get(id)?.controls.historian.cancel();
     this.#sessions.delete(id);
   }
 
   #open(info: SessionInfo, project: Project): Session {
-    const now = Date.now();
+    const now = this.clock();
     const row = this.guarded("reading a session", () => this.store.read((db) => readSession(db, info.id))) ?? {
       id: info.id,
-      host: this.host.name,
+      host: this.#host,
       projectId: info.projectId ?? project.id,
       directory: project.root,
       title: "",
@@ -189,7 +151,14 @@ export class Engine {
     // A session resumed from another folder stays with the project that it began in.
     if (row.projectId === project.id) row.directory = project.root;
     this.#files ??= new DiskFiles(project.root, this.directory);
-    return new Session(this, row, this.#files);
+    return new Session(row, {
+      services: this,
+      contributions: new Contributions(this.#features, this),
+      lessons: this.#lessons,
+      files: this.#files,
+      guidance: this.guidance,
+      ownTokens: () => this.ownTokens,
+    });
   }
 
   #explain(name: string, error: unknown): string {

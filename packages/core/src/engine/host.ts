@@ -1,66 +1,63 @@
-import type { Models } from "../background/completion.ts";
-import type { HostName } from "../config/paths.ts";
-import type { Edit, RecordBlock } from "../prompt/render.ts";
-import type { Model } from "../providers/model.ts";
-import type { Message } from "../store/message.ts";
-
-export interface Notice {
-  text: string;
-  level: "info" | "warning";
-  sessionId?: string;
-}
-
-/** What an adapter gives the engine. */
-export interface Host {
+import { loadSettings } from "../config/load.ts";
+import type { Env, HostName } from "../config/paths.ts";
+import { logPath, storePath } from "../config/paths.ts";
+import { createLog } from "../log.ts";
+import type { Notice, ServiceOptions } from "../services.ts";
+import type { FeatureMaker } from "../session/feature.ts";
+import { Store } from "../store/store.ts";
+import { Engine } from "./engine.ts";
+/** What an adapter gives the engines. */
+export interface Host extends Pick<ServiceOptions, "models" | "notify"> {
   name: HostName;
-  models: Models;
-  /** Shows the user a line. It must never reach the model or start a turn. */
-  notify(notice: Notice): void;
 }
 
-/** How a host spells its messages. */
-export interface Dialect<HostMessage> {
-  /** The entries in one host message: none for one that the model never sees, which then passes through. */
-  read(message: HostMessage): Message[];
-  /** A copy with one edit for each of those entries. Unknown fields stay; the original is not changed. */
-  rewrite(message: HostMessage, edits: readonly Edit[]): HostMessage;
-}
+/** The whole product in one process, on the user's settings and store: an engine for each folder, and one store. */
+export class Engines {
+  #host: Host;
+  #env: Env;
+  #features: readonly FeatureMaker[];
+  #engines = new Map<string, Engine | undefined>();
+  #store: Store | undefined;
+  #problems = new Set<string>();
 
-export interface SessionInfo {
-  id: string;
-  /** Set for a subagent's session. A fork has none. */
-  parentId?: string;
-  /** For a new session that is to share nothing with the project of the engine's folder. */
-  projectId?: string;
-  title?: string;
-  createdAt?: number;
-  /** The selected "provider/model". A command needs it in a session that has made no request yet. */
-  modelId?: string;
-}
+  constructor(host: Host, features: readonly FeatureMaker[], env: Env) {
+    this.#host = host;
+    this.#features = features;
+    this.#env = env;
+  }
 
-/** The host's list no longer starts at the session's first message. */
-export interface Compaction<HostMessage> {
-  summary: string;
-  /** The whole history up to the newest message, without compaction messages. Asked for only if we lack it. */
-  fullHistory(): Promise<readonly HostMessage[]>;
-}
+  /** Undefined where the folder's settings turn us off. */
+  for(directory: string): Engine | undefined {
+    if (!this.#engines.has(directory)) this.#engines.set(directory, this.#start(directory));
+    return this.#engines.get(directory);
+  }
 
-export interface ModelRequest<HostMessage> {
-  /** Oldest first, without the host's compaction messages. */
-  messages: readonly HostMessage[];
-  dialect: Dialect<HostMessage>;
-  model: Model;
-  compaction?: Compaction<HostMessage>;
-  /** The system prompt and tool definitions of this request, as any text, where the host can tell in time. */
-  fixedText?: string;
-  /** A guess at their size, where `fixedText` is not all of them. It serves until the provider reports usage. */
-  fixedTokens?: number;
-}
+  /** Ends all work, and writes what is queued. Never rejects. Asking for an engine afterwards reads the settings anew. */
+  async close(): Promise<void> {
+    const engines = [...this.#engines.values()].filter((engine) => engine !== undefined);
+    const store = this.#store;
+    this.#engines.clear();
+    this.#store = undefined;
+    await Promise.allSettled(engines.map((engine) => engine.close()));
+    engines[0]?.guarded("closing the store", () => store?.close());
+  }
 
-/** What to send: the records as user-role text, then the tail. */
-export interface Prompt<HostMessage> {
-  records: RecordBlock[];
-  tail: HostMessage[];
-  /** The plan changed for this request. */
-  folded: boolean;
+  #start(directory: string): Engine | undefined {
+    const { name, models } = this.#host;
+    const { settings, warnings } = loadSettings({ host: name, projectDir: directory, env: this.#env });
+    if (!settings.enabled) return undefined;
+    const log = createLog(logPath(this.#env));
+    const notify = (notice: Notice): void => this.#host.notify(notice);
+    const onProblem = (text: string): void => {
+      if (this.#problems.has(text)) return;
+      this.#problems.add(text);
+      log.warn(text);
+      notify({ level: "warning", text });
+    };
+    this.#store ??= new Store(storePath(this.#env), { sqlite: settings.sqlite, onProblem });
+    const features = this.#features;
+    const engine = new Engine({ host: name, directory, store: this.#store, settings, models, notify, log, features });
+    if (warnings.length > 0) engine.notify({ level: "warning", text: warnings.join("\n") });
+    return engine;
+  }
 }

@@ -1,5 +1,5 @@
+import type { Tool } from "../session/feature.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { Tool } from "./feature.ts";
 import { jsonSchemaOf } from "./tool-arguments.ts";
 
 /** Those that get lost text back come first. */

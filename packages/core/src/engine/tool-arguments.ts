@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import type { Tool } from "../session/feature.ts";
 import { Refusal } from "../text/errors.ts";
-import type { Tool } from "./feature.ts";
 
 const MOST_ARGUMENT_CHARS = 100_000;
 

@@ -1,8 +1,7 @@
-import type { EngineOptions } from "../engine/engine.ts";
+import type { FeatureMaker } from "../session/feature.ts";
 import { attachmentsFeature } from "./attachments.ts";
 import { contextFeature } from "./context.ts";
 import { dreamerFeature, sidekickFeature } from "./dreamer.ts";
-import { fileChangesFeature } from "./file-changes.ts";
 import { keyFilesFeature } from "./key-files.ts";
 import { docsFeature, memoryFeature } from "./memory.ts";
 import { notesFeature } from "./notes.ts";
@@ -13,9 +12,8 @@ import { tidyFeature } from "./tidy.ts";
 import { whatsNewFeature } from "./whats-new.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
-export const FEATURES: EngineOptions["features"] = [
+export const FEATURES: readonly FeatureMaker[] = [
   contextFeature,
-  fileChangesFeature,
   memoryFeature,
   docsFeature,
   notesFeature,

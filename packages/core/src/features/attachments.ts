@@ -1,10 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { canRead, sheetQuestion } from "../attachments/sheet.ts";
 import { afterFailure, CLOSED, isOpen } from "../background/breaker.ts";
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
-import type { Session } from "../engine/session.ts";
+import { modelsFor } from "../background/calls.ts";
 import { limitsOf } from "../prompt/budgets.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
+import type { SessionView } from "../session/view.ts";
 import { readSheet, saveSheet } from "../store/attachments.ts";
 import type { Attachment } from "../store/message.ts";
 
@@ -14,18 +15,19 @@ const RECENT_ENTRIES = 40;
 const MOST_WAITING = 40;
 
 /** Describes images and documents in the background, once for each content. No fold waits for it. */
-export function attachmentsFeature(engine: Engine): Feature | undefined {
-  if (!engine.settings.attachment_memory.enabled) return undefined;
-  const { store, calls, settings } = engine;
+export function attachmentsFeature(services: Services): Feature | undefined {
+  if (!services.settings.attachment_memory.enabled) return undefined;
+  const { store, calls, settings, clock } = services;
   const sheetOf = ({ hash = "" }: Attachment): string | undefined => store.read((db) => readSheet(db, hash));
   let queue = Promise.resolve();
   let waiting = 0;
   let closed = false;
   let breaker = CLOSED;
 
-  async function describe(session: Session, file: Attachment): Promise<string | undefined> {
-    if (isOpen(breaker) && Date.now() < breaker.retryAt) return undefined;
-    for (const id of new Set([...session.historian.models, session.state.last?.model.id ?? []].flat())) {
+  async function describe(session: SessionView, file: Attachment): Promise<string | undefined> {
+    if (isOpen(breaker) && clock() < breaker.retryAt) return undefined;
+    const own = session.state.last?.model.id;
+    for (const id of new Set([...modelsFor(settings.historian, own), own ?? []].flat())) {
       const model = await calls.model(id);
       if (!model || !canRead(model, file)) continue;
       const answer = await calls.ask({
@@ -37,13 +39,13 @@ export function attachmentsFeature(engine: Engine): Feature | undefined {
         thinkingLevel: settings.historian.thinking_level,
         timeoutMs: settings.historian_timeout_ms,
       });
-      breaker = answer.outcome === "ok" ? CLOSED : afterFailure(breaker, answer.error, Date.now());
+      breaker = answer.outcome === "ok" ? CLOSED : afterFailure(breaker, answer.error, clock());
       if (answer.outcome === "ok") return answer.value;
     }
     return undefined;
   }
 
-  async function remember(session: Session, entryId: string, file: Attachment): Promise<void> {
+  async function remember(session: SessionView, entryId: string, file: Attachment): Promise<void> {
     // The request that brought the attachment goes first, and names the session's model.
     await setImmediate();
     const sheet = closed ? undefined : (sheetOf(file) ?? (await describe(session, file)));
@@ -60,7 +62,7 @@ export function attachmentsFeature(engine: Engine): Feature | undefined {
           waiting++;
           queue = queue
             .then(() => remember(session, entry.id, { ...file, data }))
-            .catch((error) => engine.log.error("describing an attachment failed", error))
+            .catch((error) => services.log.error("describing an attachment failed", error))
             .then(() => void waiting--);
         }
       }

@@ -1,6 +1,6 @@
 import { flushCommand } from "../commands/flush.ts";
 import { recompCommand, upgradeCommand } from "../commands/rebuild.ts";
-import type { Feature } from "../engine/feature.ts";
+import type { Feature } from "../session/feature.ts";
 import { expandTool } from "../tools/expand.ts";
 import { reduceTool } from "../tools/reduce.ts";
 

@@ -2,9 +2,9 @@ import { augCommand } from "../commands/aug.ts";
 import { dreamCommand } from "../commands/dream.ts";
 import type { DreamOrder } from "../dreamer/run.ts";
 import { claimDream, type Window, windowAt } from "../dreamer/schedule.ts";
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
 import { git } from "../git.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
 import type { DreamRun } from "../store/dreams.ts";
 
 /** A host that answers one prompt and exits should start no dream. */
@@ -12,9 +12,9 @@ const FIRST_LOOK_MS = 20_000;
 /** Timers stand still while a machine sleeps, so the clock is read again this often. */
 const LONGEST_WAIT_MS = 30 * 60_000;
 
-export function dreamerFeature(engine: Engine): Feature | undefined {
-  const { store, log } = engine;
-  const { disable, model, schedule } = engine.settings.dreamer;
+export function dreamerFeature(services: Services): Feature | undefined {
+  const { store, log } = services;
+  const { disable, model, schedule } = services.settings.dreamer;
   if (disable) return undefined;
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
@@ -22,23 +22,23 @@ export function dreamerFeature(engine: Engine): Feature | undefined {
 
   async function dream(order: Omit<DreamOrder, "signal">): Promise<DreamRun | undefined> {
     const { runDream } = await import("../dreamer/run.ts");
-    const run = runDream(engine, { ...order, signal: closing.signal });
+    const run = runDream(services, { ...order, signal: closing.signal });
     running.add(run);
     return run.finally(() => running.delete(run));
   }
 
   async function dreamIfDue(window: Window): Promise<void> {
-    const project = await engine.project;
+    const project = await services.project;
     const head = (await git(project.root, "rev-parse", "HEAD")) ?? "";
     if (!(await store.write((db) => claimDream(db, project.id, window, head)))) return;
     const error = (await dream({ project, cause: "schedule" }))?.tasks.find((task) => task.error)?.error;
     if (error && !closing.signal.aborted) {
-      engine.notifyOnce("dreamer", { level: "warning", text: `The dreamer could not finish: ${error}` });
+      services.notifyOnce("dreamer", { level: "warning", text: `The dreamer could not finish: ${error}` });
     }
   }
 
   function look(): void {
-    const now = Date.now();
+    const now = services.clock();
     const window = windowAt(schedule, now);
     if (window.start <= now) {
       dreamIfDue(window).catch((error) => closing.signal.aborted || log.error("a scheduled dream failed", error));
@@ -61,5 +61,5 @@ export function dreamerFeature(engine: Engine): Feature | undefined {
   };
 }
 
-export const sidekickFeature = ({ settings }: Engine): Feature | undefined =>
+export const sidekickFeature = ({ settings }: Services): Feature | undefined =>
   settings.sidekick.disable ? undefined : { commands: [augCommand] };

@@ -1,30 +1,29 @@
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
 import { isPrompt } from "../history/entry.ts";
-import type { Annotation } from "../prompt/plan.ts";
 import { hintFor } from "../search/hint.ts";
 import { Upkeep } from "../search/upkeep.ts";
 import { visibleTo } from "../search/visible.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
 import { searchTool } from "../tools/search.ts";
 
-export function searchFeature(engine: Engine): Feature {
-  const upkeep = new Upkeep(engine);
+export function searchFeature(services: Services): Feature {
+  const upkeep = new Upkeep(services);
   return {
     guidance: "Use ctx_search before asking the user to repeat something or redoing earlier work.",
     tools: [
       {
         ...searchTool,
-        async run(input, session) {
+        async run(input, invocation) {
           await upkeep.readCommits();
-          return searchTool.run(input, session);
+          return searchTool.run(input, invocation);
         },
       },
     ],
     annotate(session, entry) {
-      if (!engine.settings.memory.auto_search.enabled || !isPrompt(entry) || session.isSubagent) return [];
-      const hint = hintFor(engine, session.projectId, entry.message.text, visibleTo(session));
-      const given = session.history.marks<Annotation[]>("annotations").flatMap(({ value }) => value);
-      if (!hint || given.some(({ source, stamp }) => source === "hint" && stamp === hint.key)) return [];
+      if (!services.settings.memory.auto_search.enabled || !isPrompt(entry) || session.isSubagent) return [];
+      const hint = hintFor(services, session.projectId, entry.message.text, visibleTo(session));
+      const given = session.history.marks("annotations").flatMap(({ value }) => value);
+      if (!hint || given.some((own) => own.source === "hint" && own.stamp === hint.key)) return [];
       return [{ text: hint.text, source: "hint", stamp: hint.key }];
     },
     onEntries: (session) => upkeep.schedule(session.projectId),

@@ -1,4 +1,4 @@
 import { statusCommand } from "../commands/status.ts";
-import type { Feature } from "../engine/feature.ts";
+import type { Feature } from "../session/feature.ts";
 
 export const statusFeature = (): Feature => ({ commands: [statusCommand] });

@@ -1,6 +1,6 @@
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
 import { isPlaced, isPrompt } from "../history/entry.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
 import { formatDate, plural } from "../text/format.ts";
 
 const MINUTE_MS = 60_000;
@@ -22,7 +22,7 @@ export function describePause(fromMs: number, toMs: number): string | undefined 
     : `Sent ${pause} later, on ${formatDate(toMs)}.`;
 }
 
-export function temporalFeature({ settings }: Engine): Feature | undefined {
+export function temporalFeature({ settings }: Services): Feature | undefined {
   if (!settings.temporal_awareness.enabled) return undefined;
   return {
     annotate({ history }, entry) {

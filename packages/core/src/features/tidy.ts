@@ -1,12 +1,12 @@
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
 import { tidyStore } from "../store/tidy.ts";
 
 /** Late enough to stay out of a host's start. */
 const FIRST_MS = 30_000;
 const EVERY_MS = 30 * 60_000;
 
-export function tidyFeature({ store, log }: Engine): Feature {
+export function tidyFeature({ store, log }: Services): Feature {
   let timer: ReturnType<typeof setTimeout> | undefined;
   const schedule = (delayMs: number): void => {
     timer = setTimeout(() => {

@@ -27,5 +27,5 @@ it("is of the version that the changelog and every package name", () => {
   const folders = readdirSync(new URL("../../..", import.meta.url)).map((name) => `packages/${name}`);
   for (const folder of [".", ...folders])
     expect(JSON.parse(read(`${folder}/package.json`)).version).toBe(RELEASE.version);
-  expect(/^## (\S+)/m.exec(read("CHANGELOG.md"))[1]).toBe(RELEASE.version);
+  expect(/^## (\d\S+)/m.exec(read("CHANGELOG.md"))[1]).toBe(RELEASE.version);
 });

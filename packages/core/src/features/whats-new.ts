@@ -1,5 +1,5 @@
-import type { Engine } from "../engine/engine.ts";
-import type { Feature } from "../engine/feature.ts";
+import type { Services } from "../services.ts";
+import type { Feature } from "../session/feature.ts";
 import { readFact, writeFact } from "../store/facts.ts";
 import { isOlder } from "../text/version.ts";
 
@@ -17,7 +17,8 @@ export const RELEASE: Release = {
 const LAST_SEEN = "version seen";
 
 /** Tells the user once of each update, and says nothing after a first install. It waits for a session to speak in. */
-export function whatsNewFeature({ store, log }: Engine, { version, news }: Release = RELEASE): Feature {
+export function whatsNewFeature(services: Services, { version, news }: Release = RELEASE): Feature {
+  const { store, log } = services;
   let hasLooked = false;
   return {
     onEntries(session) {
@@ -30,7 +31,15 @@ export function whatsNewFeature({ store, log }: Engine, { version, news }: Relea
           if (isUpdate || seen === undefined) writeFact(db, LAST_SEEN, version);
           return isUpdate;
         })
-        .then((isUpdate) => isUpdate && session.notify("info", `New in ${version}: ${news} More is in CHANGELOG.md.`))
+        .then(
+          (isUpdate) =>
+            isUpdate &&
+            services.notify({
+              level: "info",
+              text: `New in ${version}: ${news} More is in CHANGELOG.md.`,
+              sessionId: session.id,
+            }),
+        )
         .catch((error) => log.error("noting the version failed", error));
     },
   };

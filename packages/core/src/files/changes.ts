@@ -1,15 +1,8 @@
 // Whether the files that a prompt shows have changed behind the model's back.
+import type { Sighting, Sightings } from "../prompt/plan.ts";
 import { agrees, lookUp } from "./places.ts";
 import { type Files, type FileText, type Found, isText, versionOf } from "./port.ts";
 import { isChange, type Touch } from "./touches.ts";
-
-/** The version of a file that the model was shown, or told of, when the entry with this tag was the newest. */
-export interface Sighting {
-  version: string;
-  tag: number;
-}
-
-export type Sightings = Record<string, Sighting>;
 
 export interface Watch {
   /** What we saw at the last request, and what the last fold has copied into the record. */

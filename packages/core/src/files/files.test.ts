@@ -20,7 +20,7 @@ const change = (host, path, from, to) => host.folder.write(path, host.folder.rea
 /** The prompt once all that the chat has done so far has left the tail. */
 async function folded(chat) {
   for (const text of ["One.", "Two.", "Three.", "Four.", "Five."]) await chat.turn(text);
-  (await chat.session()).flush();
+  await (await chat.session()).controls.flush();
   return chat.user("Go on.").visible();
 }
 async function afterWork(host, calls, meanwhile = () => {}) {
@@ -144,7 +144,7 @@ describe("the working set", () => {
     const chat = host.chat();
     await chat.turn("Read.", [read("a", 30), read("b", 30), edit("b", "compute(7,", "fixed(7,")]);
     change(host, "src/a.ts", "compute(7,", "compute(700,");
-    (await chat.session()).flush();
+    await (await chat.session()).controls.flush();
     const text = await chat.user("Go on.").visible();
     expect(text).not.toContain('compute(7, "a")');
     expect(copyOf(text, "src/a.ts")).toContain("compute(700,");
@@ -163,7 +163,7 @@ describe("the working set", () => {
     const chat = host.chat();
     await chat.turn("Work.", [read("a", 30)]);
     await folded(chat);
-    const value = pack(damage((await chat.session()).planner.plan));
+    const value = pack(damage((await chat.view()).plan));
     await host.engine.store.write((db) => db.run("UPDATE marks SET value = ? WHERE kind = 'plan'", value));
     await host.restart();
     const text = await chat.step("Yes.").user("Again.").visible();

@@ -30,9 +30,6 @@ export interface Files {
   uncommitted(names: readonly string[]): Uncommitted[] | undefined;
 }
 
-/** The hash of each file that some text of ours was made from, by name. */
-export type Versions = Record<string, string>;
-
 export const fileText = (text: string, changedAt: number): FileText => ({ text, changedAt, hash: shortHash(text) });
 
 export const isText = (found: Found): found is FileText => typeof found !== "string";

@@ -16,7 +16,7 @@ it("shows no part of a secret whose opening line is cut away", async () => {
     { name: "bash", args: { command: "cat *" }, output, isError: true },
     { name: "edit", args: { path: "key.pem", oldText: KEY.replaceAll(LINE, "x"), newText: KEY } },
   ]);
-  const { path } = (await chat.session()).history;
+  const { path } = (await chat.view()).history;
   const { text, end } = transcriptOf({ path, range: { start: 1, end: path.length }, directory: "/app" }, 20_000);
   expect(end).toBe(path.length);
   expect(text).not.toContain(LINE.slice(0, 12));

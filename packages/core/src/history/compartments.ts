@@ -15,6 +15,7 @@ import { type Retracted, retractionsIn } from "./entry.ts";
 interface Holder {
   path: readonly unknown[];
   retracted: readonly Retracted[];
+  clock(): number;
   holds(anchor: Anchor): boolean;
   read<T>(work: (db: Database) => T): T;
   write(work: (db: Database) => unknown): void;
@@ -80,7 +81,7 @@ export class Compartments {
   adopt(compartment: Omit<Compartment, "id">): void {
     const adopted = { ...compartment, ...basisOf(this.#holder.retracted, compartment) };
     this.#add({ ...adopted, id: -compartment.end });
-    this.#holder.write((db) => insertCompartment(db, this.#rootId, adopted, Date.now()));
+    this.#holder.write((db) => insertCompartment(db, this.#rootId, adopted, this.#holder.clock()));
   }
 
   /** A message was deleted, reworded or brought back. Digests stand in for what no longer applies. */

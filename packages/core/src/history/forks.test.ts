@@ -53,7 +53,7 @@ async function portsOf(chat) {
   const port = portsIn(await chat.tool("ctx_expand", { start: 3 }));
   const others = {
     fromOutside: await chat.host.chat("stranger").tool("ctx_expand", { start: 3, session: chat.info.id }),
-    summaries: (await chat.session()).history.chain.map(({ p1 }) => p1).join(),
+    summaries: (await chat.view()).history.chain.map(({ p1 }) => p1).join(),
     prompt: (await chat.visible()).replace(/<ctx-(memories|note)[\s\S]*?<\/ctx-\1>/g, ""),
   };
   for (const [where, text] of Object.entries(others)) expect(portsIn(text), where).toBe(port);
@@ -74,10 +74,10 @@ describe.each(["fork", "parent"])("when the %s changes a message that both share
   it("a deletion leaves the other its message, summaries, memory, note and hits", async () => {
     await using all = await family();
     const { host, actor, other, stranger } = all;
-    const { chain } = (await other.session()).history;
+    const { chain } = (await other.view()).history;
     await edit(actor, remove);
     expect([await portsOf(actor), await portsOf(other)]).toEqual(["", "8080"]);
-    expect((await other.session()).history.chain).toEqual(chain);
+    expect((await other.view()).history.chain).toEqual(chain);
     expect(await memories(host)).toEqual(["Use port 8080."]);
     expect(await other.tool("ctx_note", { action: "read" })).toContain("firewall");
     expect(await actor.tool("ctx_note", { action: "read" })).not.toContain("firewall");
@@ -188,10 +188,10 @@ describe("a change to an old message, made while the host was closed", () => {
   it("costs no summary if an extension has rewritten every prompt", async () => {
     await using host = new FakeHost();
     const chat = await summarised(host);
-    const { chain } = (await chat.session()).history;
+    const { chain } = (await chat.view()).history;
     await edit(chat, (messages) => {
       for (const message of messages) if (message.role === "user") message.text = message.text.toUpperCase();
     });
-    expect((await chat.session()).history.chain.slice(0, chain.length)).toEqual(chain);
+    expect((await chat.view()).history.chain.slice(0, chain.length)).toEqual(chain);
   });
 });

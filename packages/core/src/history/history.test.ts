@@ -45,8 +45,8 @@ describe("the entry tree", () => {
     await fork.settle();
     expect([count(host, "entries"), host.completions.length]).toEqual([entries, calls]);
     await host.restart();
-    expect((await parent.session()).planner.drops.size).toBe(0);
-    expect((await fork.session()).planner.drops.size).toBeGreaterThan(0);
+    expect((await parent.view()).lastSituation.drops.size).toBe(0);
+    expect((await fork.view()).lastSituation.drops.size).toBeGreaterThan(0);
   });
 
   it("keeps later tags when a message appears or vanishes in the middle", async () => {
@@ -114,7 +114,7 @@ describe("the entry tree", () => {
         expect(await chat.visible()).not.toContain("zebra");
         await chat.command("ctx-flush");
       }
-      expect((await chat.session()).history.chain[0].start).toBe(1);
+      expect((await chat.view()).history.chain[0].start).toBe(1);
     },
   );
 
@@ -150,7 +150,7 @@ describe("the entry tree", () => {
     await chat.turn("The zebra is private.");
     await work(chat, 15);
     await chat.command("ctx-flush");
-    const [first] = (await chat.session()).history.chain;
+    const [first] = (await chat.view()).history.chain;
     chat.messages[0] = { ...chat.messages[0], text };
     for (const length of [chat.messages.length, chat.messages.length - 2]) {
       await host.restart();
@@ -198,8 +198,8 @@ describe("the entry tree", () => {
     await other.engine.deleteSession("session");
 
     open.observe(chat.step("A late reply.").messages.slice(-2));
-    open.state.rebuild = { generation: 1, ranges: [{ start: 1, end: 8 }] };
-    await open.historian.start();
+    open.controls.historian.setRebuild({ generation: 1, ranges: [{ start: 1, end: 8 }] });
+    await open.controls.historian.start();
     await host.engine.store.settled();
     expect([count(host, "sessions"), count(host, "entries"), host.completions.length]).toEqual([0, 0, calls]);
 

@@ -12,6 +12,7 @@ import { shortHash } from "../text/hash.ts";
 import { type Alignment, align, rewordedAmong } from "./align.ts";
 import { Compartments } from "./compartments.ts";
 import { Entry, entriesIn, isPlaced, type Retracted, withinSizeLimit } from "./entry.ts";
+import type { MarkKind, MarkValues } from "./marks.ts";
 
 const ENTRIES_PER_WRITE = 50;
 const DENSE_PROBES = 100;
@@ -37,13 +38,15 @@ export class History {
   compartments: Compartments;
   #store: Store;
   #log: Log;
+  readonly clock: () => number;
   #byKey = new Map<string, Entry[]>();
   /** Each entry's retraction, by tag, where it has one. */
   #retractions = new Map<number, number>();
   #marks = new Map<string, Mark[]>();
   #wasStored: boolean;
 
-  constructor(store: Store, row: SessionRow, log: Log) {
+  constructor(row: SessionRow, { store, log, clock }: { store: Store; log: Log; clock: () => number }) {
+    this.clock = clock;
     this.#store = store;
     this.row = row;
     this.#log = log;
@@ -121,15 +124,19 @@ export class History {
   }
 
   /** The marks of one kind that apply to this path, oldest first. */
-  marks<Value>(kind: string): Mark<Value>[] {
-    return (this.#marks.get(kind) ?? []).filter((mark) => this.holds(mark)) as Mark<Value>[];
+  marks<Kind extends MarkKind>(kind: Kind): Mark<MarkValues[Kind]>[] {
+    return (this.#marks.get(kind) ?? []).filter((mark) => this.holds(mark)) as Mark<MarkValues[Kind]>[];
   }
 
   /** Hangs a mark on the newest entry, or `on` another. With `keep`, only that many of its kind stay stored. */
-  mark(kind: string, value: unknown, { keep, on = this.newest }: { keep?: number; on?: Entry } = {}): void {
+  mark<Kind extends MarkKind>(
+    kind: Kind,
+    value: MarkValues[Kind],
+    { keep, on = this.newest }: { keep?: number; on?: Entry } = {},
+  ): void {
     const { rootId, id: sessionId } = this.row;
     if (!rootId || !on) return;
-    const mark = { ...on.anchor, kind, value, sessionId, createdAt: Date.now() };
+    const mark = { ...on.anchor, kind, value, sessionId, createdAt: this.clock() };
     this.#marks.set(kind, [...(this.#marks.get(kind) ?? []), mark].slice(keep ? -keep : 0));
     this.write((db) => {
       insertMark(db, rootId, mark);
@@ -144,7 +151,7 @@ export class History {
   save(): void {
     Object.assign(this.row, {
       headId: this.path.at(-1)?.id ?? null,
-      updatedAt: Math.max(Date.now(), this.row.updatedAt + 1),
+      updatedAt: Math.max(this.clock(), this.row.updatedAt + 1),
     });
     const row = { ...this.row };
     this.write(
@@ -347,3 +354,10 @@ export class History {
     }
   }
 }
+
+/** A history without the methods that change it. */
+export type HistoryView = Readonly<Pick<History, "newest" | "tokens" | "chain" | "retracted" | "holds" | "marks">> & {
+  readonly row: Readonly<SessionRow>;
+  readonly path: readonly Entry[];
+  readonly compartments: Pick<History["compartments"], "shown" | "unwritten">;
+};

@@ -1,5 +1,6 @@
 import { type Files, isText } from "../files/port.ts";
 import { type Section, section } from "../prompt/plan.ts";
+import type { Fitting } from "../session/feature.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { levelCap } from "../text/numbers.ts";
@@ -14,16 +15,21 @@ const FRAME_TOKENS = 30;
 /** Hosts wrap and escape what they send, so line ends and the like are left out of the comparison. */
 const letters = (text: string): string => text.replace(/\\[nrt]|[\s"\\]/g, "");
 
-export function docSections(files: Files, names: readonly string[], hostText: string, budgetTokens: number): Section[] {
+/** Reads the docs that the host does not send itself. The result fits them into a budget. */
+export function readDocs(files: Files, names: readonly string[], hostText: string): Fitting {
   const found = names.flatMap((name) => {
     const file = files.look(name);
     return isText(file) && file.text.trim() ? [{ name, text: file.text.trim(), hash: file.hash }] : [];
   });
-  if (found.length === 0) return [];
+  if (found.length === 0) return () => [];
   const sent = letters(hostText);
   const docs = found
     .filter(({ text }) => !sent.includes(letters(text)))
     .map(({ name, text, hash }) => ({ name, hash, head: redact(headWithin(text, DOCS_TOKENS)) }));
+  return (budgetTokens) => docSections(docs, budgetTokens);
+}
+
+function docSections(docs: readonly { name: string; hash: string; head: string }[], budgetTokens: number): Section[] {
   const sizes = docs.map(({ head }) => estimateTokens(head));
   const cap = Math.min(DOCS_TOKENS, levelCap(sizes, Math.min(DOCS_TOKENS, budgetTokens) - FRAME_TOKENS * docs.length));
   if (cap < LEAST_TOKENS) return [];

@@ -25,15 +25,21 @@ export function chooseKeyFiles(root: string, read: readonly KeyFile[], budgetTok
   return chosen;
 }
 
-/** As the files are now, whole or not at all. One that has gained a secret since it was chosen is left out. */
-export function keyFileSections(files: Files, names: readonly string[], budgetTokens: number): Section[] {
-  let left = budgetTokens;
+/** As the files are now. One that has gained a secret since it was chosen is left out. */
+export function keyFileCopies(files: Files, names: readonly string[]): Section[] {
   return names.flatMap((name) => {
     const file = files.look(name);
-    if (!isText(file) || !file.text || estimateTokens(file.text) + FRAME_TOKENS > left) return [];
-    if (redact(file.text) !== file.text) return [];
-    const copy = section("files", element("key-file", { path: name }, file.text));
-    left -= copy.tokens;
-    return [{ ...copy, files: { [name]: file.hash } }];
+    if (!isText(file) || !file.text || redact(file.text) !== file.text) return [];
+    return [{ ...section("files", element("key-file", { path: name }, file.text)), files: { [name]: file.hash } }];
+  });
+}
+
+/** Each is shown whole or not at all. */
+export function wholeWithin(copies: readonly Section[], budgetTokens: number): Section[] {
+  let left = budgetTokens;
+  return copies.filter(({ tokens }) => {
+    if (tokens > left) return false;
+    left -= tokens;
+    return true;
   });
 }

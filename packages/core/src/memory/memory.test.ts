@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { memoryFeature } from "../features/memory.ts";
 import { FakeHost, standInCompletion, textOfPrompt } from "../../../testkit/src/engine/fake-host.ts";
 import { jsonSchemaOf } from "../engine/tool-arguments.ts";
 import { changesOfProject, listMemories, PROFILE, sourceOf } from "../store/memories.ts";
@@ -114,7 +115,7 @@ describe("the baseline", () => {
       description: tool.description,
       input_schema: jsonSchemaOf(tool),
     }));
-    const { guidance } = host.engine.features.find((feature) => feature.knownMemories);
+    const { guidance } = memoryFeature(host.engine);
     expect(Buffer.byteLength(JSON.stringify(offered) + guidance) / 3.5).toBeLessThanOrEqual(480);
   });
 });
@@ -140,7 +141,7 @@ describe("corrections", () => {
       expect(seen.lastIndexOf("port is 81")).toBeGreaterThan(seen.lastIndexOf("port is 80"));
       expect(count(seen, "Memory changed")).toBeLessThanOrEqual(1);
     }
-    expect((await chat.session()).planner.plan.tailStart).toBeGreaterThan(5);
+    expect((await chat.view()).plan.tailStart).toBeGreaterThan(5);
   });
 
   it("are offered again when the turn that carried one is undone", async () => {
@@ -172,7 +173,7 @@ describe("corrections", () => {
     await chat.turn("Hi");
     await add(host, "Invoices are sent by the billing worker, once a night, from the queue that is named outbound.");
     expect((await chat.command("ctx-flush")).text).toMatch(/^Folded .* It grew/);
-    expect((await chat.command("ctx-flush")).text).toMatch(/^Nothing more can leave/);
+    expect((await chat.command("ctx-flush")).text).toMatch(/^Not folded/);
   });
 
   it("stay short after a large import into an empty project", async () => {

@@ -1,21 +1,19 @@
 import { commits, exchangesIn, failed, isSettled } from "../history/actions.ts";
 import { type Entry, entriesIn, isPrompt, stepStart } from "../history/entry.ts";
-import type { History } from "../history/history.ts";
+import type { HistoryView } from "../history/history.ts";
 import type { Annotation } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import type { Database } from "../store/driver.ts";
 import { type Note, type NoteStatus, notesAround } from "../store/notes.ts";
 import { opening } from "../text/clip.ts";
-import { toldBy } from "./told.ts";
 
-const SOURCE = "notes";
 const NUDGED_NOTES = 5;
 const NUDGE_CHARS = 300;
 
 /** A session's own notes, those that it had when it forked, and the project's. Newest first. */
 export function notesOf(
   db: Database,
-  { row, path, retracted }: History,
+  { row, path, retracted }: HistoryView,
   statuses: readonly NoteStatus[] = ["open", "waiting", "ready", "retired"],
 ): Note[] {
   const isInherited = (note: Note): boolean =>
@@ -46,20 +44,27 @@ export function endsPieceOfWork(path: readonly Entry[], entry: Entry): boolean {
   });
 }
 
+/** The notes that have been brought up from a tag on. */
+function broughtUp(annotations: Annotations, fromTag: number): Set<string> {
+  const since = [...annotations].flatMap(([tag, own]) => (tag >= fromTag ? own : []));
+  return new Set(since.flatMap((annotation) => (annotation.source === "notes" ? annotation.stamp : [])));
+}
+
 /**
  * At a pause in the work, the open and due notes, each at most once a turn. With any prompt of the user's, the
  * smart notes whose outcome this session has not heard.
  */
-export function nudgeOf(db: Database, history: History, annotations: Annotations, atPause: boolean): Annotation[] {
+export function nudgeOf(db: Database, history: HistoryView, annotations: Annotations, atPause: boolean): Annotation[] {
   const statuses: NoteStatus[] = atPause ? ["ready", "retired", "open"] : ["ready", "retired"];
   const notes = statuses.flatMap((status) => notesOf(db, history, [status]));
   if (notes.length === 0) return [];
   const keyOf = ({ id, status }: Note): string => `${id} ${status}`;
-  const [ever, thisTurn] = [0, history.path.findLast(isPrompt)?.tag].map((tag) => toldBy(SOURCE, annotations, tag));
-  const due = notes.filter((note) => !(atPause && note.status !== "retired" ? thisTurn : ever)?.has(keyOf(note)));
+  const ever = broughtUp(annotations, 0);
+  const thisTurn = broughtUp(annotations, history.path.findLast(isPrompt)?.tag ?? 0);
+  const due = notes.filter((note) => !(atPause && note.status !== "retired" ? thisTurn : ever).has(keyOf(note)));
   if (due.length === 0) return [];
   const lines = due.slice(0, NUDGED_NOTES).map((note) => describeNote(note, NUDGE_CHARS));
   const rest = due.length > NUDGED_NOTES ? `\nctx_note reads ${due.length - NUDGED_NOTES} more.` : "";
   const text = `Notes left for later. Bring them up if the time is right, and dismiss those that are settled.\n${lines.join("\n")}${rest}`;
-  return [{ source: SOURCE, text, stamp: due.map(keyOf) }];
+  return [{ source: "notes", text, stamp: due.map(keyOf) }];
 }

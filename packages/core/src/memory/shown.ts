@@ -1,3 +1,4 @@
+import type { ToldMemories } from "../prompt/plan.ts";
 import { type Annotation, type Plan, type Section, section } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import type { Database } from "../store/driver.ts";
@@ -15,25 +16,16 @@ import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { labelled } from "./text.ts";
 
-const SOURCE = "memory";
 const FRAME_TOKENS = 50;
 const PAGE_MEMORIES = 60;
 const MOST_MISFITS = 20;
 /** For memories that a session has not been shown, in one correction. */
 const NEWS_TOKENS = 400;
 
-/** What a section or a correction told the model. */
-interface Told {
-  /** The change log's position at the time. */
-  position: number;
-  /** By id. An empty one says that the memory no longer holds. */
-  versions: Record<number, string>;
-}
-
 const versionOf = (memory: Memory): string =>
   memory.status === "active" ? `${memory.category} ${labelled(memory)}` : "";
 
-const toldOf = (memories: readonly Memory[], position: number): Told => ({
+const toldOf = (memories: readonly Memory[], position: number): ToldMemories => ({
   position,
   versions: Object.fromEntries(memories.map((memory) => [memory.id, versionOf(memory)])),
 });
@@ -75,19 +67,23 @@ function* byUsefulness(db: Database, projectId: string, category?: Category): Ge
 export const mostUseful = (db: Database, projectId: string, budgetTokens: number, category?: Category): Memory[] =>
   fitting(byUsefulness(db, projectId, category), budgetTokens - FRAME_TOKENS);
 
+/** Those of `mostUseful` that fit a smaller budget. */
+export const firstWithin = (memories: readonly Memory[], budgetTokens: number): Memory[] =>
+  fitting(memories, budgetTokens - FRAME_TOKENS);
+
 /** A project's memories, or the profile. Nothing when there are none. */
 export function memorySection(memories: readonly Memory[], position: number): Section[] {
   const told = toldOf(memories, position);
   if (memories[0]?.projectId !== PROFILE) {
-    return memories.length > 0 ? [section("memories", element("memories", {}, outline(memories)), told)] : [];
+    return memories.length > 0 ? [{ ...section("memories", element("memories", {}, outline(memories))), told }] : [];
   }
   const habits = memories.map((habit) => `- ${labelled(habit)}`).join("\n");
-  return [section("profile", element("user-habits", {}, habits), told)];
+  return [{ ...section("profile", element("user-habits", {}, habits)), told }];
 }
 
 /** What the model takes the memories to be. */
 export interface Belief {
-  told: Told[];
+  told: ToldMemories[];
   /** The log's position when it was last told, and when the baseline was made. */
   position: number;
   baseline: number;
@@ -100,9 +96,9 @@ export function beliefOf(plan: Plan, annotations: Annotations): Belief {
   const corrections = [...annotations]
     .filter(([tag]) => tag >= Math.min(plan.baselineAt, plan.tailStart))
     .sort(([a], [b]) => a - b)
-    .flatMap(([, own]) => own.filter(({ source }) => source === SOURCE));
-  const told = [...sections, ...corrections].map(({ stamp }) => stamp as Told);
-  const baseline = (sections[0]?.stamp as Told | undefined)?.position ?? 0;
+    .flatMap(([, own]) => own.filter((annotation) => annotation.source === "memory"));
+  const told = [...sections.flatMap((own) => own.told ?? []), ...corrections.map(({ stamp }) => stamp)];
+  const baseline = sections[0]?.told?.position ?? 0;
   return { told, position: told.at(-1)?.position ?? 0, baseline, corrections };
 }
 
@@ -118,7 +114,7 @@ export function correctionOf(
   belief: Belief,
   { position, budgetTokens }: { position: number; budgetTokens: number },
 ): Annotation | undefined {
-  const versions: Told["versions"] = Object.assign({}, ...belief.told.map((own) => own.versions));
+  const versions: ToldMemories["versions"] = Object.assign({}, ...belief.told.map((own) => own.versions));
   const spentTokens = estimateTokens(belief.corrections.map(({ text }) => text).join("\n"));
   const shown = readMemories(db, Object.keys(versions).map(Number));
   const wrong = shown.filter((memory) => versions[memory.id] !== versionOf(memory));
@@ -138,5 +134,5 @@ export function correctionOf(
     ...(unseen.length > news.length ? [`ctx_search finds ${plural(unseen.length - news.length, "other")}.`] : []),
   ];
   const stamp = toldOf([...wrong, ...news], position);
-  return { source: SOURCE, lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };
+  return { source: "memory", lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };
 }

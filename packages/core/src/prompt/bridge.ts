@@ -6,30 +6,30 @@ import { formatTag } from "../text/format.ts";
 import { defuse, element, stripTagEchoes } from "../text/markup.ts";
 import { levelCap } from "../text/numbers.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS } from "./placeholders.ts";
-import { type Section, section } from "./plan.ts";
-import type { Situation } from "./situation.ts";
+import { byTag, type Section, section } from "./plan.ts";
+import type { FoldSituation } from "./situation.ts";
 
 /** Prose is shortened one level harder every so many entries. */
 const ENTRIES_PER_LEVEL = 40;
 const FOREIGN_TOKENS = 300;
 
-function prose({ tag, message }: Entry, { settings, path }: Situation): string {
+function prose({ tag, message }: Entry, { settings, path }: FoldSituation): string {
   const text = stripTagEchoes(message.text).trim();
   const { enabled, min_chars } = settings.caveman_text_compression;
   const level = Math.min(3, Math.ceil((path.length - tag + 1) / ENTRIES_PER_LEVEL)) as 1 | 2 | 3;
   return enabled && text.length >= min_chars ? shortenProse(text, level) : text;
 }
 
-const report = ({ tag, message }: Entry, { budgets }: Situation): string =>
+const report = ({ tag, message }: Entry, { budgets }: FoldSituation): string =>
   element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
 
-function foreignLine(entry: Entry, situation: Situation): string {
+function foreignLine(entry: Entry, situation: FoldSituation): string {
   const { tag, message } = entry;
   if (message.report && !situation.drops.has(tag)) return report(entry, situation);
   return element("other", { tag }, clipped(tag, message.text, FOREIGN_TOKENS));
 }
 
-function stub(exchange: Exchange, situation: Situation): string {
+function stub(exchange: Exchange, situation: FoldSituation): string {
   const { drops, knowledge, directory } = situation;
   const { tag, message } = exchange.result ?? exchange.step;
   if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) return report(exchange.result, situation);
@@ -38,7 +38,7 @@ function stub(exchange: Exchange, situation: Situation): string {
 }
 
 /** What was said, verbatim, and a line for each tool exchange. The user's words are left to the caller. */
-export function bridgeLines(entries: readonly Entry[], situation: Situation): Section[] {
+export function bridgeLines(entries: readonly Entry[], situation: FoldSituation): Section[] {
   const said = entries.flatMap((entry): Section[] => {
     const { tag, message } = entry;
     // Standing instructions are restated while they apply. A copy here would outlast them.
@@ -49,11 +49,11 @@ export function bridgeLines(entries: readonly Entry[], situation: Situation): Se
   const stubs = exchangesIn(entries)
     .filter((exchange) => !does(exchange, "tasks"))
     .map((exchange) => section("bridge", stub(exchange, situation), (exchange.result ?? exchange.step).tag));
-  return [...said, ...stubs].sort((a, b) => Number(a.stamp) - Number(b.stamp));
+  return [...said, ...stubs].sort(byTag);
 }
 
 /** When the whole tail has moved into the record, the model has yet to read the newest results. */
-export function closedRound({ path }: Situation, budgetTokens: number): Section[] {
+export function closedRound({ path }: FoldSituation, budgetTokens: number): Section[] {
   const results = entriesIn(path, stepStart(path, path.length)).filter(({ message }) => message.result);
   const cap = levelCap(
     results.map(({ saidTokens }) => saidTokens),

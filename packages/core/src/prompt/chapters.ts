@@ -6,7 +6,7 @@ import { formatDate, formatRange } from "../text/format.ts";
 import { defuse, element } from "../text/markup.ts";
 import { sumOf } from "../text/numbers.ts";
 import { decay } from "./decay.ts";
-import { type Section, type Shown, section, type Tier } from "./plan.ts";
+import { byTag, type Section, type Shown, section, type Tier } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 const DIGEST_ENTRIES = 40;
@@ -128,7 +128,7 @@ export function chapterOf(
     sumOf(sectionsAt(situation, stretches, tried), ({ tokens }) => tokens),
   );
   return {
-    sections: [...words, ...sectionsAt(situation, stretches, tiers)].sort((a, b) => Number(a.stamp) - Number(b.stamp)),
+    sections: [...words, ...sectionsAt(situation, stretches, tiers)].sort(byTag),
     shown: stretches.map(({ id, start, end }, index) => ({ id, start, end, tier: tiers[index] ?? 5 })),
   };
 }

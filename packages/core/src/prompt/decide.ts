@@ -2,7 +2,6 @@ import { formatTokens } from "../text/format.ts";
 import { isMidRound, turnStart } from "./cuts.ts";
 import type { Prospect } from "./economy.ts";
 import { type FoldOrder, mediaOverflow } from "./fold.ts";
-import type { Plan } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 /** A fold that sheds less than this is not worth the change to what the model sees. */
@@ -13,6 +12,9 @@ const VERY_LONG_TURN_ENTRIES = 60;
 /** Why the provider holds nothing of this prompt. */
 export type ColdCause = "start" | "idle" | "model" | "system";
 
+/** Asked for by the user, or after the provider refused the last request. */
+export type Demand = "flush" | "overflow" | "thinking";
+
 export interface Signals {
   /** The size of the messages under the current plan. */
   tokens: number;
@@ -22,16 +24,13 @@ export interface Signals {
   foldCost: number;
   economy: boolean;
   cold?: ColdCause;
-  /** Asked for by the user, or after the provider refused the last request. */
-  demand?: "flush" | "overflow" | "thinking";
+  demand?: Demand;
 }
 
 export interface Verdict extends FoldOrder {
-  reason: NonNullable<Signals["demand"]> | "ceiling" | "compaction" | "media" | "cold" | "cost";
+  reason: Demand | "ceiling" | "compaction" | "media" | "cold" | "cost";
   /** The current plan would still do, so a fold that gains little is not taken. */
   optional?: boolean;
-  /** Has the last word on whether the new plan is taken. */
-  accepts?(situation: Situation, next: Plan): boolean;
 }
 
 /** Whether to fold before this request, and how hard. */

@@ -1,19 +1,21 @@
 // What a record says about files: the ledger, the map and the working set.
+
 import { type Chunk, rankChunks } from "../files/heat.ts";
 import { type KnownFile, knownFile, linesShownBy } from "../files/known.ts";
 import { describeLedger, type Ledger, ledgerOf } from "../files/ledger.ts";
 import { rankSignposts, renderMap, type Signpost, selectSignposts } from "../files/map.ts";
 import { namesIn, namesOf } from "../files/names.ts";
 import { lookUp } from "../files/places.ts";
-import { isText, type Versions } from "../files/port.ts";
+import { isText } from "../files/port.ts";
 import { type Touch, touchesByFile } from "../files/touches.ts";
 import { renderFile, type Selection, selectLines } from "../files/working-set.ts";
 import type { Exchange } from "../history/actions.ts";
 import { type Entry, entriesIn } from "../history/entry.ts";
 import { formatTag } from "../text/format.ts";
 import { element } from "../text/markup.ts";
+import type { Versions } from "./plan.ts";
 import { type Section, section, type TailEdits } from "./plan.ts";
-import type { Situation } from "./situation.ts";
+import type { FoldSituation } from "./situation.ts";
 
 const MOST_FILES = 32;
 const LEDGER_ITEMS = 24;
@@ -28,7 +30,11 @@ export interface Survey {
   signposts: Signpost[];
 }
 
-export function surveyFiles(situation: Situation, entries: readonly Entry[], exchanges: readonly Exchange[]): Survey {
+export function surveyFiles(
+  situation: FoldSituation,
+  entries: readonly Entry[],
+  exchanges: readonly Exchange[],
+): Survey {
   const { path, files, directory, drops } = situation;
   const touched = touchesByFile(exchanges, directory);
   const counts = (entry: Entry | undefined): boolean =>
@@ -72,7 +78,7 @@ function linesInView(known: readonly KnownFile[], tail: ReadonlySet<Entry>, othe
   );
 }
 
-export function fileSections({ path, budgets }: Situation, survey: Survey, surroundings: Surroundings): Section[] {
+export function fileSections({ path, budgets }: FoldSituation, survey: Survey, surroundings: Surroundings): Section[] {
   const { tailStart, stubbed, clips, filesShare, others } = surroundings;
   const asOf = formatTag(path.length);
   const tail = new Set(entriesIn(path, tailStart).filter(({ tag }) => !stubbed.includes(tag) && !clips[tag]));

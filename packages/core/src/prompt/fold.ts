@@ -11,7 +11,7 @@ import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
 import { coveredThrough, PLAN_VERSION, type Plan, type TailEdits } from "./plan.ts";
 import { recordMaker, type Shape } from "./records.ts";
 import { hiddenAttachments, recordTokens, renderRecords, tokensInTail } from "./render.ts";
-import type { Situation } from "./situation.ts";
+import type { FoldSituation, Situation } from "./situation.ts";
 
 const BULKY = { lines: 100, chars: 5000 };
 /** With more, Anthropic refuses large images. */
@@ -85,7 +85,7 @@ function stubbing(
 }
 
 /** A read that the disk has overtaken would be a second version of its file. The newest step has a note instead. */
-function withoutOutdatedReads(situation: Situation): Rung {
+function withoutOutdatedReads(situation: FoldSituation): Rung {
   const { path, files, directory } = situation;
   return ({ tailStart, stubbed }) => {
     const touched = touchesByFile(exchangesIn(entriesIn(path, tailStart)), directory);
@@ -106,7 +106,7 @@ function withoutReasoning(situation: Situation, throughTag: number): Rung {
 }
 
 /** What every fold sheds: that which the agent has moved on from or dropped. */
-function routine(situation: Situation): Rung[] {
+function routine(situation: FoldSituation): Rung[] {
   const { path, plan, chain, settings, drops } = situation;
   const cut = movedOnCut(situation);
   const safeEnd = protectedStart(situation);
@@ -206,7 +206,7 @@ function unbound(situation: Situation, trial: Trial): Partial<Trial> {
 }
 
 /** Makes the next plan. Whatever the order, the result fits `budgets.most` if anything can. */
-export function fold(situation: Situation, order: FoldOrder): Plan {
+export function fold(situation: FoldSituation, order: FoldOrder): Plan {
   const { path, plan: last, budgets, knowledge } = situation;
   const makeRecords = recordMaker(situation);
   const planFor = (trial: Trial): Plan => {

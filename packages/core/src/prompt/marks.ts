@@ -6,7 +6,13 @@ import type { Annotation, Plan } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
 const count = z.number();
-const sections = z.array(z.looseObject({ part: z.string(), text: z.string(), tokens: count }));
+const sections = z.array(
+  z.pipe(
+    z.looseObject({ part: z.string(), text: z.string(), tokens: count }),
+    // In version 1, which the dashboard may still show, a section's tag was its stamp.
+    z.transform(({ stamp, ...section }) => (typeof stamp === "number" ? { ...section, tag: stamp } : section)),
+  ),
+);
 const storedPlan = z.object({
   version: z._default(count, 1),
   madeAt: count,

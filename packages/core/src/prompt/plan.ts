@@ -1,6 +1,24 @@
-import type { Versions } from "../files/port.ts";
 import type { Range } from "../store/compartments.ts";
 import { estimateTokens } from "../text/tokens.ts";
+
+/** Which versions of which memories the model was told of. */
+export interface ToldMemories {
+  /** The change log's position at the time. */
+  position: number;
+  /** By id. An empty one says that the memory no longer holds. */
+  versions: Record<number, string>;
+}
+
+/** The version of a file that the model was shown, or told of, when the entry with this tag was the newest. */
+export interface Sighting {
+  version: string;
+  tag: number;
+}
+
+export type Sightings = Record<string, Sighting>;
+
+/** The version of each file that some text of ours was made from, by name. */
+export type Versions = Record<string, string>;
 
 /** A labelled piece of our own text in the prompt. */
 export interface Section {
@@ -8,18 +26,22 @@ export interface Section {
   part: "docs" | "rules" | "profile" | "memories" | "history" | "user" | "bridge" | "working-set" | "files" | "notes";
   text: string;
   tokens: number;
-  /** Whatever its author needs to know later of what was shown. */
-  stamp?: unknown;
+  /** For a section that stands for entries: the first of them, or for a tool exchange its result. */
+  tag?: number;
+  /** For memories and the profile. */
+  told?: ToldMemories;
   /** The files that it was made from. The model is told when one of them changes. */
   files?: Versions;
 }
 
-export const section = (part: Section["part"], text: string, stamp?: unknown): Section => ({
+export const section = (part: Section["part"], text: string, tag?: number): Section => ({
   part,
   text,
   tokens: estimateTokens(text),
-  stamp,
+  tag,
 });
+
+export const byTag = (a: Section, b: Section): number => (a.tag ?? 0) - (b.tag ?? 0);
 
 /** 1 to 4 are P1 to P4. At 5, neighbours share one line. */
 export type Tier = 1 | 2 | 3 | 4 | 5;
@@ -30,17 +52,23 @@ export interface Shown extends Range {
   tier: Tier;
 }
 
+/** Who wrote an annotation. Its stamp is what they need to know of it later, so as to say nothing twice. */
+type Authorship =
+  | { source: "files" | "pause" | "reminder" }
+  /** The key of the search document that it points to. */
+  | { source: "hint"; stamp: string }
+  /** The id and status of each note that it brought up. */
+  | { source: "notes"; stamp: string[] }
+  | { source: "memory"; stamp: ToldMemories };
+
 /** Text of ours that follows an entry from the first time that it is sent. */
-export interface Annotation {
+export type Annotation = Authorship & {
   text: string;
   /** It still matters once its entry has left the tail, until the baseline is rebuilt. */
   lasting?: boolean;
   /** Without it the prompt would mislead, so it is sent even when there is no room. */
   essential?: boolean;
-  /** Who wrote it, and what they need to know of it later. */
-  source?: string;
-  stamp?: unknown;
-}
+};
 
 /** Changes to entries that stay in the tail. */
 export interface TailEdits {

@@ -9,8 +9,9 @@ import { chapterOf, coverage, type Stretch } from "./chapters.ts";
 import { fetchedResults, fetchedSections } from "./fetched.ts";
 import { fileSections, type Survey, surveyFiles } from "./file-sections.ts";
 import { entriesToFold, landmarksOf } from "./look-back.ts";
-import { coveredThrough, type Plan, type Section, section, type TailEdits } from "./plan.ts";
-import { isOutdated, retractedBefore, type Situation } from "./situation.ts";
+import { byTag, coveredThrough, type Plan, type Section, section, type TailEdits } from "./plan.ts";
+import type { FoldSituation } from "./situation.ts";
+import { isOutdated, retractedBefore } from "./situation.ts";
 import { restateRules, rulesInForce } from "./standing.ts";
 import { quoteUser, userWordCaps } from "./words.ts";
 
@@ -39,10 +40,10 @@ export type Records = Omit<Plan, keyof TailEdits | "standIns" | "version">;
 
 const tokensIn = (sections: readonly Section[], part?: Section["part"]): number =>
   sumOf(sections, (own) => (part && own.part !== part ? 0 : own.tokens));
-const tagOf = ({ stamp }: Section): number => Number(stamp);
+const tagOf = ({ tag = 0 }: Section): number => tag;
 
 /** The last plan's chapters and one more, if they still tell the same story within the budgets. */
-function extended(situation: Situation, stretches: Stretch[], words: Section[], fresh: Stable): Stable | undefined {
+function extended(situation: FoldSituation, stretches: Stretch[], words: Section[], fresh: Stable): Stable | undefined {
   const { plan, budgets } = situation;
   const same = plan.shown.every(({ id, end }, index) => stretches[index]?.id === id && stretches[index]?.end === end);
   if (!same || isOutdated(situation) || plan.chapters.length >= MOST_CHAPTERS) return undefined;
@@ -73,7 +74,7 @@ function taskList(latest: Exchange | undefined, tailStart: number, budgetTokens:
 }
 
 /** Makes all that stands ahead of the tail. A fold may try many shapes, so the work that they share is done once. */
-export function recordMaker(situation: Situation): (shape: Shape) => Records {
+export function recordMaker(situation: FoldSituation): (shape: Shape) => Records {
   const { path, plan, budgets, knowledge, annotations } = situation;
   const entries = entriesToFold(situation);
   const exchanges = exchangesIn(entries);
@@ -133,9 +134,9 @@ export function recordMaker(situation: Situation): (shape: Shape) => Records {
       .filter(([tag]) => tag >= stable.baselineAt && tag < tailStart)
       .flatMap(([, own]) => own.filter((annotation) => annotation.lasting));
     const told = [
-      ...knowledge.delta(budgets.knowledge * share),
+      ...knowledge.recent(budgets.knowledge * share),
       ...lasting.map(({ text }) => section("notes", element("note", {}, text))),
-      ...[...bridge.lines, ...words.filter((word) => tagOf(word) > covered)].sort((a, b) => tagOf(a) - tagOf(b)),
+      ...[...bridge.lines, ...words.filter((word) => tagOf(word) > covered)].sort(byTag),
       ...fetchedSections(
         fetched.filter(({ tag }) => tag < tailStart),
         budgets.fetched * share,

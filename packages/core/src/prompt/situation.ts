@@ -8,12 +8,12 @@ import type { Budgets } from "./budgets.ts";
 import { PLAN_VERSION, type Plan, type Section } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
-/** Text that other parts of the engine put into a plan. Asked for only at a fold. */
+/** Text that other parts of the engine put into a plan. It is read once for each fold. */
 export interface Knowledge {
   /** Docs, profile and memories. */
   baseline(budgetTokens: number): Section[];
   /** Key files and the like. */
-  delta(budgetTokens: number): Section[];
+  recent(budgetTokens: number): Section[];
   /** What is remembered of an attachment. */
   attachment(file: Attachment): string | undefined;
 }
@@ -32,13 +32,17 @@ export interface Situation {
   isSubagent: boolean;
   /** The folder that the agent's relative paths start from. */
   directory: string;
-  files: Files;
   settings: Settings;
   budgets: Budgets;
   /** The most base64 that one request may carry. */
   mediaBytes: number;
   reasoning: ReasoningRule;
   dropsStaleThinking: boolean;
+}
+
+/** What only a fold needs. */
+export interface FoldSituation extends Situation {
+  files: Files;
   knowledge: Knowledge;
 }
 

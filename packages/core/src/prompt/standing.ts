@@ -1,4 +1,5 @@
 // A host says some things once, and counts on their staying in the prompt. What a fold takes of them is said again.
+
 import { type Found, isText, nameOf, versionOf } from "../files/port.ts";
 import { withPlainLineEnds } from "../history/actions.ts";
 import type { Entry } from "../history/entry.ts";
@@ -6,7 +7,7 @@ import { container, element } from "../text/markup.ts";
 import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { type Plan, type Section, section } from "./plan.ts";
-import type { Situation } from "./situation.ts";
+import type { FoldSituation } from "./situation.ts";
 
 const LABEL = "The host gave you these instructions earlier. They still bind you, until a later message changes them.";
 const CLOSED = "Not shown, since it cannot be checked. Read the file before you work in its folder.";
@@ -44,7 +45,7 @@ function currentText(found: Found, { message }: Entry): Pick<Rule, "text" | "cha
 }
 
 /** The mode, then the instruction files, the newest first. */
-export function rulesInForce(entries: readonly Entry[], { files, directory }: Situation): Rule[] {
+export function rulesInForce(entries: readonly Entry[], { files, directory }: FoldSituation): Rule[] {
   const entered = entries.findLast(({ message }) => message.standing?.mode !== undefined);
   const mode = entered ? [{ entry: entered, text: entered.message.standing?.mode }] : [];
   const loadedBy = new Map<string, Entry>();

@@ -13,7 +13,7 @@ async function sent(host, call) {
   const chat = host.chat();
   await chat.turn("Go.", [call]);
   const { tail } = await chat.user("And?").request();
-  return { chat, text: tail[2].text, entry: (await chat.session()).history.path[2] };
+  return { chat, text: tail[2].text, entry: (await chat.view()).history.path[2] };
 }
 
 it("sends a command's output without its noise, says what is missing, and archives it whole", async () => {

@@ -3,7 +3,7 @@ import { element } from "../text/markup.ts";
 import { levelCap, sumOf } from "../text/numbers.ts";
 import { attachmentStandIn, clipped } from "./placeholders.ts";
 import { type Section, section } from "./plan.ts";
-import type { Situation } from "./situation.ts";
+import type { FoldSituation } from "./situation.ts";
 
 /** Past this, a message from before the task in hand is a paste. */
 const PASTE_TOKENS = 2500;
@@ -12,7 +12,7 @@ const LABEL_TOKENS = 12;
 /** How the hosts word a skill that the user has invoked. */
 const INVOKED_SKILL = /^<skill|\nBase directory for this skill: /;
 
-export function quoteUser(entry: Entry, capTokens: number, { isSubagent, knowledge }: Situation): Section {
+export function quoteUser(entry: Entry, capTokens: number, { isSubagent, knowledge }: FoldSituation): Section {
   const { tag, message } = entry;
   const name = isSubagent && message.role === "user" ? "task" : "user";
   const text = entry.saidTokens > capTokens ? clipped(tag, message.text, capTokens) : message.text;

@@ -169,7 +169,7 @@ describe("what is no hit", () => {
     chat.messages.length = 2;
     const prompt = await chat.user("Where is zebraStripeCounter?").visible();
     const session = await chat.session();
-    const request = { query: "zebraStripeCounter", visible: visibleTo(session), waitMs: 0 };
+    const request = { query: "zebraStripeCounter", visible: visibleTo(session.view), waitMs: 0 };
     const { hits } = await searchOf(host.engine).find(session.projectId, request);
     other.close();
     expect([hits, prompt.includes("History has")]).toEqual([[], false]);
@@ -190,11 +190,11 @@ describe("what is no hit", () => {
       importance: 1,
       type: "other",
     } as const;
-    const place = { entryId: session.history.path[3]?.id ?? "", entryTag: 4, start: 1, end: 4, generation: 0 };
+    const place = { entryId: session.view.history.path[3]?.id ?? "", entryTag: 4, start: 1, end: 4, generation: 0 };
     await host.engine.store.write((db) =>
       insertCompartment(
         db,
-        session.history.row.rootId ?? "",
+        session.view.history.row.rootId ?? "",
         { ...tiers, ...place, kind: "summary", readFrom: 1, retractions: 0 },
         0,
       ),

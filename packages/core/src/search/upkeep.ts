@@ -1,4 +1,4 @@
-import type { Engine } from "../engine/engine.ts";
+import type { Services } from "../services.ts";
 import { clamp } from "../text/numbers.ts";
 import { syncCommits } from "./commits.ts";
 import { searchOf } from "./search.ts";
@@ -10,15 +10,15 @@ const COMMITS_EVERY_MS = 60_000;
 
 /** Keeps the index, the commits and the vectors up to date behind a host's back. With nothing new it does nothing. */
 export class Upkeep {
-  #engine: Engine;
+  #services: Services;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #dueAt = Infinity;
   #commitsReadAt = 0;
   #projectIds = new Set<string>();
   #closed = false;
 
-  constructor(engine: Engine) {
-    this.#engine = engine;
+  constructor(services: Services) {
+    this.#services = services;
   }
 
   schedule(projectId: string): void {
@@ -31,7 +31,7 @@ export class Upkeep {
   }
 
   async readCommits(): Promise<void> {
-    const { store, settings, project } = this.#engine;
+    const { store, settings, project } = this.#services;
     const options = settings.memory.git_commit_indexing;
     if (!options.enabled) return;
     this.#commitsReadAt = Date.now();
@@ -41,11 +41,11 @@ export class Upkeep {
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
-    searchOf(this.#engine).close();
+    searchOf(this.#services).close();
   }
 
   async #run(): Promise<void> {
-    const search = searchOf(this.#engine);
+    const search = searchOf(this.#services);
     this.#dueAt = Infinity;
     if (Date.now() - this.#commitsReadAt > COMMITS_EVERY_MS) await this.readCommits();
     await search.catchUp();
@@ -53,6 +53,6 @@ export class Upkeep {
   }
 
   #failed(what: string, error: unknown): void {
-    if (!this.#closed) this.#engine.log.error(`${what} failed`, error);
+    if (!this.#closed) this.#services.log.error(`${what} failed`, error);
   }
 }

@@ -1,7 +1,7 @@
-import type { Session } from "../engine/session.ts";
 import { isUpToDate } from "../history/compartments.ts";
 import { type Entry, isPrompt } from "../history/entry.ts";
 import { sectionsOf } from "../prompt/plan.ts";
+import type { SessionView } from "../session/view.ts";
 import type { Document } from "./documents.ts";
 
 /** What whoever asks can see already, which is then no hit. */
@@ -21,7 +21,7 @@ const differs = ({ absent, row }: Entry, fingerprint: Document["fingerprint"]): 
   absent || (fingerprint !== null && row.fingerprint !== null && fingerprint !== row.fingerprint);
 
 /** What a session's prompt holds. A section may shorten its entry, so sections are judged by their text. */
-export function visibleTo({ id, history, planner: { plan } }: Session): Visible {
+export function visibleTo({ id, history, plan }: SessionView): Visible {
   const sections = sectionsOf(plan);
   return {
     entry: ({ entryId = "", place: { tag: entryTag = 0 } }) =>

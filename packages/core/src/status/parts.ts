@@ -1,8 +1,8 @@
-import type { SessionState } from "../engine/state.ts";
 import type { Entry } from "../history/entry.ts";
 import { measure, offsetOf } from "../prompt/meter.ts";
 import { type Section, sectionsOf } from "../prompt/plan.ts";
 import { recordTokens, tokensInTail } from "../prompt/render.ts";
+import type { SessionState } from "../session/state.ts";
 import { argumentsText } from "../store/message.ts";
 import { clamp, sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";

@@ -1,7 +1,9 @@
 // A session as the store has it, for views that run apart from its engine. Nothing here walks the whole path.
+
 import { chainOf } from "../history/chain.ts";
 import { isUpToDate } from "../history/compartments.ts";
 import { Entry } from "../history/entry.ts";
+import type { MarkKind, MarkValues } from "../history/marks.ts";
 import { annotationsIn, dropsIn, planIn } from "../prompt/marks.ts";
 import { EMPTY_PLAN, type Plan } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
@@ -54,8 +56,8 @@ export interface Seen extends StoredPath {
 export function readSeen(db: Database, session: SessionRow): Seen {
   const rootId = session.rootId ?? "";
   const path = readStoredPath(db, session);
-  const marks = <Value>(kind: string, fromTag?: number): Mark<Value>[] =>
-    readMarks(db, rootId, session, { kind, fromTag }).filter(path.holds) as Mark<Value>[];
+  const marks = <Kind extends MarkKind>(kind: Kind, fromTag?: number): Mark<MarkValues[Kind]>[] =>
+    readMarks(db, rootId, session, { kind, fromTag }).filter(path.holds) as Mark<MarkValues[Kind]>[];
   const plan = planIn(marks("plan")) ?? EMPTY_PLAN;
   return {
     ...path,

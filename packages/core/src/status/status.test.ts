@@ -30,7 +30,7 @@ describe("a session's status", () => {
   it("is anchored on the usage that the provider reported", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
-    (await chat.session()).noteSystemPrompt("You are a careful agent. ".repeat(200));
+    (await chat.session()).describe({ systemPrompt: "You are a careful agent. ".repeat(200) });
     await chat.user("Hello").request();
     chat.step("Hi.", [], { usage: { input: 345, cacheRead: 0, cacheWrite: 12_000, output: 2 } });
     (await chat.session()).observe(chat.messages);

@@ -1,10 +1,10 @@
 import { modelsFor } from "../background/calls.ts";
 import type { Settings } from "../config/schema.ts";
-import { readBreaker } from "../engine/historian-job.ts";
-import { parseState } from "../engine/state.ts";
+import { readBreaker } from "../historian/job.ts";
 import type { Limits } from "../prompt/budgets.ts";
 import { type Plan, sectionsOf } from "../prompt/plan.ts";
 import { cacheTtlOf } from "../providers/model.ts";
+import { parseState } from "../session/state.ts";
 import { type CallTotals, callTotals, failingAgents } from "../store/background-calls.ts";
 import type { Compartment } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";

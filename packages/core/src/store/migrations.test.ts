@@ -74,7 +74,7 @@ describe("a store that version 0.1.0 wrote", () => {
 
     for (const id of ["parent", "fork", "solo"]) {
       const chat = releasedChat(host, id);
-      const { path } = (await chat.session()).history;
+      const { path } = (await chat.view()).history;
       const stored = path.filter(({ absent }) => !absent).map(({ message }) => fullText(message));
       expect(stored).toEqual(chat.messages.map(fullText));
     }
@@ -92,7 +92,7 @@ describe("a store that version 0.1.0 wrote", () => {
     const prompt = await chat.user("Still there?").visible();
     for (const text of ["Work from message 1", "named after rivers", "Still there?"]) expect(prompt).toContain(text);
     expect(prompt).not.toContain("zebra");
-    expect((await chat.session()).history.chain.slice(0, summaries.length)).toMatchObject(summaries);
+    expect((await chat.view()).history.chain.slice(0, summaries.length)).toMatchObject(summaries);
     expect(await chat.tool("ctx_note", { action: "read" })).toContain("Rename the ledger helper.");
     expect(db.all("SELECT tag FROM entries WHERE session_id = ? AND fingerprint IS NULL AND NOT absent", id)).toEqual(
       [],

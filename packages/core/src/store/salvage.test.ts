@@ -75,7 +75,7 @@ async function upgradedStore() {
   const fork = releasedChat(host, "fork");
   fork.messages[0].text = "Staging listens on port 9090.";
   await fork.request();
-  await host.engine.close();
+  await host.stop();
   return readFileSync(storePath);
 }
 
@@ -96,7 +96,7 @@ describe.each([
     expect(["sessions", "entries", "memories", "notes"].map((table) => countOf(host, table))).toEqual([3, 249, 2, 1]);
     const parent = releasedChat(host, "parent");
     expect(await parent.user("Still there?").visible()).not.toContain("zebra");
-    expect((await parent.session()).history.chain[0]).toMatchObject({ id: 4, start: 1 });
+    expect((await parent.view()).history.chain[0]).toMatchObject({ id: 4, start: 1 });
     expect(await releasedChat(host, "fork").tool("ctx_expand", { start: 1 })).toContain(forksPort);
     expect(host.errors).toEqual([]);
   });

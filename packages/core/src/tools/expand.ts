@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { defineTool } from "../engine/feature.ts";
-import type { Session } from "../engine/session.ts";
 import { actionsOf } from "../history/actions.ts";
 import { type Entry, entriesIn } from "../history/entry.ts";
 import { readCommand } from "../history/shell.ts";
 import { clipped } from "../prompt/placeholders.ts";
+import type { Invocation } from "../session/feature.ts";
+import { defineTool } from "../session/feature.ts";
 import { readStoredPath } from "../status/seen.ts";
 import { readSheet } from "../store/attachments.ts";
 import { fullText, type Message, type ToolCall } from "../store/message.ts";
@@ -36,13 +36,13 @@ interface Request {
   offset: number;
 }
 
-function ownSource({ history, engine }: Session): Source {
+function ownSource({ session: { history }, services }: Invocation): Source {
   return {
     lastTag: history.path.length,
     entry: (tag) => entriesIn(history.path, tag, tag)[0],
     textOf(message) {
       const sheets = (message.attachments ?? []).flatMap(
-        ({ hash = "" }) => engine.store.read((db) => readSheet(db, hash)) ?? [],
+        ({ hash = "" }) => services.store.read((db) => readSheet(db, hash)) ?? [],
       );
       return [fullText(message), ...sheets].join("\n");
     },
@@ -50,7 +50,7 @@ function ownSource({ history, engine }: Session): Source {
 }
 
 /** Only the current path of a session of this project, and without its secrets. */
-function otherSource({ engine: { store }, projectId }: Session, handle: string): Source {
+function otherSource({ services: { store }, session: { projectId } }: Invocation, handle: string): Source {
   const row = store.read((db) => findSession(db, projectId, handle));
   if (!row?.headId)
     throw new Refusal(`This project has no session "${handle}". Use the session that ctx_search shows.`);
@@ -166,15 +166,16 @@ export const expandTool = defineTool({
     session: z.optional(z.string().check(z.describe("Only for a search hit in another session"))),
     offset: z.optional(tag),
   }),
-  run({ start, end, session: handle, offset = 0 }, session) {
-    const source = !handle || session.id.endsWith(handle) ? ownSource(session) : otherSource(session, handle);
+  run({ start, end, session: handle, offset = 0 }, invocation) {
+    const { session } = invocation;
+    const source = !handle || session.id.endsWith(handle) ? ownSource(invocation) : otherSource(invocation, handle);
     const last = Math.min(end || start, source.lastTag);
     if (![start, last, offset].every(Number.isInteger) || start < 1 || start > last || offset < 0) {
       throw new Refusal(
         `start and end must be tags from 1 to ${source.lastTag}, in order, and offset a count of characters.`,
       );
     }
-    const room = (session.planner.targetTokens ?? Infinity) / 2;
+    const room = (session.lastSituation?.budgets.target ?? Infinity) / 2;
     return expand(source, { start, end: last, offset }, clamp(room, 200, PAGE.tokens));
   },
 });

@@ -1,19 +1,20 @@
 import * as z from "zod/mini";
-import { defineTool } from "../engine/feature.ts";
-import type { Session } from "../engine/session.ts";
 import { entriesIn, isPrompt } from "../history/entry.ts";
 import { MemoryEditor } from "../memory/editor.ts";
 import { isRule, mentions, tracerOf } from "../memory/provenance.ts";
 import { mostUseful, outline } from "../memory/shown.ts";
 import { type CleanText, cleanText } from "../memory/text.ts";
+import type { Services } from "../services.ts";
+import { defineTool } from "../session/feature.ts";
+import type { SessionView } from "../session/view.ts";
 import { CATEGORIES, type Category, countMemories, type Memory, readMemory } from "../store/memories.ts";
 import { Refusal } from "../text/errors.ts";
 
 const LIST_TOKENS = 4000;
 const TRACED_ENTRIES = 200;
 
-function list({ engine, projectId }: Session, category: Category | undefined): string {
-  return engine.store.read((db) => {
+function list({ store }: Services, projectId: string, category: Category | undefined): string {
+  return store.read((db) => {
     const shown = mostUseful(db, projectId, LIST_TOKENS, category);
     const rest = countMemories(db, projectId, category) - shown.length;
     return outline(shown) + (rest > 0 ? `\n${rest} more: use ctx_search.` : "") || "There are no memories yet.";
@@ -21,14 +22,14 @@ function list({ engine, projectId }: Session, category: Category | undefined): s
 }
 
 /** Whether a text is a rule in the user's words. One that is copied from tool output is refused. */
-function isConfirmed({ history: { path } }: Session, content: string, category: Category): boolean {
+function isConfirmed({ history: { path } }: SessionView, content: string, category: Category): boolean {
   const origin = isRule(category, content) && tracerOf(entriesIn(path, path.length - TRACED_ENTRIES))(content);
   if (origin !== "outside") return origin === "user";
   throw new Refusal("Not saved: that rule comes from tool output, not from the user. Only the user can make it one.");
 }
 
 /** What was deleted comes back only if the user has said it again. */
-function refuseDeleted({ history }: Session, known: Memory | undefined, content: CleanText): void {
+function refuseDeleted({ history }: SessionView, known: Memory | undefined, content: CleanText): void {
   const prompt = history.path.findLast(isPrompt);
   if (known?.status === "deleted" && !(prompt && prompt.message.time > known.updatedAt && mentions(prompt, content))) {
     throw new Refusal(`Not saved: that was memory #${known.id}, which has been deleted.`);
@@ -50,9 +51,9 @@ export const memoryTool = defineTool({
     category: z.optional(z.enum(CATEGORIES)),
     ids: z.optional(z.array(z.coerce.number())),
   }),
-  async run({ action, category, ids: given = [], content: text }, session) {
-    const { engine, history, projectId } = session;
-    if (action === "list") return list(session, category);
+  async run({ action, category, ids: given = [], content: text }, { session, services }) {
+    const { history, projectId } = session;
+    if (action === "list") return list(services, projectId, category);
     if (session.isSubagent) throw new Refusal("A subagent cannot change memory. Put it in your report instead.");
     const ids = [...new Set(given)];
     const [id = 0] = ids;
@@ -61,13 +62,13 @@ export const memoryTool = defineTool({
     const needsText = action === "write" || action === "merge" || (action === "update" && !category);
     if (needsText && !text) throw new Refusal(`"content" is needed to ${action}.`);
     const content = text && !["archive", "delete"].includes(action) ? cleanText(text) : undefined;
-    const old = action === "write" ? undefined : engine.store.read((db) => readMemory(db, projectId, id));
+    const old = action === "write" ? undefined : services.store.read((db) => readMemory(db, projectId, id));
     const filedAs = category ?? old?.category ?? "PROJECT_RULES";
     const confirmed = (content || category) && isConfirmed(session, content ?? old?.content ?? "", filedAs);
     const edit = { content, category, confirmed: Boolean(confirmed) };
 
     const entryId = history.newest?.id;
-    return engine.store.write((db) => {
+    return services.store.write((db) => {
       const editor = new MemoryEditor(db, projectId, { actor: "agent", entryId, anchorId: entryId });
       if (action === "update") return reply("Updated", editor.update(id, edit));
       if (action === "merge") return reply("Merged into", editor.merge(ids, edit));

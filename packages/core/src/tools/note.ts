@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { Settings } from "../config/schema.ts";
-import { defineTool } from "../engine/feature.ts";
 import { describeNote, notesOf } from "../memory/notes.ts";
 import { cleanText } from "../memory/text.ts";
+import { defineTool } from "../session/feature.ts";
 import { insertNote, saveNote } from "../store/notes.ts";
 import { headWithin } from "../text/clip.ts";
 import { Refusal } from "../text/errors.ts";
@@ -32,11 +32,11 @@ export const noteTool = defineTool({
         ),
     ),
   }),
-  async run({ action, id, content: text, surface_condition: when }, session) {
-    const { engine, history, projectId } = session;
-    const { dreamer } = engine.settings;
+  async run({ action, id, content: text, surface_condition: when }, { session, services }) {
+    const { history, projectId } = session;
+    const { dreamer } = services.settings;
     if (action === "read") {
-      const notes = engine.store.read((db) => notesOf(db, history));
+      const notes = services.store.read((db) => notesOf(db, history));
       const all = notes.map((note) => describeNote(note)).join("\n");
       const shown = headWithin(all, READ_TOKENS);
       return (shown === all ? all : `${shown}\n[Older notes are left out: use ctx_search.]`) || "There are no notes.";
@@ -54,16 +54,16 @@ export const noteTool = defineTool({
     const remark = smart ? ` ${whoChecks(dreamer)}` : "";
     const entryId = history.newest?.id ?? null;
 
-    return engine.store.write((db) => {
+    return services.store.write((db) => {
       if (action === "write") {
         const plain = { projectId, entryId, sessionId: session.id, content: content ?? "", condition: null };
-        return `Saved as note #${insertNote(db, { ...plain, status: "open", ...smart }, Date.now())}.${remark}`;
+        return `Saved as note #${insertNote(db, { ...plain, status: "open", ...smart }, services.clock())}.${remark}`;
       }
       const note = notesOf(db, history).find((own) => own.id === id);
       if (!note) throw new Refusal(id ? `There is no note ${id} here.` : `"id" is needed to ${action}.`);
       const change =
         action === "dismiss" ? { status: "dismissed" as const } : { content: content ?? note.content, ...smart };
-      saveNote(db, { ...note, ...change }, Date.now());
+      saveNote(db, { ...note, ...change }, services.clock());
       return `${action === "dismiss" ? "Dismissed" : "Updated"} note #${id}.${remark}`;
     });
   },

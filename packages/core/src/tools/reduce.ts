@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { defineTool } from "../engine/feature.ts";
 import { does, exchangesIn } from "../history/actions.ts";
 import { entriesIn } from "../history/entry.ts";
+import { defineTool } from "../session/feature.ts";
 import { formatTokens } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
 import { formatTags, parseRanges } from "../text/ranges.ts";
@@ -11,10 +11,9 @@ export const reduceTool = defineTool({
   description:
     "Queue large tool results that you are done with to leave the prompt. Optional: old ones leave by themselves.",
   arguments: z.object({ drop: z.coerce.string().check(z.describe('Tags, as "3-5,9"')) }),
-  run({ drop }, { history, planner }) {
+  run({ drop }, { session: { history, plan }, controls }) {
     const ranges = parseRanges(drop, history.path.length);
     const named = (tag: number): boolean => ranges.some(({ start, end }) => start <= tag && tag <= end);
-    const { plan } = planner;
     const tail = entriesIn(history.path, plan.tailStart);
     const results = exchangesIn(tail).flatMap((exchange) =>
       exchange.result && named(exchange.result.tag) && !does(exchange, "user", "tasks") ? [exchange.result] : [],
@@ -26,7 +25,7 @@ export const reduceTool = defineTool({
       return "Nothing to drop: those entries have left already, or are messages or task lists, which stay.";
     }
     const tags = dropped.map(({ tag }) => tag);
-    history.mark("drop", tags);
+    controls.drop(tags);
     return `Queued ${formatTags(tags)} (${formatTokens(sumOf(dropped, ({ tokens }) => tokens))} tokens). They leave later, once they are no longer among the newest.`;
   },
 });

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { defineTool } from "../engine/feature.ts";
 import { formatHits, nameOf } from "../search/format.ts";
 import { MOST_HITS, searchOf } from "../search/search.ts";
 import { visibleTo } from "../search/visible.ts";
+import { defineTool } from "../session/feature.ts";
 import { KINDS } from "../store/passages.ts";
 
 const DEFAULT_HITS = 8;
@@ -18,11 +18,11 @@ export const searchTool = defineTool({
     limit: z.optional(z.coerce.number()),
     sources: z.optional(z.array(z.enum(KINDS))),
   }),
-  async run({ query, limit: asked, sources }, session) {
+  async run({ query, limit: asked, sources }, { session, services }) {
     const limit = Math.min(MOST_HITS, asked || DEFAULT_HITS);
     const request = { query, limit, sources, visible: visibleTo(session) };
-    const { hits, inView, partial } = await searchOf(session.engine).find(session.projectId, request);
-    const room = (session.planner.targetTokens ?? Infinity) / 4;
+    const { hits, inView, partial } = await searchOf(services).find(session.projectId, request);
+    const room = (session.lastSituation?.budgets.target ?? Infinity) / 4;
     const budgetTokens = Math.max(TOKENS_PER_HIT, Math.min(MOST_TOKENS, room, limit * TOKENS_PER_HIT));
     const lines = [
       formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.",

@@ -1,8 +1,9 @@
 // What a session holds: its prompt, its compartments and its archive.
-import { parseState } from "@magic-context/core/engine/state";
+
 import type { Entry } from "@magic-context/core/history/entry";
 import { coveredThrough, type Section, sectionsOf, type Tier } from "@magic-context/core/prompt/plan";
 import { renderEntry, tokensInTail } from "@magic-context/core/prompt/render";
+import { parseState } from "@magic-context/core/session/state";
 import type { Part } from "@magic-context/core/status/layout";
 import { PART_OF_SECTION } from "@magic-context/core/status/parts";
 import { readSeen, readStoredPath, type Seen } from "@magic-context/core/status/seen";
@@ -40,11 +41,10 @@ function blockOf({ tag, tokens, message, absent }: Entry): Block {
   return { label, part, tag, tokens, text: fullText(message), removed: absent };
 }
 
-/** The stamp of a section that stands for entries is the first tag of them, or for a stub that of its result. */
 function recordsOf({ plan, entries }: Seen): Block[] {
   const sections = sectionsOf(plan);
-  const starts = sections.flatMap(({ part, stamp }) => (part === "history" ? Number(stamp) : []));
-  const originalOf = ({ part, stamp: tag }: Section): Range | undefined => {
+  const starts = sections.flatMap(({ part, tag }) => (part === "history" ? (tag ?? []) : []));
+  const originalOf = ({ part, tag }: Section): Range | undefined => {
     if (typeof tag !== "number" || !["history", "user", "bridge"].includes(part)) return undefined;
     if (part === "history")
       return { start: tag, end: (starts.find((own) => own > tag) ?? coveredThrough(plan) + 1) - 1 };
@@ -77,9 +77,7 @@ function tailOf({ plan, readTail, annotations }: Seen): Block[] {
 
 /** Compartments, and the digests that stand in for missing ones. The newest first. */
 function stretchesOf({ readChain, plan }: Seen): Stretch[] {
-  const texts = new Map(
-    sectionsOf(plan).flatMap(({ part, stamp, text }) => (part === "history" ? [[stamp, text]] : [])),
-  );
+  const texts = new Map(sectionsOf(plan).flatMap(({ part, tag, text }) => (part === "history" ? [[tag, text]] : [])));
   const tiers = new Map(plan.shown.flatMap(({ id, start, end, tier }) => (id ? [[`${start}-${end}`, tier]] : [])));
   const digests = plan.shown.filter(({ id }) => !id);
   return [

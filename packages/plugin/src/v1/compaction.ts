@@ -65,7 +65,7 @@ export function createCompaction({ sessions, calls }: Parts) {
       if (!replaced || providerId !== PROVIDER) return;
       const session = await sessions.open(sessionId);
       const lastKey = replaced.flatMap(dialect.read).at(-1)?.key;
-      const keptFromTag = (session.history.path.findLast(({ row }) => row.key === lastKey)?.tag ?? 0) + 1;
+      const keptFromTag = (session.view.history.path.findLast(({ row }) => row.key === lastKey)?.tag ?? 0) + 1;
       const model = (await calls.find(modelId)) ?? { id: modelId };
       Object.assign(options, { contextSummary: session.summaryForHost(model, keptFromTag).summary });
     },

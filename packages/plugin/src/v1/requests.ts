@@ -50,8 +50,8 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
       const session = await sessions.open(info.sessionID);
       const model = (await calls.find(askedModelId(info))) ?? { id: askedModelId(info) };
       const instructions = [
-        engine.guarded("reading AGENTS.md", () => instructionsIn([engine.directory, session.directory])),
-        ...listedDocs.map((name) => projectText(session.directory, name)),
+        engine.guarded("reading AGENTS.md", () => instructionsIn([engine.directory, session.view.directory])),
+        ...listedDocs.map((name) => projectText(session.view.directory, name)),
       ].join("");
       const summary = messages.find(isSummary);
       const prompt = await session.prepare({
@@ -61,7 +61,7 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
         compaction: summary && { summary: textOf(summary), fullHistory: () => api.messages(info.sessionID) },
         // The system prompt and the tools are shown to us only after this hook. These are what they are made from.
         fixedText: JSON.stringify([info.agent, info.system, info.tools, new Date().toDateString()]) + instructions,
-        fixedTokens: session.state.meter
+        fixedTokens: session.view.state.meter
           ? undefined
           : Math.min(USUAL_FIXED_TOKENS, (model.windowTokens ?? Infinity) / 2) + estimateTokens(instructions),
       });
@@ -84,7 +84,7 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
       const request = building.get(sessionId);
       if (!request) return;
       request.system = system;
-      (await sessions.open(sessionId)).noteSystemPrompt(system.join("\n"));
+      (await sessions.open(sessionId)).describe({ systemPrompt: system.join("\n") });
     },
 
     /** With a second system block the host uses all four breakpoints, and ours would cost it the newest. */

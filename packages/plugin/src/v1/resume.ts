@@ -27,7 +27,7 @@ export function createResumer({ api, sessions }: Parts) {
       const session = await sessions.open(sessionID);
       const retry = session.onProviderError(`${errorText(error)}\n${Object(error.data).responseBody ?? ""}`);
       // A subagent's parent has been given the error already, and would not wait for its report.
-      if (!retry || session.isSubagent) return;
+      if (!retry || session.view.isSubagent) return;
 
       await untilAccepted(() => api.removeMessage(sessionID, step.id));
       const [newest] = await api.messages(sessionID, 1);

@@ -15,15 +15,15 @@ const PROBED = `
 import plugin from ${JSON.stringify(SOURCE)};
 import { FEATURES } from ${JSON.stringify(FEATURES)};
 const SECTION = { part: "docs", text: "A lasting fact.", tokens: 4 };
-FEATURES.push((engine) => ({ baseline: (session) => session.history.path[0].message.text === "Remember." ? [SECTION] : [], commands: [
+FEATURES.push((engine) => ({ baseline: (session) => () => session.history.path[0].message.text === "Remember." ? [SECTION] : [], commands: [
   { name: "say", description: "", run: (text) => ({ text }) },
   { name: "send", description: "", run: (text) => ({ prompt: text + ", please" }) },
-  { name: "tags", description: "", run: (_, session) => ({ text: "tags: " + session.history.path.length }) },
-  { name: "ask", description: "", async run(input, session) {
+  { name: "tags", description: "", run: (_, { session }) => ({ text: "tags: " + session.history.path.length }) },
+  { name: "ask", description: "", async run(input, { session }) {
     const { timeoutMs = 20000, detached, ...given } = JSON.parse(input);
     const request = { agent: "dreamer", sessionId: detached ? undefined : session.id, system: "Be brief.", prompt: "Why?",
       model: "scripted/claude-opus-5-5", maxOutputTokens: 321, signal: AbortSignal.timeout(timeoutMs), ...given };
-    return { text: JSON.stringify(await engine.host.models.complete(request).catch((error) => ({ error: error.message }))) };
+    return { text: JSON.stringify(await engine.models.complete(request).catch((error) => ({ error: error.message }))) };
   } },
 ] }));
 export default plugin;`;

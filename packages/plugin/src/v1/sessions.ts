@@ -65,7 +65,7 @@ export function followSessions(api: Api, { engine, queueCatchUp }: Runtime) {
       const session = await open(id);
       // A session is taken in at its first request. During a turn its messages are half written.
       const pages = pagesOf(id, () => !busy.has(id) && known.has(id));
-      if (session.state.last) await catchUp(session, pages);
+      if (session.view.state.last) await catchUp(session, pages);
     });
   }
 

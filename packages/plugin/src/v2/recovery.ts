@@ -16,12 +16,12 @@ export async function hookRefusals({ context, engine, calls, sessions }: Parts):
     if (calls.requestIn(sessionID)) return calls.fail(sessionID, error);
     if (kind !== "primary" || givenUp.has(sessionID)) return;
     const session = await sessions.open(sessionID);
-    const { refusals } = session.state;
+    const { refusals } = session.view.state;
     if (session.onProviderError(error)) {
       retrying.add(sessionID);
       // The host would answer an overflow with one compaction and never ask about a retry, so it is given another error.
       exchange.response = Response.json({ error: { message: RETRYING } }, { status: 400 });
-    } else if (session.state.refusals < refusals) givenUp.add(sessionID);
+    } else if (session.view.state.refusals < refusals) givenUp.add(sessionID);
   }
 
   await context.session.hook("http.response", async (exchange) => {

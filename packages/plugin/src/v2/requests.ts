@@ -58,7 +58,7 @@ async function prepare({ engine, calls, sessions }: Parts, request: HostRequest)
   const text = [last?.text, engine.guidance].filter(Boolean).join("\n\n");
   request.system = [...request.system.slice(0, -1), { ...last, type: "text", text }];
   const system = textIn(request.system);
-  session.noteSystemPrompt(system);
+  session.describe({ systemPrompt: system });
 
   const stored = await sessions.stepsOf(session, request.messages);
   const checkpoint = stored.find(({ facts }) => facts);
@@ -81,10 +81,10 @@ async function shapeRequest(parts: Parts, request: HostRequest): Promise<void> {
 /** The host compacts when asked, and when it takes the history for too long, which it does not let us turn off. */
 async function answerCompaction(parts: Parts, request: SessionCompaction): Promise<void> {
   const { session, model, steps } = await prepare(parts, { ...request });
-  session.flush();
+  await session.controls.flush();
   const { summary, firstKept } = session.summaryForHost(model);
   // Even if the fold has taken every step, one must stay for the engine to find its place by.
-  const firstKey = (firstKept ?? session.history.newest)?.row.key;
+  const firstKey = (firstKept ?? session.view.history.newest)?.row.key;
   const start = steps.findLastIndex((step) => dialect.read(step).some(({ key }) => key === firstKey));
   request.result = checkpointOf(summary, steps.slice(Math.max(0, start)), model.id);
 }

@@ -39,13 +39,13 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
   const open = async (id: string): Promise<Session> => engine.session(await info(id));
 
   async function* pagesOf(session: Session, reply: Step | undefined): AsyncIterable<Page> {
-    const { path, newest } = session.history;
+    const { path, newest } = session.view.history;
     if (reply?.facts && newest && reply.facts.time > newest.row.time) {
       const answered = path.slice(newest.tag - 1).map(({ message }) => message);
       yield { messages: [...answered, ...dialect.read(reply)], whole: false };
     }
-    const { revert } = await host.get({ sessionID: session.id });
-    const stored = await host.context({ sessionID: session.id });
+    const { revert } = await host.get({ sessionID: session.view.id });
+    const stored = await host.context({ sessionID: session.view.id });
     // An undo removes nothing until the next prompt. One that reaches behind a compaction is noticed only then.
     const end = revert ? stored.findIndex(({ id }) => id === revert.messageID) : stored.length;
     // Events may lag. If the next turn has begun, its messages are half written and its requests will show them.
@@ -64,7 +64,7 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
     // It may be gone by now, or be another folder's, which has an engine of its own.
     if (location?.directory !== engine.directory || metadata?.[HIDDEN_AGENT]) return;
     const session = await open(id);
-    if (session.state.last) await catchUp(session, pagesOf(session, reply));
+    if (session.view.state.last) await catchUp(session, pagesOf(session, reply));
   }
 
   return {
@@ -75,10 +75,12 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
 
     async stepsOf(session: Session, messages: readonly HostMessage[]): Promise<Step[]> {
       let facts = known.get(session);
-      for (const [id, fresh] of news.get(session.id)?.facts ?? []) facts?.set(id, fresh);
-      news.set(session.id, new News());
+      for (const [id, fresh] of news.get(session.view.id)?.facts ?? []) facts?.set(id, fresh);
+      news.set(session.view.id, new News());
       if (!facts || messages.some(({ id }) => id && !facts?.has(id))) {
-        facts = new Map((await host.context({ sessionID: session.id })).map((stored) => [stored.id, factsOf(stored)]));
+        facts = new Map(
+          (await host.context({ sessionID: session.view.id })).map((stored) => [stored.id, factsOf(stored)]),
+        );
         known.set(session, facts);
       }
       const steps: Step[] = [];

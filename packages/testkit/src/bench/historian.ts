@@ -29,7 +29,7 @@ for (const shape of SHAPES) {
       chat.step(text, calls);
     }
   }
-  const { path } = (await chat.session()).history;
+  const { path } = (await chat.view()).history;
   for (const { system, prompt } of host.completions.slice(0, PROMPTS_PER_SHAPE)) {
     const name = join(folder, String(++score.prompts));
     writeFileSync(`${name}.prompt.txt`, `SYSTEM:\n${system}\n\nUSER:\n${prompt}\n`);

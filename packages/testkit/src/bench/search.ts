@@ -100,7 +100,7 @@ async function fill(): Promise<void> {
     for (const message of messages) bytes += Buffer.byteLength(fullText(message));
     const place = { projectId: PROJECT, directory: folder, parentId: null, rootId: null, headId: null };
     const row = { ...place, id: `session-${entries}`, host: "pi", title: "", state: "{}", createdAt: 0, updatedAt: 0 };
-    new History(store, row, SILENT_LOG).sync(messages, 1);
+    new History(row, { store: store, log: SILENT_LOG, clock: Date.now }).sync(messages, 1);
     await store.settled();
   }
 }

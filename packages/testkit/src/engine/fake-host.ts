@@ -1,4 +1,6 @@
+import type { HostName } from "@magic-context/core/config/paths";
 /** A host inside the test's own process: the real engine and real SQLite, with messages in the core's own form. */
+
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,6 +17,7 @@ import type {
   Prompt,
   Session,
   SessionInfo,
+  SessionView,
   ToolCall,
 } from "@magic-context/core";
 import { settingsSchema } from "@magic-context/core/config/schema";
@@ -22,6 +25,7 @@ import { Engine, type EngineOptions } from "@magic-context/core/engine/engine";
 import { FEATURES } from "@magic-context/core/features/all";
 import { type Log, SILENT_LOG } from "@magic-context/core/log";
 import { fullText } from "@magic-context/core/store/message";
+import { Store } from "@magic-context/core/store/store";
 import { type Folder, playCall, type RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
 import { standInSummary, transcriptRange } from "../provider/historian.ts";
 import { folderAt } from "../sessions/folder.ts";
@@ -47,6 +51,9 @@ export interface FakeHostOptions {
   storePath?: string;
   /** In place of the disk. */
   files?: RecordedFiles;
+  clock?: () => number;
+  /** "pi" by default. */
+  name?: HostName;
 }
 
 export function standInCompletion({ prompt }: CompletionRequest): Completion {
@@ -68,7 +75,7 @@ export class FakeHost {
   /** Answers background calls. */
   answer: (request: CompletionRequest) => Completion | Promise<Completion> = standInCompletion;
   #options: FakeHostOptions;
-  #time = Date.now();
+  #time = 0;
 
   constructor(options: FakeHostOptions = {}) {
     this.#options = options;
@@ -90,9 +97,13 @@ export class FakeHost {
     return this.#options.storePath ?? join(this.home, "context.db");
   }
 
+  now(): number {
+    return (this.#options.clock ?? Date.now)();
+  }
+
   /** A creation time that no other message has. */
   tick(): number {
-    this.#time = Math.max(this.#time + 1, Date.now());
+    this.#time = Math.max(this.#time + 1, this.now());
     return this.#time;
   }
 
@@ -100,13 +111,18 @@ export class FakeHost {
     return new Chat(this, { id, ...info });
   }
 
-  async restart(): Promise<void> {
+  async stop(): Promise<void> {
     await this.engine.close();
+    this.engine.store.close();
+  }
+
+  async restart(): Promise<void> {
+    await this.stop();
     this.engine = this.#start();
   }
 
   async close(): Promise<void> {
-    await this.engine.close();
+    await this.stop();
     if (!this.#options.home) rmSync(this.home, { recursive: true, force: true });
   }
 
@@ -121,11 +137,19 @@ export class FakeHost {
       return this.answer(request);
     };
     const find = (id: string): Model | undefined => (id.includes("missing") ? undefined : { ...this.model, id });
+    const store = new Store(this.storePath, {
+      onProblem: (text) => {
+        if (!this.notices.some((notice) => notice.text === text)) this.notices.push({ text, level: "warning" });
+      },
+    });
     return new Engine({
-      host: { name: "pi", notify: (notice) => this.notices.push(notice), models: { find, complete } },
+      host: this.#options.name ?? "pi",
+      notify: (notice) => this.notices.push(notice),
+      models: { find, complete },
+      clock: this.#options.clock,
       directory: this.directory,
       settings: settingsSchema.parse({ embedding: { provider: "off" }, ...this.#options.settings }),
-      storePath: this.storePath,
+      store,
       log,
       files: this.#options.files,
       features: this.#options.features ?? FEATURES,
@@ -162,6 +186,10 @@ export class Chat {
 
   session(): Promise<Session> {
     return this.host.engine.session(this.info);
+  }
+
+  async view(): Promise<SessionView> {
+    return (await this.session()).view;
   }
 
   user(text: string, more: Partial<Message> = {}): this {
@@ -214,9 +242,9 @@ export class Chat {
 
   /** Waits for the historian and for queued writes. */
   async settle(): Promise<void> {
-    const { historian, engine } = await this.session();
+    const { historian } = (await this.session()).controls;
     while (historian.running) await sleep(1);
-    await engine.store.write(() => {});
+    await this.host.engine.store.write(() => {});
   }
 
   tool(name: string, input: object): Promise<string> {
@@ -233,7 +261,7 @@ export class Chat {
 
   /** A new session with copies of the first `count` messages. */
   fork(id: string, count = this.messages.length): Chat {
-    const fork = this.host.chat(id, { createdAt: Date.now() });
+    const fork = this.host.chat(id, { createdAt: this.host.now() });
     fork.messages = structuredClone(this.messages.slice(0, count));
     return fork;
   }

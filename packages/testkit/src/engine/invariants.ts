@@ -36,8 +36,8 @@ export function onTheWire(
 
 /** Compartments and digests, then the bridge, then the tail: each entry stands in exactly one. */
 export async function checkCoverage(chat: Chat, { tail }: Prompt<Message>): Promise<void> {
-  const { planner, history } = await chat.session();
-  const { shown, tailStart } = planner.plan;
+  const { plan, history } = await chat.view();
+  const { shown, tailStart } = plan;
   for (const [index, { start, end }] of shown.entries()) {
     assert.ok(
       start === (shown[index - 1]?.end ?? 0) + 1 && start <= end && end < tailStart,
@@ -59,7 +59,7 @@ export function allMessages(chat: Chat): Message[] {
 export async function checkArchive(chat: Chat): Promise<void> {
   await chat.user("The end.").request();
   await chat.host.restart();
-  const { history } = await chat.session();
+  const { history } = await chat.view();
   const tags = new Map(history.path.map(({ row, tag }) => [row.key, tag]));
   for (const message of allMessages(chat).filter(({ foreign }) => !foreign)) {
     let text = "";

@@ -103,7 +103,7 @@ async function play(chat: Chat, turns: readonly Turn[], wait: (ms: number) => vo
   }
 }
 
-function addKnowledge(db: Database, projectId: string): void {
+function addKnowledge(db: Database, projectId: string, startedAt: number): void {
   const agent = (): MemoryEditor => new MemoryEditor(db, projectId, { actor: "agent" });
   const [tests = 0] = MEMORIES.map(([category, text]) => agent().write(text as CleanText, category).id);
   for (const text of HABITS) new MemoryEditor(db, PROFILE, { actor: "dreamer" }).write(text as CleanText, "HABITS");
@@ -111,7 +111,6 @@ function addKnowledge(db: Database, projectId: string): void {
     (text) => agent().write(text as CleanText, "PROJECT_RULES").id,
   ) as [number, number];
 
-  const startedAt = Date.now();
   const runId = insertDreamRun(db, projectId, "schedule", startedAt);
   const dreamer = (task: string): MemoryEditor => new MemoryEditor(db, projectId, { actor: "dreamer", runId, task });
   dreamer("consolidate").merge([tests, twin], {
@@ -148,54 +147,54 @@ function addKnowledge(db: Database, projectId: string): void {
   pinKeyFiles(db, projectId, paths.slice(0, 2));
 }
 
-/** The played sessions are `played-0` and so on, the first being the newest. It moves `Date.now` while it runs. */
+/** The played sessions are `played-0` and so on, the first being the newest. */
 export async function writeSampleStore({ env, played, resumed }: SampleOptions): Promise<void> {
   // A search of it should download no model.
   editJsoncFile(userConfigPath(env), [{ path: ["embedding", "provider"], value: "off" }]);
-  const realNow = Date.now;
   let now = 0;
-  Date.now = () => now;
   const inProject = async (index: number, startsAt: number, work: (host: FakeHost) => Promise<void>): Promise<void> => {
     now = startsAt;
     const directory = join(env.HOME ?? "", PROJECTS[index % PROJECTS.length] as string);
-    await using host = new FakeHost({ home: env.HOME, directory, storePath: storePath(env), model: MODEL });
-    host.engine.host.name = index % 2 ? "pi" : "opencode";
+    await using host = new FakeHost({
+      home: env.HOME,
+      directory,
+      storePath: storePath(env),
+      model: MODEL,
+      clock: () => now,
+      name: index % 2 ? "pi" : "opencode",
+    });
     host.answer = extractiveHistorian;
     await work(host);
   };
   const chatOf = async (host: FakeHost, id: string, [first]: readonly Turn[]): Promise<Chat> => {
     const chat = Object.assign(host.chat(id, { title: first?.user.split(/[.?:] /)[0] }), { fixedText: FIXED_TEXT });
-    (await chat.session()).noteSystemPrompt(SYSTEM_PROMPT);
+    (await chat.session()).describe({ systemPrompt: SYSTEM_PROMPT });
     return chat;
   };
-  try {
-    for (let index = 0; index < (resumed?.sessions ?? 0); index++)
-      await inProject(index, realNow() - DAY_MS * (9 + index / 10), async (host) => {
-        const { turns } = generateSession({ seed: 1000 + index, turns: resumed?.turns });
-        const chat = await chatOf(host, `resumed-${index}`, turns);
-        for (const { user, steps } of turns) {
-          chat.user(user);
-          for (const { text = "", calls } of steps) chat.step(text, calls);
-        }
-        await chat.user("Where were we?").request();
-      });
-    for (const [index, count] of played.entries()) {
-      const { turns } = generateSession({ seed: index + 1, turns: count, pauses: 0.04 });
-      const lastsMs = turns.reduce(
-        (sum, { steps, afterPause }) => sum + (afterPause ? PAUSE_MS : STEP_MS) + steps.length * STEP_MS,
-        0,
-      );
-      await inProject(index, realNow() - lastsMs - (index * DAY_MS) / 3, async (host) => {
-        const { id } = await host.engine.project;
-        const chat = await chatOf(host, `played-${index}`, turns);
-        const wait = (ms: number): void => {
-          now += ms;
-        };
-        if (index < PROJECTS.length) await host.engine.store.write((db) => addKnowledge(db, id));
-        await play(chat, turns, wait);
-      });
-    }
-  } finally {
-    Date.now = realNow;
+  for (let index = 0; index < (resumed?.sessions ?? 0); index++)
+    await inProject(index, Date.now() - DAY_MS * (9 + index / 10), async (host) => {
+      const { turns } = generateSession({ seed: 1000 + index, turns: resumed?.turns });
+      const chat = await chatOf(host, `resumed-${index}`, turns);
+      for (const { user, steps } of turns) {
+        chat.user(user);
+        for (const { text = "", calls } of steps) chat.step(text, calls);
+      }
+      await chat.user("Where were we?").request();
+    });
+  for (const [index, count] of played.entries()) {
+    const { turns } = generateSession({ seed: index + 1, turns: count, pauses: 0.04 });
+    const lastsMs = turns.reduce(
+      (sum, { steps, afterPause }) => sum + (afterPause ? PAUSE_MS : STEP_MS) + steps.length * STEP_MS,
+      0,
+    );
+    await inProject(index, Date.now() - lastsMs - (index * DAY_MS) / 3, async (host) => {
+      const { id } = await host.engine.project;
+      const chat = await chatOf(host, `played-${index}`, turns);
+      const wait = (ms: number): void => {
+        now += ms;
+      };
+      if (index < PROJECTS.length) await host.engine.store.write((db) => addKnowledge(db, id, now));
+      await play(chat, turns, wait);
+    });
   }
 }

@@ -95,13 +95,12 @@ class Simulation {
   #mayRefuse = { overflow: false, thinking: false };
   /** The system prompt or an old message has changed, so thinking that we go back to may no longer fit it. */
   #pastWasEdited = false;
-  #advanceClock: (ms: number) => void;
+  #skippedMs = 0;
 
-  constructor(seed: number, faults: readonly SimulatedFault[], advanceClock: (ms: number) => void) {
+  constructor(seed: number, faults: readonly SimulatedFault[]) {
     this.#random = new Random(seed);
     this.#luck = new Random(-seed);
     this.#faults = faults;
-    this.#advanceClock = advanceClock;
     const settings = this.#random.pick([
       {},
       {},
@@ -110,10 +109,11 @@ class Simulation {
       { drop_tool_structure: false },
       { protected_tags: 0 },
     ]);
-    const files = new RecordedFiles("/project");
+    const clock = (): number => Date.now() + this.#skippedMs;
+    const files = new RecordedFiles("/project", clock);
     this.#meddler = new Meddler(files, this.#random);
-    this.host = new FakeHost({ settings, files });
-    this.other = new FakeHost({ settings, files, home: this.host.home });
+    this.host = new FakeHost({ settings, files, clock });
+    this.other = new FakeHost({ settings, files, clock, home: this.host.home });
     this.#realWindow = this.#switchModel();
     for (const host of [this.host, this.other]) host.answer = (request) => this.#answer(request);
     this.#chat = this.host.chat();
@@ -203,7 +203,7 @@ class Simulation {
       );
     }
     if (this.#strikes("handover", 0.15)) await this.#handOver();
-    if (this.#strikes("idle", 0.15)) this.#advanceClock(3_600_000);
+    if (this.#strikes("idle", 0.15)) this.#skippedMs += 3_600_000;
     if (this.#strikes("model", 0.1)) {
       this.#realWindow = this.#switchModel();
       this.#mayRefuse.overflow = false;
@@ -220,7 +220,7 @@ class Simulation {
     if (this.#strikes("system", 0.08)) {
       this.#pastWasEdited = true;
       // A new fork has sent no system prompt that it could compare this one with.
-      this.#mayRefuse.thinking ||= !(await this.#chat.session()).state.last;
+      this.#mayRefuse.thinking ||= !(await this.#chat.view()).state.last;
       this.#chat.fixedText += " Today is another day.";
       this.#previous = [];
     }
@@ -294,7 +294,7 @@ class Simulation {
     for (const { id } of reasoning ? made : []) this.#thoughts.set(id, reasoning ?? "");
 
     if (this.#random.chance(0.5)) for (const release of this.#held.splice(0)) release();
-    if ((await this.#chat.session()).historian.running) await sleep(1);
+    if ((await this.#chat.session()).controls.historian.running) await sleep(1);
   }
 
   #fillDisk(): void {
@@ -357,7 +357,7 @@ class Simulation {
         assert.ok(!text.includes(marker), `an abandoned turn is shown: ${marker}`);
       }
       await checkCoverage(this.#chat, prompt);
-      const { shown } = (await this.#chat.session()).planner.plan;
+      const { shown } = (await this.#chat.view()).plan;
       this.tally.summaries = Math.max(this.tally.summaries, shown.filter(({ id }) => id).length);
       return prefixes;
     }
@@ -375,20 +375,14 @@ function scriptFor(seed: number): Turn[] {
   return scripts.get(shared) ?? [];
 }
 
-/** Throws when an invariant breaks. It moves `Date.now`, so only one may run at a time. */
+/** Throws when an invariant breaks. */
 export async function simulate(seed: number, faults: readonly SimulatedFault[]): Promise<Tally> {
-  const realNow = Date.now;
-  let offsetMs = 0;
-  Date.now = () => realNow() + offsetMs;
-  const simulation = new Simulation(seed, faults, (ms) => {
-    offsetMs += ms;
-  });
+  const simulation = new Simulation(seed, faults);
   try {
     await simulation.play(scriptFor(seed));
     return simulation.tally;
   } finally {
-    for (const { engine } of [simulation.host, simulation.other]) await engine.close();
+    for (const host of [simulation.host, simulation.other]) await host.stop();
     for (const host of [simulation.host, simulation.other]) await host.close();
-    Date.now = realNow;
   }
 }

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { catchUp } from "./catch-up.ts";
 
-const textsOf = (session) => session.history.path.map(({ message }) => message.text);
+const textsOf = (session) => session.view.history.path.map(({ message }) => message.text);
 
 async function chatOfThreeTurns(host) {
   const chat = host.chat();

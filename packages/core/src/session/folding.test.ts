@@ -51,7 +51,7 @@ describe("when to fold", () => {
       const chat = host.chat();
       await work(chat, 6);
       vi.spyOn(Date, "now").mockReturnValue(Date.now() + 600_000);
-      if (refreshed) (await chat.session()).cacheRefreshed();
+      if (refreshed) (await chat.session()).onCacheRefresh();
       return (await chat.user("Back.").request()).folded;
     };
     expect(await foldsAfterPause("a/claude-x", false)).toBe(true);
@@ -67,9 +67,7 @@ describe("when to fold", () => {
     const before = folds(host).length;
     for (let turn = 0; turn < 30; turn++) {
       await work(chat, 1, `Later${turn}`);
-      baselines.add(
-        (await chat.session()).planner.plan.chapters[0][0].text + (await chat.session()).planner.plan.baselineAt,
-      );
+      baselines.add((await chat.view()).plan.chapters[0][0].text + (await chat.view()).plan.baselineAt);
     }
     expect(baselines.size).toBeLessThan((folds(host).length - before) / 2);
   });
@@ -209,9 +207,9 @@ describe("limits", () => {
     expect((await chat.session()).onProviderError("prompt is too long: 48000 tokens > 30000 maximum")).toBe(true);
     expect(estimateTokens(await chat.visible())).toBeLessThan(15_000);
     await host.restart();
-    const { planner } = await chat.session();
-    expect(planner.limits(host.model)).toMatchObject({ windowTokens: 30_000, source: "learnt" });
-    expect(planner.limits({ ...host.model, id: "other/model" }).windowTokens).toBe(200_000);
+    const view = await chat.view();
+    expect(view.limits(host.model)).toMatchObject({ windowTokens: 30_000, source: "learnt" });
+    expect(view.limits({ ...host.model, id: "other/model" }).windowTokens).toBe(200_000);
   });
 
   it("keeps no guessed limit when folding did not help, nor a learnt one once the stated window changes", async () => {
@@ -223,11 +221,11 @@ describe("limits", () => {
     do await chat.request();
     while (session.onProviderError("400 status code (no body)"));
     expect([
-      session.planner.limits(host.model).windowTokens,
+      session.view.limits(host.model).windowTokens,
       host.notices.filter(({ text }) => /refuses/.test(text)),
     ]).toEqual([200_000, []]);
     session.onProviderError("prompt is too long: 48000 tokens > 30000 maximum");
-    expect(session.planner.limits({ ...host.model, windowTokens: 100_000 }).windowTokens).toBe(100_000);
+    expect(session.view.limits({ ...host.model, windowTokens: 100_000 }).windowTokens).toBe(100_000);
   });
 
   it("keeps the ends of an entry past the size limit, and says so", async () => {
@@ -288,7 +286,7 @@ describe("limits", () => {
     await work(chat, 20);
     const good = await chat.user("Next.").request();
     const session = await chat.session();
-    vi.spyOn(session.planner, "advance").mockImplementation(() => {
+    vi.spyOn(session.view, "situation").mockImplementation(() => {
       throw new Error("a bug");
     });
     const after = await chat.step("", [run("ls")]).request();

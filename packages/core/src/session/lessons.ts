@@ -1,9 +1,9 @@
 import { DAY_MS } from "../config/duration.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
+import type { Services } from "../services.ts";
 import { readFact, writeFact } from "../store/facts.ts";
-import type { Engine } from "./engine.ts";
-import type { Learnt, Lesson } from "./refusals.ts";
+import type { Learnt, Lesson } from "./limits.ts";
 
 /** Accounts and local servers get larger limits, which no error would ever tell us. */
 const LIFE_MS = { stated: 7 * DAY_MS, guessed: 3_600_000 };
@@ -17,22 +17,24 @@ interface Kept extends Learnt {
 
 /** What providers' refusals have taught us of each model. */
 export class Lessons {
-  #engine: Engine;
+  #services: Services;
   /** Only until the store has them, since another process may learn more. */
   #unsaved = new Map<string, Kept>();
 
-  constructor(engine: Engine) {
-    this.#engine = engine;
+  constructor(services: Services) {
+    this.#services = services;
   }
 
   of(model: Model): Kept {
     const kept =
-      this.#unsaved.get(model.id) ?? this.#engine.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
-    return Date.now() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model) ? kept : {};
+      this.#unsaved.get(model.id) ?? this.#services.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
+    return this.#services.clock() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model)
+      ? kept
+      : {};
   }
 
   learn(model: Model, { learnt, guessed }: Lesson): void {
-    const expiresAt = Date.now() + LIFE_MS[guessed ? "guessed" : "stated"];
+    const expiresAt = this.#services.clock() + LIFE_MS[guessed ? "guessed" : "stated"];
     this.#keep(model, { ...this.of(model), ...learnt, guessed, statedTokens: this.#statedTokens(model), expiresAt });
   }
 
@@ -42,11 +44,11 @@ export class Lessons {
   }
 
   #statedTokens(model: Model): number {
-    return limitsOf(model, this.#engine.settings).windowTokens;
+    return limitsOf(model, this.#services.settings).windowTokens;
   }
 
   #keep({ id }: Model, kept: Kept): void {
-    const { store, log } = this.#engine;
+    const { store, log } = this.#services;
     this.#unsaved.set(id, kept);
     store
       .write((db) => writeFact(db, `model ${id}`, kept))

@@ -4,7 +4,7 @@ import { run, sourceText, work } from "../../../testkit/src/engine/work.ts";
 import { Cancelled } from "../text/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
-const chainOf = async (chat) => (await chat.session()).history.chain;
+const chainOf = async (chat) => (await chat.view()).history.chain;
 const outcomes = (host) =>
   host.engine.store.db.all("SELECT outcome FROM background_calls").map(({ outcome }) => outcome);
 const untilAborted = ({ signal }) =>

@@ -13,9 +13,9 @@ export interface Page {
  * are read only until one meets what the session holds.
  */
 export async function catchUp(session: Session, pages: AsyncIterable<Page>): Promise<void> {
-  const { requests } = session.state;
+  const { requests } = session.view.state;
   for await (const { messages, whole } of pages) {
     // A request that came while the page was read had a newer list. This one could bring undone turns back.
-    if (session.state.requests !== requests || session.observe(messages, { whole })) return;
+    if (session.view.state.requests !== requests || session.observe(messages, { whole })) return;
   }
 }

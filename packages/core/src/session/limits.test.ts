@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
-import { lessonOf } from "./refusals.ts";
+import { lessonOf } from "./limits.ts";
 
 it("aims below a refused prompt that only the room asked for the reply made too long", () => {
   const text = "This model's maximum context length is 40960 tokens and your request has 12000 input tokens";
@@ -16,5 +16,5 @@ it("keeps to a limit that another process has learnt since", async () => {
   for (const chat of [here, there]) await chat.turn("Hello.");
   (await there.session()).onProviderError("prompt is too long: 17000 tokens > 16000 maximum");
   await there.settle();
-  expect((await here.session()).planner.limits(first.model).windowTokens).toBe(16_000);
+  expect((await here.view()).limits(first.model).windowTokens).toBe(16_000);
 });

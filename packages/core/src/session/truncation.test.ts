@@ -28,7 +28,7 @@ it("learns the window of a server that drops old messages, and says so once", as
   await using host = new FakeHost(OLLAMA);
   const chat = host.chat();
   expect(await runOn(chat, 16_384, 60)).toBeLessThanOrEqual(3);
-  expect((await chat.session()).planner.limits(host.model).windowTokens).toBe(16_384);
+  expect((await chat.view()).limits(host.model).windowTokens).toBe(16_384);
   expect(warningsOf(host)).toHaveLength(1);
 });
 
@@ -44,7 +44,7 @@ it("notices at the first reply that the system prompt was cut, and lets go once 
   const chat = host.chat();
   const windowAfter = async (reported) => {
     await chat.step("Hm.", [], usageOf(reported)).user("Again.").request();
-    return (await chat.session()).planner.limits(host.model).windowTokens;
+    return (await chat.view()).limits(host.model).windowTokens;
   };
   chat.fixedText = sourceText("tools", 500);
   await chat.user("Hello.").request();

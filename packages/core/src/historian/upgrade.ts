@@ -2,6 +2,8 @@ import { MOST_ENTRIES } from "../historian/chunks.ts";
 import { instructionsFor } from "../historian/instructions.ts";
 import { gapsIn } from "../history/chain.ts";
 import { entriesIn } from "../history/entry.ts";
+import type { HistoryView } from "../history/history.ts";
+import type { Plan } from "../prompt/plan.ts";
 import { coveredThrough } from "../prompt/plan.ts";
 import type { Model } from "../providers/model.ts";
 import type { Range } from "../store/compartments.ts";
@@ -9,15 +11,15 @@ import { formatTokens, plural } from "../text/format.ts";
 import { sumOf } from "../text/numbers.ts";
 import { lengthOf } from "../text/ranges.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { Session } from "./session.ts";
+import { backlogEndOf } from "./adoption.ts";
 
 /** Typical sizes of an entry in the historian's input and output. */
 const TOKENS_PER_ENTRY = { said: 2500, tool: 70, output: 25 };
 const SAMPLED_ENTRIES = 500;
 
 /** The stretches that have only a digest or a host's flat summary. */
-export function unsummarised({ history, planner, backlogEnd }: Session): Range[] {
-  const end = Math.max(backlogEnd, coveredThrough(planner.plan), history.chain.at(-1)?.end ?? 0);
+export function unsummarised(history: HistoryView, plan: Plan): Range[] {
+  const end = Math.max(backlogEndOf(history), coveredThrough(plan), history.chain.at(-1)?.end ?? 0);
   return gapsIn(
     { start: 1, end },
     history.chain.filter(({ kind }) => kind === "summary"),
@@ -25,7 +27,7 @@ export function unsummarised({ history, planner, backlogEnd }: Session): Range[]
 }
 
 /** What it takes to summarise `ranges`, in words. */
-export function describeCost({ history }: Session, ranges: readonly Range[], model: Model | undefined): string {
+export function describeCost(history: HistoryView, ranges: readonly Range[], model: Model | undefined): string {
   const entries = ranges.flatMap(({ start, end }) => entriesIn(history.path, start, end));
   const calls = sumOf(ranges, (range) => Math.ceil(lengthOf(range) / (MOST_ENTRIES * 0.85)));
   // An odd stride, since calls and results alternate.
@@ -41,17 +43,4 @@ export function describeCost({ history }: Session, ranges: readonly Range[], mod
   const dollars = model?.prices?.input ? (input * model.prices.input + output * model.prices.output) / 1e6 : undefined;
   const price = dollars === undefined ? "" : ` (about $${Math.max(0.01, dollars).toFixed(2)})`;
   return `${plural(entries.length, "entry", "entries")}: about ${plural(calls, "call")}${model ? ` to ${model.id}` : ""}, ${formatTokens(input)} tokens in and ${formatTokens(output)} out${price}`;
-}
-
-export async function offerUpgrade(session: Session): Promise<void> {
-  const { engine, historian, state } = session;
-  const ranges = unsummarised(session);
-  if (state.upgradeOffered || session.isSubagent || engine.settings.historian.disable || ranges.length === 0) return;
-  state.upgradeOffered = true;
-  const cost = describeCost(session, ranges, await engine.calls.model(historian.models[0] ?? ""));
-  session.notify(
-    "info",
-    `This session's earlier history has no summaries of ours yet. /ctx-session-upgrade writes them for ${cost}.`,
-  );
-  session.save();
 }

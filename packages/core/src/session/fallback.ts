@@ -1,3 +1,4 @@
+import type { Entry } from "../history/entry.ts";
 import { described, tokensOf } from "../history/entry.ts";
 import type { Limits } from "../prompt/budgets.ts";
 import type { Meter } from "../prompt/meter.ts";
@@ -7,10 +8,10 @@ import { clipMiddle } from "../text/clip.ts";
 import { container, element } from "../text/markup.ts";
 import { levelCap, sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { ModelRequest, Prompt } from "./host.ts";
+import type { ModelRequest, Prompt } from "./request.ts";
 
 /** The last prompt that went well, and the key of the newest message that it answered. */
-export interface LastGood<HostMessage> {
+interface LastGood<HostMessage> {
   prompt: Prompt<HostMessage>;
   newestKey: string;
 }
@@ -18,15 +19,10 @@ export interface LastGood<HostMessage> {
 const cut = (text: string, tokens: number): string => clipMiddle(text, tokens, () => "\n[…]\n");
 
 /** Tokens for messages, with a margin. Until a meter knows better, the system prompt and tools get a quarter. */
-export const fallbackRoom = ({ usableTokens }: Limits, meter: Meter | undefined): number =>
+const fallbackRoom = ({ usableTokens }: Limits, meter: Meter | undefined): number =>
   (usableTokens * 0.9 - (meter?.fixedTokens ?? usableTokens / 4)) / (meter?.scale ?? 1);
 
-/** After an error of ours: the last good prompt plus the new messages, cut to fit. It uses neither store nor plan. */
-export function fallbackPrompt<M>(
-  request: ModelRequest<M>,
-  last: LastGood<M> | undefined,
-  roomTokens: number,
-): Prompt<M> {
+function fallbackPrompt<M>(request: ModelRequest<M>, last: LastGood<M> | undefined, roomTokens: number): Prompt<M> {
   const { messages, dialect } = request;
   const read = (message: M): Message[] => dialect.read(message);
   const sizeOf = (message: M): number =>
@@ -66,4 +62,17 @@ export function fallbackPrompt<M>(
     tail: kept.map((message) => dialect.rewrite(message, read(message).map(clip))),
     folded: true,
   };
+}
+
+/** After an error of ours: the last good prompt plus the new messages, cut to fit. It uses neither store nor plan. */
+export class Fallback {
+  #last: LastGood<unknown> | undefined;
+
+  remember(prompt: Prompt<unknown>, path: readonly Entry[]): void {
+    this.#last = { prompt, newestKey: path.findLast(({ absent }) => !absent)?.row.key ?? "" };
+  }
+
+  prompt<M>(request: ModelRequest<M>, limits: Limits, meter: Meter | undefined): Prompt<M> {
+    return fallbackPrompt(request, this.#last as LastGood<M> | undefined, fallbackRoom(limits, meter));
+  }
 }

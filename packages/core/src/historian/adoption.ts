@@ -1,6 +1,9 @@
+// History that came before us: a long backlog, or a summary that the host wrote itself.
+
 import { gapsIn } from "../history/chain.ts";
 import { stepStart } from "../history/entry.ts";
-import type { History } from "../history/history.ts";
+import type { HistoryView } from "../history/history.ts";
+import type { Compartment } from "../store/compartments.ts";
 import { opening } from "../text/clip.ts";
 import { sumOf } from "../text/numbers.ts";
 import { lengthOf } from "../text/ranges.ts";
@@ -9,26 +12,29 @@ import { lengthOf } from "../text/ranges.ts";
 const BACKLOG_ENTRIES = 300;
 const RECENT_ENTRIES = 100;
 
-export const backlogEndOf = (history: History): number => history.marks<number>("backlog").at(-1)?.value ?? 0;
+/** The last tag of the history that we met too late to summarise unasked. */
+export const backlogEndOf = (history: HistoryView): number => history.marks("backlog").at(-1)?.value ?? 0;
 
-/** Sets aside a long history that we meet for the first time: summarising it costs money, so it is the user's call. */
-export function setBacklogAside(history: History, lastSentTag: number): boolean {
+/** Where a long history that we meet for the first time ends. Summarising it costs money, so it is the user's call. */
+export function newBacklogEnd(history: HistoryView, lastSentTag: number): number | undefined {
   const { path, chain } = history;
   // One step may bring any number of results.
   const end = stepStart(path, path.length);
-  if (end - lastSentTag <= BACKLOG_ENTRIES) return false;
+  if (end - lastSentTag <= BACKLOG_ENTRIES) return undefined;
   const gaps = gapsIn({ start: Math.max(lastSentTag, backlogEndOf(history)) + 1, end }, chain);
-  if (sumOf(gaps, lengthOf) <= BACKLOG_ENTRIES) return false;
-  history.mark("backlog", stepStart(path, path.length - RECENT_ENTRIES) - 1);
-  return true;
+  return sumOf(gaps, lengthOf) > BACKLOG_ENTRIES ? stepStart(path, path.length - RECENT_ENTRIES) - 1 : undefined;
 }
 
 /** A summary that the host wrote itself stands for what it replaced, as far as none of ours does. */
-export function adoptHostSummary(history: History, summary: string, firstLiveTag: number): boolean {
+export function hostCompartmentOf(
+  history: HistoryView,
+  summary: string,
+  firstLiveTag: number,
+): Omit<Compartment, "id"> | undefined {
   const start = (history.chain.findLast(({ start }) => start < firstLiveTag)?.end ?? 0) + 1;
   const last = history.path[firstLiveTag - 2];
-  if (!last || start > last.tag || !summary.trim() || summary.includes("<ctx-record>")) return false;
-  history.compartments.adopt({
+  if (!last || start > last.tag || !summary.trim() || summary.includes("<ctx-record>")) return undefined;
+  return {
     kind: "flat",
     generation: 0,
     ...last.anchor,
@@ -41,6 +47,5 @@ export function adoptHostSummary(history: History, summary: string, firstLiveTag
     p2: summary,
     p3: opening(summary, 600),
     p4: opening(summary, 200),
-  });
-  return true;
+  };
 }

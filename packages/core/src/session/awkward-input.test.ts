@@ -111,7 +111,7 @@ describe("a historian in trouble", () => {
       await work(chat, 10);
       passMinutes(31);
     }
-    expect((await chat.session()).history.chain.at(-1)?.end).toBeGreaterThan(200);
+    expect((await chat.view()).history.chain.at(-1)?.end).toBeGreaterThan(200);
   });
 
   it("pays once for each stretch when the store is found corrupt in mid-session", async () => {

@@ -36,5 +36,8 @@ export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets)
 export const cannotFit = (modelId: string, limits: Limits, fixedTokens: number): string =>
   `${modelId} refuses this session: its window is ${formatTokens(limits.windowTokens)} tokens, and the system prompt and tools alone take about ${formatTokens(fixedTokens)}. Switch to a larger model, or turn off some tools or instruction files; the session then goes on.`;
 
+export const silentlyCut = (modelId: string, windowTokens: number): string =>
+  `The server of ${modelId} silently cut a prompt to fit about ${formatTokens(windowTokens)} tokens, so prompts now stay below that. Raise OLLAMA_CONTEXT_LENGTH, and set context_limit to the same size.`;
+
 export const entryTooLarge = (tag: number, cutChars: number): string =>
   `Entry ${formatTag(tag)} is over the limit of ${formatTokens(MOST_ENTRY_CHARS)} characters, so ${formatTokens(cutChars)} from its middle can be neither searched nor expanded. The host still has them. Put such text in a file for the agent to read.`;

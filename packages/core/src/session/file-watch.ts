@@ -1,0 +1,56 @@
+import { type Changes, changesIn } from "../files/changes.ts";
+import type { FileText } from "../files/port.ts";
+import { touchesByFile } from "../files/touches.ts";
+import { exchangesIn } from "../history/actions.ts";
+import { entriesIn } from "../history/entry.ts";
+import { listFiles } from "../history/ledger.ts";
+import type { Annotation, Plan, Section, Sightings } from "../prompt/plan.ts";
+import type { Situation } from "../prompt/situation.ts";
+import type { SessionView } from "./view.ts";
+
+const MOST_NAMED = 20;
+
+function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
+  const sightings = (sections: readonly Section[], tag: number): [string, Sightings[string]][] =>
+    sections.flatMap(({ files = {} }) => Object.entries(files).map(([name, version]) => [name, { version, tag }]));
+  return Object.fromEntries([...sightings(chapters[0] ?? [], baselineAt), ...sightings(recent, madeAt)]);
+}
+
+function noteOn({ changed, gone }: Changes): string {
+  const lists = [
+    ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
+    ...listFiles("No longer on disk", gone, MOST_NAMED),
+  ];
+  const advice =
+    changed.length > 0 ? ["Earlier copies and line numbers may be out of date: read again before you edit."] : [];
+  return [...lists, ...advice].join("\n");
+}
+
+/** Between folds the prompt cannot change, so the model is told when a file that it shows does. */
+export class FileWatch {
+  #lastTexts: FileText[] = [];
+
+  /** Gives a note if any file has changed, and the `sightings` to keep if they are not the last ones. */
+  look(
+    { history, files }: SessionView,
+    { path, plan, directory }: Situation,
+    newestTag: number,
+  ): { note?: Annotation; sightings?: Sightings } {
+    const seen = history.marks("sightings").at(-1)?.value ?? {};
+    const changes = changesIn({
+      seen,
+      copied: copiedBy(plan),
+      touched: touchesByFile(exchangesIn(entriesIn(path, plan.tailStart)), directory),
+      textOf: (version) => this.#lastTexts.find(({ hash }) => hash === version)?.text,
+      files,
+      newestTag,
+    });
+    this.#lastTexts = changes.texts;
+    const text = noteOn(changes);
+    const hasNews = Object.entries(changes.seen).some(([name, sighting]) => seen[name] !== sighting);
+    return {
+      note: text ? { text, source: "files", essential: true } : undefined,
+      sightings: hasNews ? changes.seen : undefined,
+    };
+  }
+}

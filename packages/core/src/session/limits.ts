@@ -1,0 +1,101 @@
+// What a provider's answer says about a model's real limits: by refusing a request, or by silently cutting it.
+
+import type { Entry } from "../history/entry.ts";
+import { entriesIn } from "../history/entry.ts";
+import type { Budgets, Limits } from "../prompt/budgets.ts";
+import { measure } from "../prompt/meter.ts";
+import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
+import { truncatedWindow } from "../providers/truncation.ts";
+import { sumOf } from "../text/numbers.ts";
+import type { SessionState } from "./state.ts";
+import type { SessionView } from "./view.ts";
+
+export const MOST_MEDIA_BYTES = 16 << 20;
+const MOST_REFUSALS = 4;
+/** A guess may be wrong, so its window still holds the system prompt, the reply, and some messages. */
+const LEAST_GUESS = { messageTokens: 2500, promptShare: 0.7 };
+
+export interface Refused {
+  limits: Limits;
+  /** What we took the refused request to hold. */
+  promptTokens: number;
+  fixedTokens: number;
+  mediaBytes: number;
+}
+
+export interface Learnt {
+  windowTokens?: number;
+  mediaBytes?: number;
+  bound?: boolean;
+}
+
+export interface Lesson {
+  demand: "overflow" | "thinking";
+  learnt: Learnt;
+  /** The error gave no figure, and may not even have been about size. */
+  guessed?: boolean;
+  /** The provider's own count of the request. */
+  sentTokens?: number;
+}
+
+/** What a provider's error teaches. Undefined if no fold could help. */
+export function lessonOf(errorText: string, refused: Refused): Lesson | undefined {
+  if (isThinkingRefusal(errorText)) return { demand: "thinking", learnt: { bound: true } };
+  const overflow = parseOverflow(errorText);
+  if (!overflow) return undefined;
+  const { limits, promptTokens, fixedTokens, mediaBytes } = refused;
+  if (overflow.kind === "bytes" && mediaBytes > 0) {
+    return { demand: "overflow", learnt: { mediaBytes: mediaBytes / 2 } };
+  }
+  const { limitTokens = 0, sentTokens } = overflow;
+  const stated = overflow.kind === "tokens" && limitTokens > 0;
+  // Figures that we had kept to explain nothing: the host asks for more room for the reply than we leave.
+  if (stated && (limitTokens < limits.windowTokens || (sentTokens ?? 0) > limits.usableTokens)) {
+    return { demand: "overflow", learnt: { windowTokens: limitTokens }, sentTokens };
+  }
+  // With no figures to go by, the limit is somewhere below what was sent.
+  const leastTokens = (fixedTokens + LEAST_GUESS.messageTokens) / LEAST_GUESS.promptShare;
+  const windowTokens = Math.floor(Math.min(Math.max(leastTokens, promptTokens * 0.9), limits.windowTokens * 0.9));
+  return { demand: "overflow", learnt: { windowTokens }, guessed: true, sentTokens };
+}
+
+export function refusedRequestOf(session: SessionView): Refused | undefined {
+  const { state, history, plan } = session;
+  if (!state.last || !state.meter) return undefined;
+  const withMedia = entriesIn(history.path, Math.max(plan.tailStart, plan.mediaThrough + 1));
+  const attachments = withMedia.flatMap(({ message }) => message.attachments ?? []);
+  return {
+    limits: session.limits(state.last.model),
+    promptTokens: measure(state.meter, state.last.estimated),
+    fixedTokens: state.meter.fixedTokens,
+    mediaBytes: sumOf(attachments, ({ bytes = 0 }) => bytes),
+  };
+}
+
+/** The first refusal always gets another try. Later ones do while there is room for any message at all. */
+export const isWorthRetrying = ({ refusals, demand }: SessionState, { most }: Budgets): boolean =>
+  refusals <= MOST_REFUSALS && (demand === "thinking" || refusals === 1 || most > 0);
+
+/** Some gateways report the sum of several requests, or only the part that was not cached. */
+export const isPossibleCount = (reported: number, estimated: number, { source, windowTokens }: Limits): boolean =>
+  reported >= estimated / 4 && (source === "assumed" || reported <= windowTokens * 1.1);
+
+/** Around a user's turn, chat templates drop reasoning and move the tools. Hosts send a result's image as such a turn. */
+function endsWithTwoPlainSteps(entries: readonly Entry[]): boolean {
+  const stepBefore = entries.filter(({ message }) => message.role === "assistant").at(-2);
+  const since = entries.slice(stepBefore && entries.indexOf(stepBefore));
+  return !!stepBefore && since.every(({ message }) => message.role !== "user" && !message.attachments?.length);
+}
+
+/** The server's real window, if its count of the last request shows that it cut the prompt without a word. */
+export function truncationOf(
+  { state: { last, meter }, history, plan }: SessionView,
+  reported: number,
+): number | undefined {
+  if (!last || !meter) return undefined;
+  const { reading } = meter;
+  const tail = entriesIn(history.path, plan.tailStart, last.entryTag);
+  const onlyGrew = reading && last.estimated > reading.estimated && endsWithTwoPlainSteps(tail);
+  const reportedBefore = onlyGrew ? reading.reported : undefined;
+  return truncatedWindow(last.model.id, { sent: measure(meter, last.estimated), reported, reportedBefore });
+}

@@ -1,0 +1,75 @@
+// Whether a request folds, and what it will cost. These only work things out: the session acts on them.
+
+import { modelSettings } from "../config/per-model.ts";
+import type { Settings } from "../config/schema.ts";
+import type { ColdCause, Signals, Verdict } from "../prompt/decide.ts";
+import { isWorthIt } from "../prompt/decide.ts";
+import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
+import { fold, promptTokens, sameView } from "../prompt/fold.ts";
+import type { Plan, Section } from "../prompt/plan.ts";
+import { recordTokens } from "../prompt/render.ts";
+import type { FoldSituation, Situation } from "../prompt/situation.ts";
+import { isOutdated } from "../prompt/situation.ts";
+import type { Model } from "../providers/model.ts";
+import { cacheTtlOf, ratesOf } from "../providers/model.ts";
+import { formatTokens } from "../text/format.ts";
+import type { LastRequest, SessionState } from "./state.ts";
+import type { SessionView } from "./view.ts";
+
+/** Why the provider holds nothing of this prompt in its cache, if that is so. */
+export function coldCauseOf(
+  { history, state: { last }, hasPlan }: SessionView,
+  { model, fixed }: Pick<LastRequest, "model" | "fixed">,
+  settings: Settings,
+  now: number,
+): ColdCause | undefined {
+  if (!hasPlan) return "start";
+  if (last && last.model.id !== model.id) return "model";
+  if (fixed && last?.fixed && fixed.hash !== last.fixed.hash) return "system";
+  const ttlMs = cacheTtlOf(model, settings) ?? Number.POSITIVE_INFINITY;
+  // A fork has sent nothing yet, but shares the cache of the session that it came from.
+  const touchedAt = last?.at ?? history.path.findLast(({ message }) => message.role === "assistant")?.message.time;
+  return now - (touchedAt ?? 0) > ttlMs ? "idle" : undefined;
+}
+
+/** All that speaks for or against a fold before this request. */
+export function signalsOf(situation: Situation, state: SessionState, model: Model, cold?: ColdCause): Signals {
+  const rates = ratesOf(model);
+  const prospect = prospectOf(situation);
+  return {
+    tokens: promptTokens(situation.plan, situation),
+    prospect,
+    cold,
+    demand: state.demand ?? (isOutdated(situation) ? "flush" : undefined),
+    rent: state.rent + rentOf(prospect, rates),
+    foldCost: foldCostOf(prospect, rates),
+    economy: modelSettings(situation.settings, model.id).fold === "economy",
+  };
+}
+
+/** A fold that has been worked out. */
+export interface Proposal {
+  plan: Plan;
+  /** It changes what the model sees, and gains enough. */
+  isTaken: boolean;
+  /** For the log. Undefined if it changes nothing. */
+  report?: string;
+}
+
+export function propose(situation: FoldSituation, verdict: Verdict): Proposal {
+  const plan = fold(situation, verdict);
+  if (sameView(plan, situation.plan)) return { plan, isTaken: false };
+  const before = promptTokens(situation.plan, situation);
+  const after = promptTokens(plan, situation);
+  const isTaken = isWorthIt(verdict, before, after);
+  const outcome = isTaken ? "folded" : "did not fold, for too little gain";
+  const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
+  return { plan, isTaken, report: `${outcome} (${verdict.reason}) at tag ${plan.madeAt}: ${sizes}` };
+}
+
+/** The tokens of the chapters that a fold has left as they were, and so in the provider's cache. */
+export function survivingTokens(before: Plan, after: Plan): number {
+  const textOf = (chapter: readonly Section[] = []): string => chapter.map(({ text }) => text).join("\n");
+  const changed = before.chapters.findIndex((chapter, index) => textOf(chapter) !== textOf(after.chapters[index]));
+  return recordTokens({ ...before, chapters: before.chapters.slice(0, changed < 0 ? undefined : changed), recent: [] });
+}

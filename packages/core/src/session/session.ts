@@ -1,0 +1,437 @@
+import { recordRequest, recordUsage } from "../cost/account.ts";
+import type { Files } from "../files/port.ts";
+import { hostCompartmentOf, newBacklogEnd } from "../historian/adoption.ts";
+import { HistorianJob } from "../historian/job.ts";
+import type { Entry } from "../history/entry.ts";
+import { entriesIn, isPlaced } from "../history/entry.ts";
+import type { Synced } from "../history/history.ts";
+import { History } from "../history/history.ts";
+import { limitsOf } from "../prompt/budgets.ts";
+import type { ColdCause, Verdict } from "../prompt/decide.ts";
+import { decide, whyNoFold } from "../prompt/decide.ts";
+import { fold, promptTokens } from "../prompt/fold.ts";
+import { measure, newMeter } from "../prompt/meter.ts";
+import { reminderToDrop } from "../prompt/reminder.ts";
+import { renderRecords } from "../prompt/render.ts";
+import type { FoldSituation, Situation } from "../prompt/situation.ts";
+import { isOutdated } from "../prompt/situation.ts";
+import type { Model } from "../providers/model.ts";
+import type { Services } from "../services.ts";
+import type { Message, Usage } from "../store/message.ts";
+import { promptTokensOf } from "../store/message.ts";
+import type { SessionRow } from "../store/sessions.ts";
+import { shortHash } from "../text/hash.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { Contributions } from "./contributions.ts";
+import { annotationsThatFit } from "./contributions.ts";
+import { Fallback } from "./fallback.ts";
+import type { Controls, Wanted } from "./feature.ts";
+import { FileWatch } from "./file-watch.ts";
+import type { Lessons } from "./lessons.ts";
+import { isPossibleCount, isWorthRetrying, lessonOf, refusedRequestOf, truncationOf } from "./limits.ts";
+import { MessageReader } from "./live-messages.ts";
+import { coldCauseOf, propose, signalsOf, survivingTokens } from "./planning.ts";
+import type { ModelRequest, Prompt } from "./request.ts";
+import type { FixedPart, LastRequest, SessionEvent } from "./state.ts";
+import { next, parseState } from "./state.ts";
+import type { Running } from "./view.ts";
+import { SessionView } from "./view.ts";
+import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings, silentlyCut } from "./warnings.ts";
+
+/** An undo further back than these costs one fold, and loses nothing. */
+const PLANS_KEPT = 3;
+/** After an undo further back than these, what the prompt shows is compared with the disk afresh. */
+const SIGHTINGS_KEPT = 6;
+const USUAL_FIXED_TOKENS = 8000;
+const MOST_RECOUNTS = 3;
+/** A prompt that no fold can shrink is still sent while it leaves a tenth of the window for the reply. */
+const FULLEST_SHARE = 0.9;
+
+/** What a session is given by its engine. */
+export interface SessionParts {
+  services: Services;
+  contributions: Contributions;
+  lessons: Lessons;
+  files: Files;
+  /** Our text for the system prompt, and what it and our tools add to every request. */
+  guidance: string;
+  ownTokens(): number;
+}
+
+/** One conversation of a host. It alone changes its history and its state; all else sees `view`. */
+export class Session {
+  readonly view: SessionView;
+  readonly controls: Controls;
+  #parts: SessionParts;
+  #services: Services;
+  #history: History;
+  #running: Running;
+  #reader: MessageReader;
+  #watch = new FileWatch();
+  #fallback = new Fallback();
+  #fixed: FixedPart | undefined;
+  /** Requests and flushes wait their turn here. */
+  #queue: Promise<unknown> = Promise.resolve();
+  #preparing = 0;
+
+  constructor(row: SessionRow, parts: SessionParts) {
+    const { services, contributions, lessons, files } = parts;
+    this.#parts = parts;
+    this.#services = services;
+    this.#history = new History(row, services);
+    this.#reader = new MessageReader(this.#history);
+    this.#running = { state: parseState(row.state), firstLiveTag: 1, fixedText: "" };
+    const view = new SessionView(this.#history, this.#running, services, lessons, files);
+    this.view = view;
+    const historian = new HistorianJob(services, this.#history, {
+      situation: () => view.lastSituation,
+      modelId: () => view.state.last?.model.id,
+      rebuild: () => view.state.rebuild,
+      setRebuild: (rebuild) => this.#commit({ type: "rebuild set", rebuild }),
+      knownMemories: () => contributions.knownMemories(view),
+      onFindings: (findings, lastRead) => contributions.onFindings(view, findings, lastRead),
+    });
+    this.controls = {
+      historian,
+      flush: (wanted) => this.#inTurn(() => this.#flush(wanted)),
+      drop: (tags) => this.#history.mark("drop", tags),
+    };
+  }
+
+  /** It has been deleted, or another process has gone on with it. */
+  get isStale(): boolean {
+    return this.#history.isStale;
+  }
+
+  /** Takes what the host says of the session outside a request. */
+  describe({ title, modelId, systemPrompt }: { title?: string; modelId?: string; systemPrompt?: string }): void {
+    if (title) this.#history.row.title = title;
+    if (modelId) this.#running.selectedModelId = modelId;
+    if (systemPrompt !== undefined) this.#apply({ type: "system prompt seen", tokens: estimateTokens(systemPrompt) });
+  }
+
+  /** Before each request to the session's model. It waits for no model, and never rejects. */
+  prepare<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    this.#preparing++;
+    return this.#inTurn(() => this.#prepareToFit(request)).finally(() => this.#preparing--);
+  }
+
+  /**
+   * Takes note of the host's newest messages between requests: at the end of a turn, or after an undo.
+   * Unless they are the `whole` history they must overlap what we hold; if not, the result is false.
+   */
+  observe(messages: readonly Message[], { whole = false } = {}): boolean {
+    // A request has the newest list. An older one would put another branch's plan into its prompt.
+    if (this.#preparing > 0) return true;
+    const isSynced = this.#services.guarded("observing messages", () => {
+      const synced = this.#history.sync(messages, whole ? 1 : undefined);
+      if (!synced) return false;
+      this.#absorb(synced.added);
+      this.#save();
+      return true;
+    });
+    return isSynced ?? false;
+  }
+
+  /** The usage of the reply to the last request. A host whose messages carry their usage need not call it. */
+  onReply(usage: Usage): void {
+    this.#services.guarded("reading a reply's usage", () => {
+      this.#takeReply(usage);
+      this.#save();
+    });
+  }
+
+  /** The provider refused the last request. True if the host should send it again, which `prepare` then makes fit. */
+  onProviderError(errorText: string): boolean {
+    return this.#services.guarded("reading a provider's error", () => this.#takeRefusal(errorText)) ?? false;
+  }
+
+  /** The host has kept the provider's cache warm by itself. */
+  onCacheRefresh(): void {
+    this.#commit({ type: "cache refreshed", at: this.#services.clock() });
+  }
+
+  /**
+   * Our summary for the host's own compaction, made with no model call, and the first entry that it leaves out.
+   * It covers at least what comes before `keptFromTag`, and all that the current plan has folded.
+   */
+  summaryForHost(model: Model, keptFromTag = 1): { summary: string; firstKept: Entry | undefined } {
+    const situation = { ...this.view.situation(model), firstLiveTag: keptFromTag };
+    const order = { targetTokens: situation.budgets.target, shed: false, rebuild: true };
+    const plan = keptFromTag > situation.plan.tailStart ? fold(this.#withSources(situation), order) : situation.plan;
+    const records = renderRecords(plan).map(({ text }) => text);
+    return {
+      summary: records.join("\n") || "<ctx-record>Nothing came before.</ctx-record>",
+      firstKept: this.#history.path.slice(plan.tailStart - 1).find(isPlaced),
+    };
+  }
+
+  #apply(event: SessionEvent): void {
+    this.#running.state = next(this.#running.state, event);
+  }
+
+  #save(): void {
+    this.#history.row.state = JSON.stringify(this.#running.state);
+    if (this.#history.path.length > 0) this.#history.save();
+  }
+
+  #commit(event: SessionEvent): void {
+    this.#apply(event);
+    this.#save();
+  }
+
+  #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  #warn(text: string, onceKey?: string): void {
+    const notice = { level: "warning" as const, text, sessionId: this.view.id };
+    if (onceKey) this.#services.notifyOnce(onceKey, notice);
+    else this.#services.notify(notice);
+  }
+
+  #log(text: string): void {
+    this.#services.log.info(`session ${this.view.id}: ${text}`);
+  }
+
+  /** Where the host can count a request exactly, folds again until that count fits. */
+  async #prepareToFit<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    const { model, count, fixedTokens = 0 } = request;
+    for (let recounts = 0; ; recounts++) {
+      const { requests } = this.view.state;
+      const prompt = await this.#prepareOnce(request).catch((error) => this.#fallBack(request, error));
+      const tokens = await this.#services.guardedAsync("counting a request", () => count?.(prompt));
+      if (tokens === undefined || this.view.state.requests === requests) return prompt;
+      this.#apply({ type: "counted", tokens, fixedTokens });
+      const limits = this.view.limits(model);
+      const isLast = recounts === MOST_RECOUNTS;
+      if (tokens <= limits.usableTokens || (isLast && tokens <= limits.windowTokens * FULLEST_SHARE)) return prompt;
+      this.#apply({ type: "withheld" });
+      if (!isLast) continue;
+      this.#warn(cannotFit(model.id, limits, fixedTokens));
+      return { ...prompt, isTooLarge: true };
+    }
+  }
+
+  async #prepareOnce<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    const history = this.#history;
+    const live = await this.#reader.read(request, () => this.view.plan);
+    this.#running.firstLiveTag = live.firstLiveTag ?? this.#running.firstLiveTag;
+    this.#absorb(live.added);
+    const { newest } = history;
+    if (!newest) return { records: [], tail: [...request.messages], folded: false };
+    this.#takeInOlderHistory(live.offset === 0 ? request.compaction?.summary : undefined);
+
+    const { model } = request;
+    const planBefore = this.view.plan;
+    const fixed = this.#measureFixed(request.fixedText);
+    const cold = coldCauseOf(this.view, { model, fixed }, this.#services.settings, this.#services.clock());
+    const { reason, whyNot } = this.#foldIfDue(request, fixed, cold);
+    this.#annotate(newest, model);
+    const situation = this.view.situation(model);
+    const { plan, annotations, budgets } = situation;
+    const limits = this.view.limits(model);
+    const estimated = promptTokens(plan, situation);
+    const sent = { ...newest.anchor, at: this.#services.clock(), model, limits, estimated, fixed };
+    this.#send(sent, { fold: reason, cold }, reason ? survivingTokens(planBefore, plan) : 0);
+
+    for (const [key, text] of limitWarnings(model.id, limits, budgets)) this.#warn(text, key);
+    const { historian } = this.controls;
+    void historian.start();
+    // Folds and historian runs are logged as they happen. Why there was none is logged once a turn.
+    if (newest.message.role === "user") {
+      this.#log(
+        `turn at tag ${history.path.length}: ${reason ? "folded" : `no fold (${whyNot})`}; ${historian.activity}`,
+      );
+    }
+    const tail = this.#reader.tailOf(live, request.dialect, plan, annotations);
+    const prompt = { records: renderRecords(plan), tail, folded: reason !== undefined };
+    this.#fallback.remember(prompt, history.path);
+    return prompt;
+  }
+
+  #fallBack<M>(request: ModelRequest<M>, error: unknown): Prompt<M> {
+    const { log, settings } = this.#services;
+    log.error(`session ${this.view.id}: preparing a request failed`, error);
+    this.#warn("An internal error was logged. The prompt is being cut to fit in a simpler way.", "fallback");
+    this.#reader.forgetPlace();
+    this.#apply({ type: "fell back" });
+    const prompt = this.#services.guarded("the fallback", () =>
+      this.#fallback.prompt(request, limitsOf(request.model, settings), this.view.state.meter),
+    );
+    return prompt ?? { records: [], tail: [...request.messages], folded: false };
+  }
+
+  /** Entries have joined the path, perhaps with the reply to the last request among them. */
+  #absorb(added: Synced["added"]): void {
+    const { last } = this.view.state;
+    const after =
+      last && !last.answered && this.#history.holds(last) ? entriesIn(this.#history.path, last.entryTag + 1) : [];
+    const reply = after.find(({ message }) => message.role === "assistant");
+    if (reply) this.#takeReply(reply.message.usage);
+    for (const [{ tag, message }] of added) if (message.cutChars) this.#warn(entryTooLarge(tag, message.cutChars));
+    if (added.length > 0) this.#parts.contributions.onEntries(this.view, added);
+  }
+
+  /** History that came before us: a summary of the host's own, or more entries than may be summarised unasked. */
+  #takeInOlderHistory(hostSummary: string | undefined): void {
+    const { view } = this;
+    const adopted = hostSummary !== undefined && hostCompartmentOf(view.history, hostSummary, view.firstLiveTag);
+    if (adopted) this.#history.compartments.adopt(adopted);
+    const backlogEnd = newBacklogEnd(view.history, view.state.last?.entryTag ?? 0);
+    if (backlogEnd !== undefined) this.#history.mark("backlog", backlogEnd);
+    if ((!adopted && backlogEnd === undefined) || view.state.upgradeOffered || view.isSubagent) return;
+    // After this request, whose plan and model decide what there is to summarise.
+    void this.#inTurn(() => {
+      if (this.controls.historian.offerUpgrade()) this.#commit({ type: "upgrade offered" });
+    }).catch((error) => this.#services.log.error("offering an upgrade failed", error));
+  }
+
+  #measureFixed(text: string | undefined): FixedPart | undefined {
+    if (text === undefined) return undefined;
+    // Our guidance changes when a feature is turned off, and a host's text may not include it.
+    if (!this.#fixed || this.#running.fixedText !== text) {
+      this.#fixed = { hash: shortHash(text, this.#parts.guidance), tokens: estimateTokens(text) };
+      this.#running.fixedText = text;
+    }
+    return this.#fixed;
+  }
+
+  /** Gives the reason if the model will see a change. */
+  #foldIfDue(
+    { model, fixedTokens }: Pick<ModelRequest<unknown>, "model" | "fixedTokens">,
+    fixed: FixedPart | undefined,
+    cold: ColdCause | undefined,
+  ): { reason?: Verdict["reason"]; whyNot: string } {
+    const { view } = this;
+    const { last } = view.state;
+    const guessTokens =
+      fixedTokens ?? fixed?.tokens ?? Math.min(USUAL_FIXED_TOKENS, view.limits(model).windowTokens / 4);
+    this.#apply({ type: "requested", model, fixed, guessTokens, isUndone: !!last && !view.history.holds(last) });
+    const situation = view.situation(model);
+    const signals = signalsOf(situation, view.state, model, cold);
+    this.#apply({ type: "decided", rent: signals.rent });
+    const verdict = decide(situation, signals);
+    const isFolded = verdict !== undefined && this.#fold(model, verdict, { byUser: false });
+    return { reason: isFolded ? verdict.reason : undefined, whyNot: whyNoFold(situation, signals) };
+  }
+
+  #withSources(situation: Situation): FoldSituation {
+    const { contributions, files } = this.#parts;
+    return { ...situation, files, knowledge: contributions.knowledge(this.view, situation.budgets.knowledge) };
+  }
+
+  /** Returns whether the model will see a change. */
+  #fold(model: Model, verdict: Verdict, { byUser, wanted }: { byUser: boolean; wanted?: Wanted }): boolean {
+    this.#history.compartments.refresh();
+    const situation = this.view.situation(model);
+    const { plan, isTaken, report } = propose(this.#withSources(situation), verdict);
+    if (wanted && !wanted(situation, plan)) return false;
+    if (report) this.#log(report);
+    if (isTaken || !this.view.hasPlan || isOutdated(situation)) this.#history.mark("plan", plan, { keep: PLANS_KEPT });
+    this.#apply({ type: "folded", taken: isTaken, byUser });
+    return isTaken;
+  }
+
+  /** Before the first request the model is unknown, and the fold waits for it. */
+  #flush(wanted?: Wanted): boolean {
+    const { last } = this.view.state;
+    if (!last) {
+      this.#commit({ type: "demanded", demand: "flush" });
+      return false;
+    }
+    const { budgets, reasoning } = this.view.situation(last.model);
+    const verdict: Verdict = { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true };
+    const isFolded = this.#fold(last.model, verdict, { byUser: true, wanted });
+    // A reply that we have yet to see was thought out behind the old prefix.
+    if (isFolded && reasoning === "bound" && !last.answered && !this.view.state.demand) {
+      this.#apply({ type: "demanded", demand: "thinking" });
+    }
+    this.#save();
+    return isFolded;
+  }
+
+  /** Only an entry that has never been sent may gain text, or the cache would miss. */
+  #annotate(entry: Entry, model: Model): void {
+    const { view } = this;
+    const { id, tag, message } = entry;
+    const situation = view.situation(model);
+    const wasSent = view.state.last?.entryId === id || situation.annotations.has(tag);
+    if (wasSent || message.role === "assistant" || message.foreign || tag < situation.plan.tailStart) return;
+    const files = this.#services.guarded("watching files", () => this.#watch.look(view, situation, tag));
+    if (files?.sightings) this.#history.mark("sightings", files.sightings, { keep: SIGHTINGS_KEPT });
+    const offered = [files?.note, ...this.#parts.contributions.annotations(view, entry), reminderToDrop(situation)];
+    const annotations = annotationsThatFit(
+      offered.filter((annotation) => annotation !== undefined),
+      situation,
+    );
+    if (annotations.length > 0) this.#history.mark("annotations", annotations);
+  }
+
+  /** Notes what is about to be sent, and enters it in the account. */
+  #send(request: LastRequest, why: { fold?: string; cold?: string }, survivingTokens: number): void {
+    const { meter = newMeter(0), flushed, requests } = this.view.state;
+    const tokens = measure(meter, request.estimated);
+    const row = {
+      sessionId: this.view.id,
+      number: requests + 1,
+      at: request.at,
+      tag: request.entryTag,
+      model: request.model.id,
+      tokens: Math.round(tokens),
+      unmanagedTokens: Math.round(tokens + this.#history.tokens - request.estimated - this.#parts.ownTokens()),
+      fold: why.fold ?? (flushed ? "flush" : null),
+      cold: why.cold ?? null,
+    };
+    this.#history.write((db) => recordRequest(db, row, { ...request, meter, survivingTokens }));
+    this.#commit({ type: "sent", request });
+  }
+
+  #takeReply(usage: Usage | undefined): void {
+    const { view } = this;
+    const { last, meter, requests } = view.state;
+    if (!last || last.measured) return;
+    this.#apply({ type: "answered" });
+    const reported = usage ? promptTokensOf(usage) : 0;
+    if (!usage || reported === 0) return;
+    this.#history.write((db) => recordUsage(db, view.id, requests, { ...last, meter }, usage));
+
+    const limits = view.limits(last.model);
+    const cutTo = truncationOf(view, reported);
+    const isBelievable = !cutTo && isPossibleCount(reported, last.estimated, limits);
+    this.#apply({ type: "measured", tokens: isBelievable ? reported : undefined });
+    if (cutTo) {
+      this.#parts.lessons.learn(last.model, { demand: "overflow", learnt: { windowTokens: cutTo }, guessed: true });
+      this.#apply({ type: "demanded", demand: "overflow" });
+      this.#warn(silentlyCut(last.model.id, cutTo), `truncated ${last.model.id}`);
+    } else if (reported > limits.windowTokens) {
+      // The user has raised the server's window.
+      this.#parts.lessons.forgetGuesses(last.model);
+    }
+  }
+
+  #takeRefusal(errorText: string): boolean {
+    const { view } = this;
+    const { lessons } = this.#parts;
+    const model = view.state.last?.model;
+    const refused = refusedRequestOf(view);
+    const lesson = refused && lessonOf(errorText, refused);
+    if (!model || !lesson) return false;
+    lessons.learn(model, lesson);
+    this.#apply({ type: "refused", demand: lesson.demand, tokens: lesson.sentTokens });
+    const tryAgain = isWorthRetrying(view.state, view.situation(model).budgets);
+    this.#log(`${model.id} refused a request (${lesson.demand}); ${tryAgain ? "trying again" : "giving up"}`);
+    if (!tryAgain) {
+      this.#apply({ type: "gave up" });
+      lessons.forgetGuesses(model);
+      // Otherwise the host shows the provider's own words, which say more than we could.
+      if (view.situation(model).budgets.most < LEAST_ROOM_TOKENS) {
+        this.#warn(cannotFit(model.id, view.limits(model), view.state.meter?.fixedTokens ?? 0));
+      }
+    }
+    this.#save();
+    return tryAgain;
+  }
+}
