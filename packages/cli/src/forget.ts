@@ -1,6 +1,6 @@
+import { InputError } from "@magic-context/core/basics/errors";
 import { deleteSession, sessionHandle } from "@magic-context/core/store/sessions";
 import { tidyStore } from "@magic-context/core/store/tidy";
-import { Refusal } from "@magic-context/core/text/errors";
 import { withWorkspace } from "./workspace.ts";
 
 export const forget = (handle: string, folder?: string): Promise<void> =>
@@ -11,8 +11,10 @@ export const forget = (handle: string, folder?: string): Promise<void> =>
       .all<{ id: string }>("SELECT id FROM sessions WHERE id = ? OR project_id = ?", handle, projectId)
       .map(({ id }) => id);
     const [id, ...others] = ids.includes(handle) ? [handle] : ids.filter((id) => sessionHandle(id) === handle);
-    if (!id) throw new Refusal(`${name} has no session "${handle}". Give the handle that search shows, or a whole id.`);
-    if (others.length > 0) throw new Refusal(`Give a whole id, since that handle fits ${[id, ...others].join(", ")}.`);
+    if (!id)
+      throw new InputError(`${name} has no session "${handle}". Give the handle that search shows, or a whole id.`);
+    if (others.length > 0)
+      throw new InputError(`Give a whole id, since that handle fits ${[id, ...others].join(", ")}.`);
     await store.write((db) => deleteSession(db, id));
     await tidyStore(store);
     console.log(`Deleted the archive of session ${id}. Memories that came from it stay.`);

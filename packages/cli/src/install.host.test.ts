@@ -118,7 +118,7 @@ it.each([
     }
     renameSync(`${installed}-away`, installed);
     expect(readFileSync(join(plugins, "../magic-context.log"), "utf8")).toMatch(
-      /no fold \(.* against a ceiling of .*rent .*\); no historian run \(\w/,
+      /no fold \(.* against a threshold of .*rent .*\); no historian run \(\w/,
     );
 
     const { ok, findings } = JSON.parse(await cli("doctor", "--json"));

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { describeUndone, MemoryEditor, undoBatch } from "@magic-context/core/memory/editor";
-import { categoryNamed, fromMarkdown, type Item, toMarkdown } from "@magic-context/core/memory/markdown";
-import { importItems, noteShared, pendingImport } from "@magic-context/core/memory/sharing";
-import { outline } from "@magic-context/core/memory/shown";
-import { cleanText } from "@magic-context/core/memory/text";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { describeUndone, MemoryEditor, undoBatch } from "@magic-context/core/features/memory/editor";
+import { categoryNamed, fromMarkdown, type Item, toMarkdown } from "@magic-context/core/features/memory/markdown";
+import { importItems, noteShared, pendingImport } from "@magic-context/core/features/memory/sharing";
+import { outline } from "@magic-context/core/features/memory/shown";
+import { cleanText } from "@magic-context/core/features/memory/text";
 import { type Category, changesOfProject, listMemories, PROFILE } from "@magic-context/core/store/memories";
 import type { Store } from "@magic-context/core/store/store";
 import { opening } from "@magic-context/core/text/clip";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { formatDate, plural } from "@magic-context/core/text/format";
 import { withWorkspace } from "./workspace.ts";
 
@@ -33,13 +33,13 @@ const editing = ({ store, projectId }: Target, work: (editor: MemoryEditor) => s
   store.write((db) => work(new MemoryEditor(db, projectId, { actor: "user" })));
 
 function readFile(file: string): { text: string; items: Item[] } {
-  if (!existsSync(file)) throw new Refusal(`${file} does not exist. \`memory export\` writes such a file.`);
+  if (!existsSync(file)) throw new InputError(`${file} does not exist. \`memory export\` writes such a file.`);
   try {
-    if (statSync(file).size > MOST_FILE_BYTES) throw new Refusal("It is over the limit of 10 MB.");
+    if (statSync(file).size > MOST_FILE_BYTES) throw new InputError("It is over the limit of 10 MB.");
     const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
     return { text, items: fromMarkdown(text) };
   } catch (error) {
-    throw new Refusal(`${file}: ${messageOf(error)}`);
+    throw new InputError(`${file}: ${messageOf(error)}`);
   }
 }
 
@@ -73,7 +73,7 @@ export const ACTIONS = {
   undo: ({ store, projectId }: Target, batch?: number): Promise<string> =>
     store.write((db) => {
       const chosen = batch ?? changesOfProject(db, projectId, 1)[0]?.batch;
-      if (chosen === undefined) throw new Refusal("There is nothing to undo.");
+      if (chosen === undefined) throw new InputError("There is nothing to undo.");
       return describeUndone(undoBatch(db, projectId, chosen));
     }),
   async export({ store, projectId }: Target, file?: string): Promise<string> {
@@ -83,7 +83,7 @@ export const ACTIONS = {
     const previous = statSync(file, { throwIfNoEntry: false })?.size ? readFile(file) : undefined;
     const { added = [], removed = [] } = previous ? pendingImport(store.db, shared, previous.items) : {};
     if (added.length + removed.length > 0) {
-      throw new Refusal(`${file} has changes that this would overwrite. Run \`memory import\` on it first.`);
+      throw new InputError(`${file} has changes that this would overwrite. Run \`memory import\` on it first.`);
     }
     const newline = previous?.text.includes("\r\n") ? "\r\n" : "\n";
     writeFileSync(file, toMarkdown(memories, previous?.text).replaceAll("\n", newline));
@@ -100,9 +100,9 @@ export const ACTIONS = {
 export function runAction(name: keyof typeof ACTIONS, args: unknown[], options: Options): Promise<void> {
   return withWorkspace(async ({ store, settings, project }) => {
     if (!settings.memory.enabled && ["add", "edit", "confirm", "undo", "import"].includes(name)) {
-      throw new Refusal("memory.enabled is false, so nothing is stored.");
+      throw new InputError("memory.enabled is false, so nothing is stored.");
     }
-    if (options.profile && options.category) throw new Refusal("The profile has no categories.");
+    if (options.profile && options.category) throw new InputError("The profile has no categories.");
     const category = options.category === undefined ? undefined : categoryNamed(options.category);
     const projectId = options.profile ? PROFILE : (await project(options.project)).id;
     const action = ACTIONS[name] as (target: Target, ...args: unknown[]) => string | Promise<string>;

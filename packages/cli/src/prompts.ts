@@ -1,11 +1,11 @@
 import { isCancel } from "@clack/prompts";
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
 
 export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stdout.isTTY);
 
 /** The answer to a prompt. Ctrl-C and Escape end the command. */
 export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
   const value = await prompt;
-  if (isCancel(value)) throw new Refusal("Cancelled.");
+  if (isCancel(value)) throw new InputError("Cancelled.");
   return value as Exclude<T, symbol>;
 }

@@ -1,12 +1,12 @@
 import { createInterface } from "node:readline";
 import { isDeepStrictEqual } from "node:util";
+import { InputError } from "@magic-context/core/basics/errors";
 import { loadSettings } from "@magic-context/core/config/load";
 import type { Settings } from "@magic-context/core/config/schema";
-import { syncCommits } from "@magic-context/core/search/commits";
-import { formatHits } from "@magic-context/core/search/format";
-import { indexBacklog } from "@magic-context/core/search/indexer";
-import { Search } from "@magic-context/core/search/search";
-import { Refusal } from "@magic-context/core/text/errors";
+import { syncCommits } from "@magic-context/core/features/search/commits";
+import { formatHits } from "@magic-context/core/features/search/format";
+import { indexBacklog } from "@magic-context/core/features/search/indexer";
+import { Search } from "@magic-context/core/features/search/search";
 import { progressBar } from "./import/progress.ts";
 import { type Workspace, withWorkspace } from "./workspace.ts";
 
@@ -57,7 +57,7 @@ interface Options {
 }
 
 export function runSearch(words: string, { project: folder, limit, json, stdin }: Options): Promise<void> {
-  if (Boolean(words.trim()) === Boolean(stdin)) throw new Refusal("Give either a query or --stdin.");
+  if (Boolean(words.trim()) === Boolean(stdin)) throw new InputError("Give either a query or --stdin.");
   return withWorkspace((workspace) =>
     withSearch(workspace, [folder ?? "."], async (search, settings) => {
       const project = await workspace.project(folder);

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { InputError } from "@magic-context/core/basics/errors";
+import { createLog, type Log } from "@magic-context/core/basics/log";
 import { loadSettings } from "@magic-context/core/config/load";
 import { logPath, storePath } from "@magic-context/core/config/paths";
 import type { Settings } from "@magic-context/core/config/schema";
-import { createLog, type Log } from "@magic-context/core/log";
 import { identifyProject, type Project } from "@magic-context/core/store/projects";
 import { Store } from "@magic-context/core/store/store";
-import { Refusal } from "@magic-context/core/text/errors";
 
 export interface Workspace {
   settings: Settings;
@@ -23,7 +23,7 @@ export async function withWorkspace<T>(work: (workspace: Workspace) => Promise<T
   const store = new Store(storePath(), { sqlite: settings.sqlite });
   const log = createLog(logPath());
   const project = (folder = "."): Promise<Project> => {
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new Refusal(`${folder} is not a folder.`);
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${folder} is not a folder.`);
     return identifyProject(store, resolve(folder), settings.projects.join);
   };
   try {

@@ -1,11 +1,13 @@
 import type { Env } from "./config/paths.ts";
-import type { Host } from "./engine/host.ts";
-import { Engines } from "./engine/host.ts";
+import type { Host } from "./engine/engines.ts";
+import { Engines } from "./engine/engines.ts";
 import { FEATURES } from "./features/all.ts";
 
 export type { AgentName, Completion, CompletionRequest, Models } from "./background/completion.ts";
+export { Cancelled, messageOf } from "./basics/errors.ts";
+export type { Attachment, Message, Standing, ToolCall, Usage } from "./conversation/message.ts";
 export type { Engine, SessionInfo } from "./engine/engine.ts";
-export type { Engines, Host } from "./engine/host.ts";
+export type { Engines, Host } from "./engine/engines.ts";
 export { jsonSchemaOf } from "./engine/tool-arguments.ts";
 export { longestRunMs } from "./historian/summarise.ts";
 export { copiedPlaceholder } from "./prompt/placeholders.ts";
@@ -17,8 +19,6 @@ export type { Command, CommandResult, Tool } from "./session/feature.ts";
 export type { Compaction, Dialect, ModelRequest, Prompt } from "./session/request.ts";
 export type { Session } from "./session/session.ts";
 export type { SessionView } from "./session/view.ts";
-export type { Attachment, Message, Standing, ToolCall, Usage } from "./store/message.ts";
-export { Cancelled, messageOf } from "./text/errors.ts";
 export { stripTagEchoes } from "./text/markup.ts";
 
 /** The whole product, on the user's settings and store. It opens nothing until a folder's engine is asked for. */

@@ -1,7 +1,7 @@
 import { BackgroundCalls } from "./background/calls.ts";
 import type { Models } from "./background/completion.ts";
+import type { Log } from "./basics/log.ts";
 import type { Settings } from "./config/schema.ts";
-import type { Log } from "./log.ts";
 import { identifyProject, type Project } from "./store/projects.ts";
 import type { Store } from "./store/store.ts";
 

@@ -1,4 +1,4 @@
-import { compact } from "@magic-context/core/commands/compact";
+import { compact } from "@magic-context/core/features/context/compact";
 import type { ManagedChat } from "./runtime.ts";
 import { bar, type Controller } from "./screen.ts";
 

@@ -1,8 +1,8 @@
 import type { Chat, LLMTool } from "@lmstudio/sdk";
 import { type Model, messageOf, type Session } from "@magic-context/core";
-import { described } from "@magic-context/core/history/entry";
+import { sumOf } from "@magic-context/core/basics/numbers";
+import { described } from "@magic-context/core/conversation/entry";
 import { parseOverflow } from "@magic-context/core/providers/overflow";
-import { sumOf } from "@magic-context/core/text/numbers";
 import { estimateTokens } from "@magic-context/core/text/tokens";
 import { chatOf, type Messages } from "./chat.ts";
 import { isModel, type Source } from "./models.ts";

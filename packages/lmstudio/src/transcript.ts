@@ -1,9 +1,9 @@
 import type { Chat, FileHandle, LMStudioClient, ToolCallRequest, ToolCallResult } from "@lmstudio/sdk";
 import { type Dialect, type Message, stripTagEchoes, type ToolCall, type Usage } from "@magic-context/core";
-import { shortHash } from "@magic-context/core/text/hash";
+import { shortHash } from "@magic-context/core/basics/hash";
+import { usageTool } from "@magic-context/core/features/status/usage-tool";
+import { stripReasoning } from "@magic-context/core/providers/reasoning";
 import { element } from "@magic-context/core/text/markup";
-import { stripReasoning } from "@magic-context/core/text/reasoning";
-import { usageTool } from "@magic-context/core/tools/usage";
 import { parseCommand, type Typed } from "./commands.ts";
 
 export interface Item extends Message {

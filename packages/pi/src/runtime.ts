@@ -1,5 +1,5 @@
 import { type Engine, type Host, startEngines } from "@magic-context/core";
-import { ifInTime } from "@magic-context/core/background/waiting";
+import { ifInTime } from "@magic-context/core/basics/waiting";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
 import { deleteAfter, deleteLeftovers } from "./unsaved.ts";

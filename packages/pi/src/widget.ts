@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { StatusFeed } from "@magic-context/core/status/feed";
-import type { Status } from "@magic-context/core/status/status";
-import { stripLines } from "@magic-context/core/status/terminal";
-import { readFact, writeFact } from "@magic-context/core/store/facts";
+import { StatusFeed } from "@magic-context/core/features/status/feed";
+import type { Status } from "@magic-context/core/features/status/status";
+import { stripLines } from "@magic-context/core/features/status/terminal";
+import { readValue, writeValue } from "@magic-context/core/store/values";
 import { formatTokens } from "@magic-context/core/text/format";
 import type { Conversation } from "./conversation.ts";
 import { paint } from "./paint.ts";
@@ -40,17 +40,17 @@ function draw({ ui }: ExtensionContext, status: Status | undefined, view: View):
       { placement: "belowEditor" },
     );
   }
-  const line = status && `ctx ${formatTokens(status.promptTokens)}/${formatTokens(status.limits.ceilingTokens)}`;
+  const line = status && `ctx ${formatTokens(status.promptTokens)}/${formatTokens(status.limits.thresholdTokens)}`;
   ui.setStatus(KEY, isDrawn ? undefined : line);
 }
 
 /** Keeps the session's status on screen until it closes. */
 export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed {
   const { store, settings, log } = engine;
-  const view = (): View => store.read((db) => readFact<View>(db, VIEW_FACT)) ?? "full";
+  const view = (): View => store.read((db) => readValue<View>(db, VIEW_FACT)) ?? "full";
   const feed = new StatusFeed({
     async read() {
-      const { readStatus } = await import("@magic-context/core/status/status");
+      const { readStatus } = await import("@magic-context/core/features/status/status");
       return store.read((db) => readStatus(db, info.id, settings));
     },
     show: (status) => draw(ctx, status, view()),
@@ -69,7 +69,7 @@ export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed 
     async handler() {
       const next = NEXT_VIEW[view()];
       store
-        .write((db) => writeFact(db, VIEW_FACT, next))
+        .write((db) => writeValue(db, VIEW_FACT, next))
         .then(touch, (error) => log.error("/ctx-widget failed", error));
     },
   });

@@ -1,6 +1,6 @@
+import { messageOf } from "@magic-context/core/basics/errors";
 import { type LoadedSettings, loadSettings } from "@magic-context/core/config/load";
 import { logPath } from "@magic-context/core/config/paths";
-import { messageOf } from "@magic-context/core/text/errors";
 import { plural } from "@magic-context/core/text/format";
 import { findHosts } from "../harnesses/all.ts";
 import { VERSION } from "../setup/copy.ts";

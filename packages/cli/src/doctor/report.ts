@@ -5,7 +5,7 @@ import { basename, resolve } from "node:path";
 import { isRecord, readJsonc } from "@magic-context/core/config/jsonc";
 import type { LoadedSettings } from "@magic-context/core/config/load";
 import { homeDir, logPath } from "@magic-context/core/config/paths";
-import { REDACTED } from "@magic-context/core/text/redact";
+import { REDACTED } from "@magic-context/core/secrets/redact";
 import { VERSION } from "../setup/copy.ts";
 import { type Finding, formatFinding } from "./finding.ts";
 import { type Personal, scrub, withoutQuotations } from "./scrub.ts";

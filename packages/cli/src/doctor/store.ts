@@ -1,15 +1,15 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { messageOf } from "@magic-context/core/basics/errors";
 import { DAY_MS } from "@magic-context/core/config/duration";
 import { storePath } from "@magic-context/core/config/paths";
-import { rebuildIndex } from "@magic-context/core/search/indexer";
+import { rebuildIndex } from "@magic-context/core/features/search/indexer";
 import { type Database, faultOf } from "@magic-context/core/store/driver";
 import { staleLeases, unsavedSessionsOf } from "@magic-context/core/store/leases";
 import { salvageStore } from "@magic-context/core/store/salvage";
 import { deleteSession } from "@magic-context/core/store/sessions";
 import { remedyFor, Store } from "@magic-context/core/store/store";
 import { tidyStore } from "@magic-context/core/store/tidy";
-import { messageOf } from "@magic-context/core/text/errors";
 import { plural } from "@magic-context/core/text/format";
 import { type Finding, failure, note, ok, type Repair, warning } from "./finding.ts";
 

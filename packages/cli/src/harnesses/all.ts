@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
+import { InputError } from "@magic-context/core/basics/errors";
 import { hostConfigDir } from "@magic-context/core/config/paths";
-import { Refusal } from "@magic-context/core/text/errors";
 import type { FoundHost, Harness } from "./harness.ts";
 import { lmstudio } from "./lmstudio.ts";
 import { opencode } from "./opencode.ts";
@@ -14,7 +14,7 @@ export function harnessesNamed(name: string | undefined): readonly Harness[] {
   const wanted = name?.toLowerCase().replace(/^opencode2$/, "opencode");
   const named = HARNESSES.filter((harness) => wanted === undefined || harness.name === wanted);
   if (named.length > 0) return named;
-  throw new Refusal(`--harness must be one of ${HARNESSES.map((harness) => harness.name).join(", ")}.`);
+  throw new InputError(`--harness must be one of ${HARNESSES.map((harness) => harness.name).join(", ")}.`);
 }
 
 /** The one named, or else those installed. A desktop app has a settings folder but perhaps no command. */

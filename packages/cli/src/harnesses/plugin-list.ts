@@ -2,10 +2,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { InputError } from "@magic-context/core/basics/errors";
 import { editJsoncFile, type JsoncEdit } from "@magic-context/core/config/edit";
 import { isRecord, readJsonc } from "@magic-context/core/config/jsonc";
 import { expandHome, type HostName } from "@magic-context/core/config/paths";
-import { Refusal } from "@magic-context/core/text/errors";
 import { type Finding, failure, warning } from "../doctor/finding.ts";
 import { builtPackage, checkCopy, copyFolder, type Files, installCopy } from "../setup/copy.ts";
 import { editRecorded } from "../setup/receipt.ts";
@@ -95,7 +95,7 @@ const removalsFrom = (list: PluginList): JsoncEdit[] =>
 export function addTo(host: HostName, list: PluginList, spec: string, first: JsoncEdit[] = []): string {
   const { file, key } = list;
   const items = readJsonc(file)?.value[key];
-  if (items != null && !Array.isArray(items)) throw new Refusal(`${file}: "${key}" must be a list. Fix that first.`);
+  if (items != null && !Array.isArray(items)) throw new InputError(`${file}: "${key}" must be a list. Fix that first.`);
   const edit = items ? { path: [key, -1], value: spec } : { path: [key], value: [spec] };
   editRecorded(host, file, [...first, ...removalsFrom(list), edit]);
   return `Registered the plugin in ${file}`;

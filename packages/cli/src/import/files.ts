@@ -1,15 +1,15 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
 
 /** The given files, and those under the given folders whose path within them matches. */
 export function filesAt(paths: readonly string[], wanted: RegExp, what: string): string[] {
   return paths.flatMap((path) => {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) throw new Refusal(`${path} does not exist. Give the path of ${what}.`);
+    if (!stats) throw new InputError(`${path} does not exist. Give the path of ${what}.`);
     if (!stats.isDirectory()) return path;
     const names = readdirSync(path, { recursive: true, encoding: "utf8" }).filter((name) => wanted.test(name));
-    if (names.length === 0) throw new Refusal(`Found none of ${what} in ${path}.`);
+    if (names.length === 0) throw new InputError(`Found none of ${what} in ${path}.`);
     return names.sort().map((name) => join(path, name));
   });
 }

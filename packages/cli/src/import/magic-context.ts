@@ -2,15 +2,15 @@ import { hash } from "node:crypto";
 import { constants, copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { dataHome } from "@magic-context/core/config/paths";
-import { MemoryEditor } from "@magic-context/core/memory/editor";
-import { type CleanText, ifClean } from "@magic-context/core/memory/text";
+import { MemoryEditor } from "@magic-context/core/features/memory/editor";
+import { type CleanText, ifClean } from "@magic-context/core/features/memory/text";
 import { type Database, openDatabase } from "@magic-context/core/store/driver";
 import { CATEGORIES, type Category, PROFILE } from "@magic-context/core/store/memories";
 import { insertNote } from "@magic-context/core/store/notes";
 import { identifyProject, projectsWithRoot } from "@magic-context/core/store/projects";
 import { readSession } from "@magic-context/core/store/sessions";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { plural } from "@magic-context/core/text/format";
 import { importCompartments } from "./old-compartments.ts";
 import type { ImportOutcome, ImportRequest } from "./run.ts";
@@ -32,7 +32,7 @@ type Table = (typeof TABLES)[number];
 /** From a copy, since even a reader leaves files beside a database. */
 function readTables(path: string): Partial<Record<Table, OldRow[]>> {
   const file = statSync(path, { throwIfNoEntry: false })?.isFile() ? path : join(path, "context.db");
-  if (!existsSync(file)) throw new Refusal(`There is no store of the original Magic Context at ${path}.`);
+  if (!existsSync(file)) throw new InputError(`There is no store of the original Magic Context at ${path}.`);
   const folder = mkdtempSync(join(tmpdir(), "magic-context-"));
   let db: Database | undefined;
   try {
@@ -45,7 +45,7 @@ function readTables(path: string): Partial<Record<Table, OldRow[]>> {
     const present = TABLES.filter((table) => copy.get("SELECT 1 FROM sqlite_master WHERE name = ?", table));
     return Object.fromEntries(present.map((table) => [table, copy.all(`SELECT * FROM ${table}`)]));
   } catch (error) {
-    throw new Refusal(`${file} cannot be read as the original Magic Context's store: ${messageOf(error)}.`);
+    throw new InputError(`${file} cannot be read as the original Magic Context's store: ${messageOf(error)}.`);
   } finally {
     db?.close();
     rmSync(folder, { recursive: true });

@@ -1,11 +1,13 @@
+import { InputError } from "@magic-context/core/basics/errors";
+import { clamp } from "@magic-context/core/basics/numbers";
+import { stepEnd } from "@magic-context/core/conversation/entry";
+import type { Range } from "@magic-context/core/conversation/range";
+import { COMPARTMENT_TYPES } from "@magic-context/core/conversation/summary";
 import { basisOf } from "@magic-context/core/history/compartments";
-import { stepEnd } from "@magic-context/core/history/entry";
 import { History } from "@magic-context/core/history/history";
-import { COMPARTMENT_TYPES, insertCompartment, type Range } from "@magic-context/core/store/compartments";
+import { insertCompartment } from "@magic-context/core/store/compartments";
 import { readSession } from "@magic-context/core/store/sessions";
 import { opening } from "@magic-context/core/text/clip";
-import { Refusal } from "@magic-context/core/text/errors";
-import { clamp } from "@magic-context/core/text/numbers";
 import type { OldRow } from "./magic-context.ts";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
@@ -65,7 +67,7 @@ export async function importCompartments(
       await importSessions({ ...request, paths: [] }, files, only);
     } catch (error) {
       // The user may well have just one of the hosts.
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof InputError)) throw error;
     }
   }
   return outcome;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { dataHome } from "@magic-context/core/config/paths";
 import { type Database, openDatabase } from "@magic-context/core/store/driver";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { HIDDEN_AGENT } from "../../../plugin/src/hidden-calls.ts";
 import { dialect as firstDialect, type OpenCodeMessage } from "../../../plugin/src/v1/dialect.ts";
 import { withoutUndone } from "../../../plugin/src/v1/sessions.ts";
@@ -36,11 +36,11 @@ function fromSecond({ revert }: HostSession, messages: SecondMessage[]): HostMes
 export function readExport(file: string): PastSession {
   const { format, complaint } = formatOf(file);
   if (format !== "export") {
-    throw new Refusal(complaint ?? "it is neither OpenCode's database nor the output of `opencode export`.");
+    throw new InputError(complaint ?? "it is neither OpenCode's database nor the output of `opencode export`.");
   }
   const { info, messages } = JSON.parse(new TextDecoder().decode(readFileSync(file)));
   if (typeof info?.id !== "string" || !Array.isArray(messages)) {
-    throw new Refusal("it lacks a session's id or messages.");
+    throw new InputError("it lacks a session's id or messages.");
   }
   if (!info.location) return pastSession(info, fromFirst(info, messages));
   return pastSession({ ...info, ...info.location }, fromSecond(info, messages));
@@ -80,7 +80,7 @@ function reading<T>(file: string, work: (db: Database) => T): T {
     db.exec("PRAGMA busy_timeout = 5000; BEGIN");
     return work(db);
   } catch (error) {
-    throw new Refusal(`${file} cannot be read as OpenCode's database: ${messageOf(error)}.`);
+    throw new InputError(`${file} cannot be read as OpenCode's database: ${messageOf(error)}.`);
   } finally {
     db.close();
   }
@@ -115,8 +115,8 @@ export const openCodeFiles: HostFiles = {
 };
 
 export function readStoredSession(id: string): PastSession {
-  if (!existsSync(usualDatabase())) throw new Refusal(`OpenCode has no database at ${usualDatabase()}.`);
+  if (!existsSync(usualDatabase())) throw new InputError(`OpenCode has no database at ${usualDatabase()}.`);
   const listed = openCodeFiles.list([]).find((each) => each.id === id);
-  if (!listed) throw new Refusal("OpenCode has no such session. `opencode session list` shows their ids.");
+  if (!listed) throw new InputError("OpenCode has no such session. `opencode session list` shows their ids.");
   return listed.read();
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
+import { InputError } from "@magic-context/core/basics/errors";
 import { expandHome, hostConfigDir } from "@magic-context/core/config/paths";
-import { Refusal } from "@magic-context/core/text/errors";
 import { messagesByEntry } from "../../../pi/src/branch.ts";
 import { dialect } from "../../../pi/src/dialect.ts";
 import { filesAt, formatOf } from "./files.ts";
@@ -45,7 +45,7 @@ export function readPiSession(file: string): PastSession {
   const { format, complaint } = formatOf(file);
   const [header, ...lines] = parseLines(format === "gzip" ? gunzipSync(readFileSync(file)) : readFileSync(file));
   if (header?.type !== "session" || typeof header.id !== "string") {
-    throw new Refusal((format !== "pi" && complaint) || "its first line is not the header of a Pi session.");
+    throw new InputError((format !== "pi" && complaint) || "its first line is not the header of a Pi session.");
   }
   const entries = lines as unknown as Entry[];
   // Version 1 was a list, not a tree.

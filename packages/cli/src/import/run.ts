@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { indexBacklog } from "@magic-context/core/search/indexer";
+import { indexBacklog } from "@magic-context/core/features/search/indexer";
 import type { Project } from "@magic-context/core/store/projects";
 import { withSearch } from "../search-action.ts";
 import { type Workspace, withWorkspace } from "../workspace.ts";

@@ -1,8 +1,8 @@
 import type { Message, SessionInfo } from "@magic-context/core";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { History } from "@magic-context/core/history/history";
 import { identifyProject, type Project } from "@magic-context/core/store/projects";
 import { readSession, saveSession } from "@magic-context/core/store/sessions";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { plural } from "@magic-context/core/text/format";
 import type { Workspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
@@ -26,7 +26,7 @@ export const readEach = <T>(records: readonly T[], read: (record: T) => HostMess
       if (messages.some(({ time }) => !Number.isFinite(time))) throw new Error("it has no time");
       return [hostId, messages];
     } catch (error) {
-      throw new Refusal(`its record ${index + 1} is not as the host writes one (${messageOf(error)}).`);
+      throw new InputError(`its record ${index + 1} is not as the host writes one (${messageOf(error)}).`);
     }
   });
 
@@ -96,7 +96,7 @@ export async function importSessions(
   const projects = new Map<string, Project>();
   const projectOf = async ({ directory }: PastSession): Promise<Project> => {
     if (chosen && paths.length > 0) return chosen;
-    if (!directory) throw new Refusal("it does not name the folder that it ran in. Give its path and --project.");
+    if (!directory) throw new InputError("it does not name the folder that it ran in. Give its path and --project.");
     if (!projects.has(directory)) {
       projects.set(directory, await identifyProject(workspace.store, directory, workspace.settings.projects.join));
     }

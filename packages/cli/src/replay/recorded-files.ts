@@ -1,8 +1,9 @@
 // A recording has no disk, so its files are pieced together from its reads, edits and writes.
+
+import type { ToolCall } from "@magic-context/core/conversation/message";
+import { type Action, actionsOf } from "@magic-context/core/exchanges/actions";
 import { type Files, type FileText, type Found, fileText, nameOf } from "@magic-context/core/files/port";
 import { excerptOfRead } from "@magic-context/core/files/touches";
-import { type Action, actionsOf } from "@magic-context/core/history/actions";
-import type { ToolCall } from "@magic-context/core/store/message";
 
 /** Where files are kept while a recording plays. */
 export interface Folder {

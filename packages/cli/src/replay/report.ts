@@ -1,17 +1,17 @@
 import { existsSync, statSync } from "node:fs";
 import type { Message } from "@magic-context/core";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { sumOf } from "@magic-context/core/basics/numbers";
 import { loadSettings } from "@magic-context/core/config/load";
+import { fullText, promptTokensOf } from "@magic-context/core/conversation/message";
 import { ratesOf } from "@magic-context/core/providers/model";
-import { fullText, promptTokensOf } from "@magic-context/core/store/message";
-import { comparisonChart, costOfAll, type Point } from "@magic-context/core/text/chart";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { formatTokens, plural } from "@magic-context/core/text/format";
-import { sumOf } from "@magic-context/core/text/numbers";
 import { estimateTokens } from "@magic-context/core/text/tokens";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
 import { readPiSession } from "../import/pi.ts";
 import { progressBar } from "../import/progress.ts";
+import { comparisonChart, costOfAll, type Point } from "./chart.ts";
 import { replay } from "./play.ts";
 
 const USUAL_FIXED_TOKENS = 8000;
@@ -27,13 +27,13 @@ function readRecording(name: string): { host: "opencode" | "pi"; messages: Messa
   try {
     if (!existsSync(name) && /^ses_\w+$/.test(name)) return { host: "opencode", ...readStoredSession(name) };
     if (!statSync(name, { throwIfNoEntry: false })?.isFile()) {
-      throw new Refusal("it is neither a file nor the id of an OpenCode session. In Pi, /session names the file.");
+      throw new InputError("it is neither a file nor the id of an OpenCode session. In Pi, /session names the file.");
     }
     const { format } = formatOf(name);
-    if (format === "sqlite") throw new Refusal("it is a database. Give an id from `opencode session list`.");
+    if (format === "sqlite") throw new InputError("it is a database. Give an id from `opencode session list`.");
     return format === "export" ? { host: "opencode", ...readExport(name) } : { host: "pi", ...readPiSession(name) };
   } catch (error) {
-    throw new Refusal(`${name} cannot be replayed: ${messageOf(error)}`);
+    throw new InputError(`${name} cannot be replayed: ${messageOf(error)}`);
   }
 }
 
@@ -53,11 +53,11 @@ const inJson = (points: readonly Point[]): object => ({
 export async function reportReplay(name: string, { window: windowTokens, json }: ReplayFlags): Promise<string> {
   const { host, messages } = readRecording(name);
   if (!messages.slice(1).some(({ role }) => role === "assistant")) {
-    throw new Refusal(`${name} holds no reply of a model, so there is nothing to replay.`);
+    throw new InputError(`${name} holds no reply of a model, so there is nothing to replay.`);
   }
   const fixedTokens = fixedTokensOf(messages);
   if (fixedTokens > windowTokens / 2) {
-    throw new Refusal(
+    throw new InputError(
       `The system prompt and tools take ${formatTokens(fixedTokens)} tokens. Give a --window of at least twice that.`,
     );
   }

@@ -2,11 +2,11 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { InputError } from "@magic-context/core/basics/errors";
+import { isOlder } from "@magic-context/core/basics/version";
 import { replaceFile } from "@magic-context/core/config/edit";
 import { readJsonc } from "@magic-context/core/config/jsonc";
 import { dataDir, type HostName } from "@magic-context/core/config/paths";
-import { Refusal } from "@magic-context/core/text/errors";
-import { isOlder } from "@magic-context/core/text/version";
 import manifest from "../../package.json" with { type: "json" };
 import { type Finding, failure, warning } from "../doctor/finding.ts";
 
@@ -29,7 +29,7 @@ const distOf = (folder: string): string[] =>
 export function builtPackage(name: string, manifests = ["package.json"]): Files {
   const source = join(PACKAGES, name);
   const built = distOf(source);
-  if (built.length === 0) throw new Refusal(`${source} is not built. Run \`npm run build\` in the clone.`);
+  if (built.length === 0) throw new InputError(`${source} is not built. Run \`npm run build\` in the clone.`);
   return Object.fromEntries([...manifests, ...built].map((file) => [file, readFileSync(join(source, file))]));
 }
 

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { intro, log, multiselect, outro } from "@clack/prompts";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { type JsoncEdit, replaceFile } from "@magic-context/core/config/edit";
 import { readJsonc } from "@magic-context/core/config/jsonc";
 import { loadSettings } from "@magic-context/core/config/load";
 import { dataDir, userConfigPath } from "@magic-context/core/config/paths";
 import { settingsJsonSchema } from "@magic-context/core/config/reference";
 import { RUNTIME } from "@magic-context/core/embedding/runtime";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { checkHost } from "../doctor/hosts.ts";
 import { findHosts, HARNESSES } from "../harnesses/all.ts";
 import type { FoundHost } from "../harnesses/harness.ts";
@@ -30,7 +30,7 @@ async function chooseHosts(name: string | undefined, asks: boolean): Promise<Fou
   const found = await findHosts(name);
   if (found.length === 0) {
     const titles = HARNESSES.map(({ title }) => title).join(", ");
-    throw new Refusal(`Found none of ${titles}. Install one, or name it with --harness.`);
+    throw new InputError(`Found none of ${titles}. Install one, or name it with --harness.`);
   }
   if (!asks || found.length === 1) return found;
   const options = found.map(({ name, title, version = "" }) => ({ value: name, label: `${title} ${version}` }));
@@ -62,7 +62,7 @@ function setUpHost(host: FoundHost, edits: readonly JsoncEdit[]): boolean {
 export async function setup(options: { harness?: string; yes?: boolean; embedding: boolean }): Promise<void> {
   const { harness, yes, embedding } = options;
   if (!yes && !canAsk()) {
-    throw new Refusal(
+    throw new InputError(
       `There is no terminal to ask questions in. Add --yes to set up every host found, and --no-embedding to go without search by meaning, which takes about ${RUNTIME.megabytes} MB.`,
     );
   }

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { confirm } from "@clack/prompts";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { cacheDir, dataDir, storePath } from "@magic-context/core/config/paths";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
 import { HARNESSES, harnessesNamed } from "../harnesses/all.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { answer, canAsk } from "../prompts.ts";
@@ -13,11 +13,11 @@ const stillUsing = (harnesses: readonly Harness[]): Harness[] => harnesses.filte
 
 async function confirmPurge(leaving: readonly Harness[], yes: boolean): Promise<void> {
   const [other] = stillUsing(HARNESSES.filter((harness) => !leaving.includes(harness)));
-  if (other) throw new Refusal(`${other.title} uses the same store. To delete it, run uninstall without --harness.`);
+  if (other) throw new InputError(`${other.title} uses the same store. To delete it, run uninstall without --harness.`);
   if (yes) return;
-  if (!canAsk()) throw new Refusal("--purge deletes all memories and archived history. Add --yes to confirm.");
+  if (!canAsk()) throw new InputError("--purge deletes all memories and archived history. Add --yes to confirm.");
   const message = `Delete all memories, notes and archived history in ${dataDir()}? This cannot be undone.`;
-  if (!(await answer(confirm({ message, initialValue: false })))) throw new Refusal("Nothing was changed.");
+  if (!(await answer(confirm({ message, initialValue: false })))) throw new InputError("Nothing was changed.");
 }
 
 function remove(harness: Harness): string[] {

@@ -1,25 +1,25 @@
+import { Cancelled, InputError, messageOf } from "../basics/errors.ts";
+import type { Log } from "../basics/log.ts";
+import { untilAborted } from "../basics/waiting.ts";
 import { DAY_MS } from "../config/duration.ts";
 import type { Settings } from "../config/schema.ts";
 import { priced } from "../cost/price.ts";
-import type { Log } from "../log.ts";
 import type { Model } from "../providers/model.ts";
 import { refusesSystemRole, thinkingSwitchFor } from "../providers/quirks.ts";
+import { stripReasoning } from "../providers/reasoning.ts";
+import { redact } from "../secrets/redact.ts";
 import { type BackgroundCallRow, backgroundTokensSince, insertBackgroundCall } from "../store/background-calls.ts";
 import type { Store } from "../store/store.ts";
 import { opening } from "../text/clip.ts";
-import { Cancelled, messageOf, Refusal } from "../text/errors.ts";
 import { formatTokens } from "../text/format.ts";
-import { stripReasoning } from "../text/reasoning.ts";
-import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Completion, CompletionRequest, Models } from "./completion.ts";
-import { untilAborted } from "./waiting.ts";
 
 export interface Question<T> extends Omit<CompletionRequest, "signal"> {
   projectId: string;
   timeoutMs: number;
   signal?: AbortSignal;
-  /** Gets the reply without reasoning. Throws a Refusal, saying what is wrong, if it cannot be used. */
+  /** Gets the reply without reasoning. Throws an InputError, saying what is wrong, if it cannot be used. */
   read(reply: string): T;
 }
 
@@ -192,7 +192,7 @@ function readReply<T>(question: Question<T>, completion: Completion, tokens: num
   try {
     return { outcome: "ok", value: question.read(text), tokens };
   } catch (error) {
-    if (error instanceof Refusal) return { outcome: "unusable", error: error.message, tokens };
+    if (error instanceof InputError) return { outcome: "unusable", error: error.message, tokens };
     throw error;
   }
 }

@@ -1,5 +1,5 @@
+import type { Attachment, Usage } from "../conversation/message.ts";
 import type { Model } from "../providers/model.ts";
-import type { Attachment, Usage } from "../store/message.ts";
 import type { IdleGate } from "./idle.ts";
 
 export type AgentName = "historian" | "dreamer" | "sidekick" | "attachments";

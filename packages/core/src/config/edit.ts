@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, createScanner, findNodeAtLocation, modify, type Node, parseTree, visit } from "jsonc-parser";
-import { messageOf, Refusal } from "../text/errors.ts";
+import { InputError, messageOf } from "../basics/errors.ts";
 import { readJsonc, withoutBom } from "./jsonc.ts";
 
 /** Sets the value at a path, or with no value removes it. */
@@ -92,9 +92,9 @@ function repeatedKey(text: string, edits: readonly JsoncEdit[]): string | number
 /** Edits a file, or creates it, and returns its text. One that does not parse is refused. */
 export function editJsoncFile(path: string, edits: readonly JsoncEdit[]): { before: string; after: string } {
   const { text: before = "{}\n", error } = readJsonc(path) ?? {};
-  if (error) throw new Refusal(`${error}. Fix that first.`);
+  if (error) throw new InputError(`${error}. Fix that first.`);
   const repeated = repeatedKey(before, edits);
-  if (repeated) throw new Refusal(`${path} has "${repeated}" twice. Keep one first.`);
+  if (repeated) throw new InputError(`${path} has "${repeated}" twice. Keep one first.`);
   const after = editJsonc(before, edits);
   try {
     if (after !== before) replaceFile(path, after);
@@ -102,7 +102,9 @@ export function editJsoncFile(path: string, edits: readonly JsoncEdit[]): { befo
     const wanted = edits.map(
       ({ path, value }) => `${JSON.stringify(value) ?? "nothing"} in "${path.filter((key) => key !== -1).join(".")}"`,
     );
-    throw new Refusal(`${path} cannot be written (${messageOf(error)}). Put this in it yourself: ${wanted.join(", ")}`);
+    throw new InputError(
+      `${path} cannot be written (${messageOf(error)}). Put this in it yourself: ${wanted.join(", ")}`,
+    );
   }
   return { before, after };
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { messageOf } from "../text/errors.ts";
+import { messageOf } from "../basics/errors.ts";
 import { readJsonc } from "./jsonc.ts";
 import { applyLayer } from "./layer.ts";
 import { upgradeSpellings } from "./old-spellings.ts";

@@ -49,7 +49,7 @@ export const settingsSchema = z.strictObject({
   fold: setting(
     perModel(oneOf(["economy", "threshold"])),
     DEFAULT_FOLD,
-    '"economy" folds whenever that is cheaper than carrying old text. "threshold" folds at the ceiling alone.',
+    '"economy" folds whenever that is cheaper than carrying old text. "threshold" folds at the threshold alone.',
   ),
   cache_ttl: optionalSetting(
     perModel(text(DURATION, 'a duration such as "8s", "5m" or "1h"')),
@@ -58,11 +58,11 @@ export const settingsSchema = z.strictObject({
   execute_threshold_percentage: setting(
     perModel(number(1, 100)),
     DEFAULT_THRESHOLD_PERCENTAGE,
-    "The ceiling at which a fold always happens, as a percentage of the window.",
+    "The threshold at which a fold always happens, as a percentage of the window.",
   ),
   execute_threshold_tokens: optionalSetting(
     perModel(WINDOW_TOKENS),
-    "The ceiling in tokens, in place of the percentage.",
+    "The threshold in tokens, in place of the percentage.",
   ),
   context_limit: optionalSetting(perModel(WINDOW_TOKENS), "The model's window in tokens. Unset: the host's figure."),
   protected_tags: setting(ENTRIES, 8, "The newest entries, which stay unless nothing else fits. Drops of them wait."),
@@ -77,7 +77,7 @@ export const settingsSchema = z.strictObject({
   history_budget_percentage: setting(
     number(0.01, 0.9),
     0.15,
-    "The fraction of the ceiling that compartments may fill.",
+    "The fraction of the threshold that compartments may fill.",
   ),
   nudge_interval_tokens: setting(
     wholeNumber(1, 100_000_000),

@@ -1,7 +1,8 @@
 // Each request is priced when it is made, and again when its usage arrives. No view has to go over them again.
+
+import { promptTokensOf, type Usage } from "../conversation/message.ts";
 import { type Model, ratesOf } from "../providers/model.ts";
 import type { Database } from "../store/driver.ts";
-import { promptTokensOf, type Usage } from "../store/message.ts";
 import { type RequestRow, readRequests, type SentRequest, saveRequest } from "../store/requests.ts";
 import { estimateBareHost } from "./bare-host.ts";
 import { priced } from "./price.ts";

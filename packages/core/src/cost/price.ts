@@ -1,5 +1,5 @@
+import type { Usage } from "../conversation/message.ts";
 import { type Model, ratesOf } from "../providers/model.ts";
-import type { Usage } from "../store/message.ts";
 import type { Priced } from "../store/requests.ts";
 
 export function priced({ input, cacheRead, cacheWrite, output }: Usage, model: Model): Priced {

@@ -1,7 +1,7 @@
+import { messageOf } from "../basics/errors.ts";
 import type { Env } from "../config/paths.ts";
 import type { Settings } from "../config/schema.ts";
-import { messageOf } from "../text/errors.ts";
-import { redact } from "../text/redact.ts";
+import { redact } from "../secrets/redact.ts";
 import { LocalEmbedder } from "./local.ts";
 import { endpointEmbedder } from "./remote.ts";
 

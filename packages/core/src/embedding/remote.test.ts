@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
-import { searchOf } from "../search/search.ts";
+import { searchOf } from "../features/search/search.ts";
 
 let server: Server;
 let [received, dimensions, status] = [[] as string[], 0, 0];

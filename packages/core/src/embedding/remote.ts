@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
+import { messageOf } from "../basics/errors.ts";
+import { REDACTED } from "../secrets/redact.ts";
 import { opening } from "../text/clip.ts";
-import { messageOf } from "../text/errors.ts";
-import { REDACTED } from "../text/redact.ts";
 import type { Embedder, EmbeddingSettings } from "./embedder.ts";
 
 const TIMEOUT_MS = 60_000;

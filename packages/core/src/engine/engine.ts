@@ -1,4 +1,5 @@
-import { ifInTime } from "../background/waiting.ts";
+import { InputError, messageOf } from "../basics/errors.ts";
+import { ifInTime } from "../basics/waiting.ts";
 import { conflictWarning } from "../config/conflicts.ts";
 import type { HostName } from "../config/paths.ts";
 import { DiskFiles } from "../files/disk.ts";
@@ -11,7 +12,6 @@ import { Lessons } from "../session/lessons.ts";
 import { Session } from "../session/session.ts";
 import type { Project } from "../store/projects.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
-import { messageOf, Refusal } from "../text/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
@@ -162,7 +162,7 @@ export class Engine extends Services {
   }
 
   #explain(name: string, error: unknown): string {
-    if (error instanceof Refusal) return error.message;
+    if (error instanceof InputError) return error.message;
     this.log.error(`${name} failed`, error);
     return `${name} failed: ${messageOf(error)}`;
   }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { InputError } from "../basics/errors.ts";
 import type { Tool } from "../session/feature.ts";
-import { Refusal } from "../text/errors.ts";
 
 const MOST_ARGUMENT_CHARS = 100_000;
 
@@ -19,11 +19,11 @@ export function givenArguments(input: unknown): Record<string, unknown> {
 /** Hosts do not all validate. */
 export function parseArguments(tool: Tool, input: unknown): Record<string, unknown> {
   if (JSON.stringify(input ?? {}).length > MOST_ARGUMENT_CHARS) {
-    throw new Refusal(`The arguments are over the limit of ${MOST_ARGUMENT_CHARS} characters.`);
+    throw new InputError(`The arguments are over the limit of ${MOST_ARGUMENT_CHARS} characters.`);
   }
   const parsed = z.safeParse(tool.arguments, givenArguments(input));
   if (parsed.success) return parsed.data;
   const names = new Set(parsed.error.issues.map(({ path }) => String(path[0])));
   const properties = Object(jsonSchemaOf(tool).properties);
-  throw new Refusal([...names].map((name) => `"${name}" must be ${JSON.stringify(properties[name])}.`).join(" "));
+  throw new InputError([...names].map((name) => `"${name}" must be ${JSON.stringify(properties[name])}.`).join(" "));
 }

@@ -1,15 +1,17 @@
 import type { FeatureMaker } from "../session/feature.ts";
-import { attachmentsFeature } from "./attachments.ts";
-import { contextFeature } from "./context.ts";
-import { dreamerFeature, sidekickFeature } from "./dreamer.ts";
-import { keyFilesFeature } from "./key-files.ts";
-import { docsFeature, memoryFeature } from "./memory.ts";
-import { notesFeature } from "./notes.ts";
-import { searchFeature } from "./search.ts";
-import { statusFeature } from "./status.ts";
-import { temporalFeature } from "./temporal.ts";
-import { tidyFeature } from "./tidy.ts";
-import { whatsNewFeature } from "./whats-new.ts";
+import { attachmentsFeature } from "./attachments/feature.ts";
+import { contextFeature } from "./context/feature.ts";
+import { docsFeature } from "./docs/feature.ts";
+import { dreamerFeature } from "./dreamer/feature.ts";
+import { keyFilesFeature } from "./key-files/feature.ts";
+import { memoryFeature } from "./memory/feature.ts";
+import { notesFeature } from "./notes/feature.ts";
+import { temporalFeature } from "./pauses/feature.ts";
+import { searchFeature } from "./search/feature.ts";
+import { sidekickFeature } from "./sidekick/feature.ts";
+import { statusFeature } from "./status/feature.ts";
+import { tidyFeature } from "./upkeep/tidy.ts";
+import { whatsNewFeature } from "./upkeep/whats-new.ts";
 
 /** In the order of their guidance and of their claims on a budget. */
 export const FEATURES: readonly FeatureMaker[] = [
@@ -21,7 +23,7 @@ export const FEATURES: readonly FeatureMaker[] = [
   searchFeature,
   temporalFeature,
   statusFeature,
-  dreamerFeature,
+  (services) => dreamerFeature(services, async () => (await import("./dream-tasks.ts")).dreamTasks(services.settings)),
   sidekickFeature,
   attachmentsFeature,
   whatsNewFeature,

@@ -1,5 +1,5 @@
 // Whether the files that a prompt shows have changed behind the model's back.
-import type { Sighting, Sightings } from "../prompt/plan.ts";
+import type { Sighting, Sightings } from "../conversation/plan.ts";
 import { agrees, lookUp } from "./places.ts";
 import { type Files, type FileText, type Found, isText, versionOf } from "./port.ts";
 import { isChange, type Touch } from "./touches.ts";
@@ -45,9 +45,21 @@ function isUnexpected(found: Found, sighting: Sighting | undefined, touches: rea
   return expected !== undefined && expected.trimEnd() !== found.text.trimEnd();
 }
 
+function kindOfChange(found: Found, touches: readonly Touch[], copy?: Sighting): "gone" | "restored" | "changed" {
+  if (!isText(found)) return found === "missing" ? "gone" : "changed";
+  const last = touches.at(-1);
+  const isCopyNewest = copy !== undefined && copy.tag >= (last?.result.tag ?? 0);
+  const isAsShown = isCopyNewest
+    ? !last && copy.version === found.hash
+    : last?.excerpt().isWhole && agrees(found, last);
+  return isAsShown ? "restored" : "changed";
+}
+
 export interface Changes {
   changed: string[];
   gone: string[];
+  /** Those that are again just as the prompt last showed them. */
+  restored: string[];
   /** For the next request. Those that are as they were are the same objects. */
   seen: Sightings;
   texts: FileText[];
@@ -55,7 +67,7 @@ export interface Changes {
 
 export function changesIn(watch: Watch): Changes {
   const { seen, copied, touched, files, newestTag } = watch;
-  const changes: Changes = { changed: [], gone: [], seen: {}, texts: [] };
+  const changes: Changes = { changed: [], gone: [], restored: [], seen: {}, texts: [] };
   for (const name of new Set([...touched.keys(), ...Object.keys(copied)])) {
     const touches = touched.get(name) ?? [];
     const [last, copy] = [seen[name], copied[name]];
@@ -67,7 +79,7 @@ export function changesIn(watch: Watch): Changes {
     // A fresh copy in the record does not mend what the tail shows.
     const sightings = !isCopyNewer ? [last] : touches.length > 0 ? [copy, last] : [copy];
     if (sightings.some((sighting) => isUnexpected(found, sighting, touches, watch))) {
-      changes[found === "missing" ? "gone" : "changed"].push(name);
+      changes[kindOfChange(found, touches, copy)].push(name);
     }
     const version = versionOf(found);
     const isSame = last?.version === version && !isTouched && (copy?.tag ?? 0) <= lastTag;

@@ -185,6 +185,19 @@ describe("a change between folds", () => {
     expect(await noteOf(chat.step("", [run("ls")]))).toBe("");
   });
 
+  it("says where a file has moved to, and when it is back as it was", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Read.", [read("a", 9)]);
+    const noteAfter = (command) => {
+      shell(host, command);
+      return noteOf(chat.step("", [run(command)]));
+    };
+    await chat.user("Move it.").request();
+    expect(await noteAfter("mv src/a.ts b.ts")).toBe("Moved: src/a.ts → b.ts");
+    expect(await noteAfter("mv b.ts src/a.ts")).toBe("Back as last shown: src/a.ts");
+  });
+
   it("is not the agent's own edit, but is a formatter that runs with it", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
@@ -245,8 +258,8 @@ describe("the ledger", () => {
       "Deleted, uncommitted: src/removed.ts",
       "Edited, with nothing uncommitted: src/kept.ts",
       "Written or edited: out/built.js",
-      "Your edits are gone (reverted, stashed or on another branch): src/reverted.ts",
-      "Changed by other means after your last read or edit: src/sed.ts",
+      "Edits undone since (reverted, stashed or on another branch): src/reverted.ts",
+      "Changed by a command or the user after your last read or edit (any copy below is current): src/sed.ts",
       "Read: src/plain.ts",
     ]);
     expect([...copiesIn(text).keys()].join()).not.toMatch(/moved|renamed|unseen/);

@@ -1,11 +1,12 @@
 // Which lines the agent is likely to need next.
 // The figures were tuned on two recorded Pi sessions with 251 edits. Only the weight of names mattered much: without
 // it a third more edits needed a new read. Ages, reaches and weights of touches moved that count by two at most.
-import { commits, does, type Exchange } from "../history/actions.ts";
-import type { Entry } from "../history/entry.ts";
-import type { Range } from "../store/compartments.ts";
-import { sumOf } from "../text/numbers.ts";
-import { lengthOf } from "../text/ranges.ts";
+
+import { sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import type { Range } from "../conversation/range.ts";
+import { lengthOf } from "../conversation/range.ts";
+import { commits, does, type Exchange } from "../exchanges/actions.ts";
 import type { KnownFile } from "./known.ts";
 import { type Piece, piecesOf, weighNames } from "./names.ts";
 import type { Touch } from "./touches.ts";

@@ -1,7 +1,7 @@
-import type { Range } from "../store/compartments.ts";
+import { memoised } from "../basics/memo.ts";
+import type { Range } from "../conversation/range.ts";
+import { redact } from "../secrets/redact.ts";
 import { defuse } from "../text/markup.ts";
-import { memoised } from "../text/memo.ts";
-import { redact } from "../text/redact.ts";
 import { linesOf, regionsOf } from "./places.ts";
 import type { FileText } from "./port.ts";
 import type { Touch } from "./touches.ts";

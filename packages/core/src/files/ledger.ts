@@ -1,8 +1,8 @@
 // What has become of each file that the session has touched, by the disk and git. Summaries are weakest at this.
 import { basename } from "node:path";
-import type { Exchange } from "../history/actions.ts";
-import { type Entry, stepEnd } from "../history/entry.ts";
-import { listFiles } from "../history/ledger.ts";
+import { type Entry, stepEnd } from "../conversation/entry.ts";
+import type { Exchange } from "../exchanges/actions.ts";
+import { listFiles } from "../exchanges/file-work.ts";
 import { agrees, bare, lookUp, shareHeld } from "./places.ts";
 import { type Files, type FileText, isText, nameOf, type Uncommitted } from "./port.ts";
 import { pathsMovedBy } from "./shell.ts";
@@ -16,8 +16,8 @@ const LABELS = {
   deletedUncommitted: "Deleted, uncommitted",
   committed: "Edited, with nothing uncommitted",
   edited: "Written or edited",
-  undone: "Your edits are gone (reverted, stashed or on another branch)",
-  drifted: "Changed by other means after your last read or edit",
+  undone: "Edits undone since (reverted, stashed or on another branch)",
+  drifted: "Changed by a command or the user after your last read or edit (any copy below is current)",
   moved: "Moved",
   deleted: "Deleted",
   read: "Read",
@@ -68,14 +68,14 @@ function hasDrifted(file: FileText, touches: readonly Touch[], path: readonly En
 }
 
 /** Where a file that is no longer there has gone. */
-function destinationOf(name: string, evidence: Evidence, changes: readonly Uncommitted[]): string | undefined {
+export function destinationOf(name: string, evidence: Evidence, changes: readonly Uncommitted[]): string | undefined {
   const { touched, exchanges, files, directory } = evidence;
   const touches = touched.get(name) ?? [];
   const stated = touches.at(-1)?.movedTo ?? changes.find(({ from }) => from === name)?.name;
   if (stated && files.look(stated) !== "missing") return stated;
-  const lastTag = touches.at(-1)?.step.tag ?? 0;
+  const firstTag = touches[0]?.step.tag ?? 0;
   const moves = exchanges.flatMap(({ step, actions: [action] }) =>
-    step.tag >= lastTag && action?.kind === "shell"
+    step.tag >= firstTag && action?.kind === "shell"
       ? pathsMovedBy(action.command).map((path) => nameOf(path, directory))
       : [],
   );
@@ -88,7 +88,7 @@ function destinationOf(name: string, evidence: Evidence, changes: readonly Uncom
   const candidates = [
     ...moves.flatMap((path) => [path, ...endings.map((ending) => nameOf(`${path}/${ending}`, directory))]),
     ...changes.filter(({ kind }) => kind === "new").map((change) => change.name),
-  ].filter((other) => (touched.get(other)?.[0]?.step.tag ?? Infinity) >= lastTag);
+  ].filter((other) => (touched.get(other)?.[0]?.step.tag ?? Infinity) >= firstTag);
   const known = touches.findLast(({ kind }) => kind === "read" || kind === "write") ?? touches.at(-1);
   return candidates.slice(0, MOST_MOVE_CANDIDATES).find((other) => {
     const found = files.look(other);

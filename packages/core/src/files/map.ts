@@ -1,9 +1,10 @@
 // A short map of what has left the prompt, so that the agent knows what exists and can read a range.
-import { does, type Exchange } from "../history/actions.ts";
-import type { Entry } from "../history/entry.ts";
-import { readCommand } from "../history/shell.ts";
+
+import type { Entry } from "../conversation/entry.ts";
+import { does, type Exchange } from "../exchanges/actions.ts";
+import { readCommand } from "../exchanges/shell.ts";
+import { redact } from "../secrets/redact.ts";
 import { formatTag } from "../text/format.ts";
-import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { KnownFile } from "./known.ts";
 import { namesIn, namesOf, piecesOf, weighNames } from "./names.ts";

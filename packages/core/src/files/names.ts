@@ -1,8 +1,9 @@
 // The names that a session is about, and how much each is on the agent's mind.
-import type { Entry } from "../history/entry.ts";
-import type { Range } from "../store/compartments.ts";
-import { argumentsText } from "../store/message.ts";
-import { memoised } from "../text/memo.ts";
+
+import { memoised } from "../basics/memo.ts";
+import type { Entry } from "../conversation/entry.ts";
+import { argumentsText } from "../conversation/message.ts";
+import type { Range } from "../conversation/range.ts";
 import { linesOf } from "./places.ts";
 import type { FileText } from "./port.ts";
 

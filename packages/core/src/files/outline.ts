@@ -1,6 +1,7 @@
 // A file's declarations, by patterns that fit most languages. One that is missed only makes the map shorter.
+
+import { memoised } from "../basics/memo.ts";
 import { opening } from "../text/clip.ts";
-import { memoised } from "../text/memo.ts";
 import { linesOf } from "./places.ts";
 import type { FileText } from "./port.ts";
 

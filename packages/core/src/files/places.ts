@@ -1,8 +1,8 @@
 // Where a touch lies in a file as it is now, and whether the file still agrees with it.
 
-import { countLines } from "../history/stub.ts";
-import type { Range } from "../store/compartments.ts";
-import { memoised } from "../text/memo.ts";
+import { memoised } from "../basics/memo.ts";
+import type { Range } from "../conversation/range.ts";
+import { countLines } from "../text/format.ts";
 import type { Files, FileText, Found } from "./port.ts";
 import { isText } from "./port.ts";
 import type { Touch } from "./touches.ts";

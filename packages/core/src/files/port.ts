@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { shortHash } from "../text/hash.ts";
+import { shortHash } from "../basics/hash.ts";
 import { within } from "./project-file.ts";
 
 /** One version of a file, with plain line ends. */

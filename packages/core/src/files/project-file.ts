@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { Refusal } from "../text/errors.ts";
+import { InputError } from "../basics/errors.ts";
 
 const MOST_FILE_BYTES = 1 << 20;
 const SECRET_FOLDER = /(^|\/)\.?(secrets?|credentials?)\/|(^|\/)\.(git|ssh|aws|gnupg|kube|docker)(\/|$)/i;
@@ -21,19 +21,19 @@ export interface ProjectFile {
   read(): string;
 }
 
-/** Throws a Refusal unless `name` leads, links and all, to a file of the project that holds no secrets. */
+/** Throws an InputError unless `name` leads, links and all, to a file of the project that holds no secrets. */
 export function openProjectFile(root: string, name: string): ProjectFile {
   const stats = unlessFailed(() => statSync(resolve(root, name)));
   const real = stats && realpathSync.native(resolve(root, name));
   const path = real && within(realpathSync.native(root), real);
-  if (!stats?.isFile() || !real || !path) throw new Refusal(`${name} is not a file in the project.`);
+  if (!stats?.isFile() || !real || !path) throw new InputError(`${name} is not a file in the project.`);
   if (holdsSecrets(path) || holdsSecrets(within(root, resolve(root, name)) ?? "")) {
-    throw new Refusal(`${name} may hold secrets.`);
+    throw new InputError(`${name} may hold secrets.`);
   }
   const read = (): string => {
-    if (stats.size > MOST_FILE_BYTES) throw new Refusal(`${name} is larger than 1 MB.`);
+    if (stats.size > MOST_FILE_BYTES) throw new InputError(`${name} is larger than 1 MB.`);
     const text = new TextDecoder().decode(readFileSync(real));
-    if (text.includes("\0")) throw new Refusal(`${name} is not UTF-8 text.`);
+    if (text.includes("\0")) throw new InputError(`${name} is not UTF-8 text.`);
     return text.replaceAll("\r\n", "\n");
   };
   return { path, read };

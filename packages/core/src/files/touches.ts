@@ -1,6 +1,7 @@
 // What the transcript says about files: where the agent looked and worked. It is never the source of a file's text.
-import { type Action, type Exchange, failed, type Replacement, withPlainLineEnds } from "../history/actions.ts";
-import type { Entry } from "../history/entry.ts";
+
+import type { Entry } from "../conversation/entry.ts";
+import { type Action, type Exchange, failed, type Replacement, withPlainLineEnds } from "../exchanges/actions.ts";
 import { nameOf } from "./port.ts";
 import { filesPrintedBy } from "./shell.ts";
 

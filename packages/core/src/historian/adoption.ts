@@ -1,12 +1,11 @@
 // History that came before us: a long backlog, or a summary that the host wrote itself.
 
-import { gapsIn } from "../history/chain.ts";
-import { stepStart } from "../history/entry.ts";
+import { sumOf } from "../basics/numbers.ts";
+import { stepStart } from "../conversation/entry.ts";
+import { gapsIn, lengthOf } from "../conversation/range.ts";
+import type { Compartment } from "../conversation/summary.ts";
 import type { HistoryView } from "../history/history.ts";
-import type { Compartment } from "../store/compartments.ts";
 import { opening } from "../text/clip.ts";
-import { sumOf } from "../text/numbers.ts";
-import { lengthOf } from "../text/ranges.ts";
 
 /** More unsummarised entries than this, arriving at once, are a backlog. */
 const BACKLOG_ENTRIES = 300;

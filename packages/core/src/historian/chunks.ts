@@ -1,10 +1,9 @@
+import { sumOf } from "../basics/numbers.ts";
 import type { Settings } from "../config/schema.ts";
-import { commits, exchangesIn } from "../history/actions.ts";
-import { gapsIn } from "../history/chain.ts";
-import { type Entry, entriesIn, isPrompt, stepEnd, stepStart } from "../history/entry.ts";
-import type { Range } from "../store/compartments.ts";
-import { sumOf } from "../text/numbers.ts";
-import { lengthOf } from "../text/ranges.ts";
+import { type Entry, entriesIn, isPrompt, stepEnd, stepStart } from "../conversation/entry.ts";
+import type { Range } from "../conversation/range.ts";
+import { gapsIn, lengthOf } from "../conversation/range.ts";
+import { commits, exchangesIn } from "../exchanges/actions.ts";
 
 /** Each call pays for the fixed prompt, so it waits for this many entries. */
 const DUE_ENTRIES = 70;

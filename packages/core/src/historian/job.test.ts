@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { FakeHost, standInCompletion } from "../../../testkit/src/engine/fake-host.ts";
 import { run, sourceText, work } from "../../../testkit/src/engine/work.ts";
-import { Cancelled } from "../text/errors.ts";
+import { Cancelled } from "../basics/errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 const chainOf = async (chat) => (await chat.view()).history.chain;

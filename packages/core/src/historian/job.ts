@@ -1,22 +1,23 @@
 import { afterFailure, type Breaker, CLOSED, isOpen } from "../background/breaker.ts";
 import { type Failure, modelsFor } from "../background/calls.ts";
+import { InputError } from "../basics/errors.ts";
+import { type Entry, type Retracted, retractionsIn } from "../conversation/entry.ts";
+import { coveredThrough, EMPTY_PLAN } from "../conversation/plan.ts";
+import type { Range } from "../conversation/range.ts";
 import { chunkOf, dueChunk } from "../historian/chunks.ts";
 import type { Findings } from "../historian/reply.ts";
 import { longestRunMs, summarise } from "../historian/summarise.ts";
 import { basisOf } from "../history/compartments.ts";
-import { type Entry, type Retracted, retractionsIn } from "../history/entry.ts";
 import type { History } from "../history/history.ts";
 import { movedOnCut, protectedStart } from "../prompt/cuts.ts";
-import { coveredThrough, EMPTY_PLAN } from "../prompt/plan.ts";
 import type { Situation } from "../prompt/situation.ts";
 import type { Services } from "../services.ts";
-import { insertCompartment, type Range } from "../store/compartments.ts";
+import { insertCompartment } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
 import { readMessage } from "../store/entries.ts";
-import { readFact, writeFact } from "../store/facts.ts";
 import { type ConfirmLease, withLease } from "../store/leases.ts";
 import { settleCompartments } from "../store/tree.ts";
-import { Refusal } from "../text/errors.ts";
+import { readValue, writeValue } from "../store/values.ts";
 import { formatDate } from "../text/format.ts";
 import { backlogEndOf } from "./adoption.ts";
 import { describeCost, unsummarised } from "./upgrade.ts";
@@ -51,7 +52,7 @@ const breakerKey = (models: readonly string[]): string => `historian ${models.jo
 
 /** Every session and process that uses these models shares it. */
 export const readBreaker = (db: Database, models: readonly string[]): Breaker =>
-  readFact<Breaker>(db, breakerKey(models)) ?? CLOSED;
+  readValue<Breaker>(db, breakerKey(models)) ?? CLOSED;
 
 /** Writes a session's compartments in the background, one chunk at a time. Only new input or the user starts it. */
 export class HistorianJob {
@@ -91,7 +92,7 @@ export class HistorianJob {
 
   /** The user's word ends any wait after failures. */
   closeBreaker(): Promise<void> {
-    return this.#services.store.write((db) => writeFact(db, breakerKey(this.models), CLOSED));
+    return this.#services.store.write((db) => writeValue(db, breakerKey(this.models), CLOSED));
   }
 
   /** Undefined ends a rebuild. `start` takes a new one up. */
@@ -121,7 +122,7 @@ export class HistorianJob {
   start(): Promise<void> {
     const { store, settings, log } = this.#services;
     const { id, rootId } = this.#history.row;
-    if (this.#run || !this.#services.guarded("the historian's trigger", () => this.#next())) {
+    if (this.#run || !this.#services.guarded("looking for the historian's work", () => this.#next())) {
       return this.#run?.done ?? Promise.resolve();
     }
     const abort = new AbortController();
@@ -129,7 +130,7 @@ export class HistorianJob {
       this.#work(confirm, abort.signal),
     )
       .catch((error) => {
-        if (error instanceof Refusal) log.info(`session ${id}: ${error.message}`);
+        if (error instanceof InputError) log.info(`session ${id}: ${error.message}`);
         else if (!abort.signal.aborted) log.error(`session ${id}: the historian failed`, error);
       })
       .finally(() => {
@@ -245,7 +246,7 @@ export class HistorianJob {
     const key = breakerKey(this.models);
     return store.write((db) => {
       confirm(db);
-      writeFact(db, key, CLOSED);
+      writeValue(db, key, CLOSED);
       // The session may have been deleted meanwhile.
       if (!readMessage(db, lastRead.id) && !store.replaced) return false;
       for (const summary of findings.summaries) {
@@ -268,7 +269,7 @@ export class HistorianJob {
     if (outcome === "failed" && !this.#failed.some(({ start }) => start === range.start)) this.#failed.push(range);
     const before = this.breaker;
     const breaker = afterFailure(before, error, clock());
-    await store.write((db) => writeFact(db, breakerKey(models), breaker));
+    await store.write((db) => writeValue(db, breakerKey(models), breaker));
     if (before.failures > 0 && outcome !== "capped") return;
     const text = `The historian could not write a summary (${error}). Digests stand in, and it tries again by itself.`;
     this.#services.notifyOnce(`historian ${outcome} ${formatDate(clock())}`, {

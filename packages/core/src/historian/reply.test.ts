@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Refusal } from "../text/errors.ts";
+import { InputError } from "../basics/errors.ts";
 import { parseReply } from "./reply.ts";
 
 // Entries 12 and 13 are the results of step 11.
@@ -40,7 +40,7 @@ describe("parseReply", () => {
     ["a loop", compartment(1, 20, "The agent fixed the bug. ".repeat(40))],
     ["more than its input", compartment(1, 20, Array.from({ length: 3000 }, (_, i) => `word${i}`).join(" "))],
   ])("refuses %s", (_, reply) => {
-    expect(() => parseReply(reply, expected)).toThrow(Refusal);
+    expect(() => parseReply(reply, expected)).toThrow(InputError);
   });
 
   it("takes facts with a source in the range, and none that a summary only quotes", () => {
@@ -68,13 +68,13 @@ describe("parseReply", () => {
           ranges.every(([start, end], i) => start === (ranges[i - 1]?.[1] ?? 0) + 1 && start <= end)
         );
       } catch (error) {
-        return error instanceof Refusal;
+        return error instanceof InputError;
       }
     };
     fc.assert(fc.property(damage, check), { seed: 1, numRuns: 2000 });
   });
 
   it("gets through a long run of unclosed attributes", () => {
-    expect(() => parseReply(`<compartment ${'a="b" c=d '.repeat(20_000)}`, expected)).toThrow(Refusal);
+    expect(() => parseReply(`<compartment ${'a="b" c=d '.repeat(20_000)}`, expected)).toThrow(InputError);
   });
 });

@@ -1,7 +1,8 @@
-import { COMPARTMENT_TYPES, type Range, type Summary } from "../store/compartments.ts";
+import { InputError } from "../basics/errors.ts";
+import { clamp, sumOf } from "../basics/numbers.ts";
+import type { Range } from "../conversation/range.ts";
+import { COMPARTMENT_TYPES, type Summary } from "../conversation/summary.ts";
 import { opening } from "../text/clip.ts";
-import { Refusal } from "../text/errors.ts";
-import { clamp, sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 /** A summary may be this much longer than a very short transcript. */
@@ -62,7 +63,7 @@ function summaryOf({ attributes, body, closed }: Element): Summary {
     const rest = body.slice(start + "<p1>".length);
     const end = rest.search(new RegExp(`</p${number}>|<p${number + 1}>`, "i"));
     const text = start >= 0 && (end >= 0 || closed) ? plain(rest.slice(0, end < 0 ? undefined : end)) : "";
-    if (!/[\p{L}\p{N}]/u.test(text)) throw new Refusal(`a compartment lacks its <p${number}>`);
+    if (!/[\p{L}\p{N}]/u.test(text)) throw new InputError(`a compartment lacks its <p${number}>`);
     return text;
   };
   const [p1, p2, p3, p4] = [1, 2, 3, 4].map(tier) as [string, string, string, string];
@@ -96,7 +97,7 @@ export interface Expected extends Range {
 
 /** Moves each boundary to the edge of its step, and refuses unless the range is covered exactly once. */
 function covering(summaries: readonly Summary[], expected: Expected): Summary[] {
-  const wrong = new Refusal(
+  const wrong = new InputError(
     `the compartments must cover entries ${expected.start} to ${expected.end} exactly once, in order`,
   );
   const covered: Summary[] = [];
@@ -126,16 +127,16 @@ function covering(summaries: readonly Summary[], expected: Expected): Summary[] 
   return covered;
 }
 
-/** Reads leniently and validates strictly. Throws a Refusal that a model can act on. */
+/** Reads leniently and validates strictly. Throws an InputError that a model can act on. */
 export function parseReply(reply: string, expected: Expected): Findings {
   const elements = elementsIn(reply, "compartment").filter(({ attributes }) => wholeNumberIn(attributes.start) >= 0);
-  if (elements.length === 0) throw new Refusal("the reply held no <compartment> element");
+  if (elements.length === 0) throw new InputError("the reply held no <compartment> element");
   const summaries = covering(elements.map(summaryOf), expected);
   if (sumOf(summaries, ({ p1 }) => estimateTokens(p1)) > expected.inputTokens + SLACK_TOKENS * summaries.length) {
-    throw new Refusal("the summary was longer than the transcript");
+    throw new InputError("the summary was longer than the transcript");
   }
   if (summaries.some(({ p1, p2, p3, p4 }) => [p1, p2, p3, p4].some(isRepetitive))) {
-    throw new Refusal("the summary repeated itself");
+    throw new InputError("the summary repeated itself");
   }
 
   // One quoted inside a summary is the transcript's, and not the historian's.

@@ -1,10 +1,10 @@
 import type { Answer, BackgroundCalls, Failure } from "../background/calls.ts";
 import type { Settings } from "../config/schema.ts";
-import { stepEnd } from "../history/entry.ts";
+import { stepEnd } from "../conversation/entry.ts";
+import type { Summary } from "../conversation/summary.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
 import { parseOverflow } from "../providers/overflow.ts";
-import type { Summary } from "../store/compartments.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";

@@ -1,14 +1,14 @@
-import { does, type Exchange, exchangesByResult } from "../history/actions.ts";
-import { type Entry, entriesIn, stepEnd } from "../history/entry.ts";
-import { describeSize } from "../history/file-outcomes.ts";
-import { withRelativePaths } from "../history/project-paths.ts";
-import { salientLines } from "../history/salient.ts";
-import { describeFileOutcome, subjectOf } from "../history/stub.ts";
-import { endingOf } from "../history/verdict.ts";
-import type { Range } from "../store/compartments.ts";
+import { type Entry, entriesIn, stepEnd } from "../conversation/entry.ts";
+import type { Range } from "../conversation/range.ts";
+import { does, type Exchange, exchangesByResult } from "../exchanges/actions.ts";
+import { describeFileOutcome, subjectOf } from "../exchanges/describe.ts";
+import { describeSize } from "../exchanges/file-outcomes.ts";
+import { withRelativePaths } from "../exchanges/project-paths.ts";
+import { salientLines } from "../exchanges/salient.ts";
+import { endingOf } from "../exchanges/verdict.ts";
+import { redact } from "../secrets/redact.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
 import { defuse, stripTagEchoes } from "../text/markup.ts";
-import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 /** The most tokens that each kind of text may take. */

@@ -1,15 +1,14 @@
+import { sumOf } from "../basics/numbers.ts";
+import { entriesIn } from "../conversation/entry.ts";
+import type { Plan } from "../conversation/plan.ts";
+import { coveredThrough } from "../conversation/plan.ts";
+import type { Range } from "../conversation/range.ts";
+import { gapsIn, lengthOf } from "../conversation/range.ts";
 import { MOST_ENTRIES } from "../historian/chunks.ts";
 import { instructionsFor } from "../historian/instructions.ts";
-import { gapsIn } from "../history/chain.ts";
-import { entriesIn } from "../history/entry.ts";
 import type { HistoryView } from "../history/history.ts";
-import type { Plan } from "../prompt/plan.ts";
-import { coveredThrough } from "../prompt/plan.ts";
 import type { Model } from "../providers/model.ts";
-import type { Range } from "../store/compartments.ts";
 import { formatTokens, plural } from "../text/format.ts";
-import { sumOf } from "../text/numbers.ts";
-import { lengthOf } from "../text/ranges.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { backlogEndOf } from "./adoption.ts";
 

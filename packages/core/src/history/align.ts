@@ -1,5 +1,5 @@
-import type { Message } from "../store/message.ts";
-import { type Entry, entriesIn, isPrompt } from "./entry.ts";
+import { type Entry, entriesIn, isPrompt } from "../conversation/entry.ts";
+import type { Message } from "../conversation/message.ts";
 
 export interface Alignment {
   /** How many of the path's entries stay on it. */

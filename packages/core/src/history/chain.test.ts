@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { chainOf, gapsIn } from "./chain.ts";
+import { gapsIn } from "../conversation/range.ts";
+import { chainOf } from "./chain.ts";
 
 const at = (start, end, generation = 0) => ({ start, end, generation });
 

@@ -1,6 +1,5 @@
-import type { Compartment, Range } from "../store/compartments.ts";
-
-const byStart = (a: Range, b: Range): number => a.start - b.start;
+import { byStart } from "../conversation/range.ts";
+import type { Compartment } from "../conversation/summary.ts";
 
 /** Of compartments that overlap, the one written first. In path order. */
 function withoutOverlap(oldestFirst: readonly Compartment[]): Compartment[] {
@@ -34,16 +33,4 @@ export function chainOf(oldestFirst: readonly Compartment[]): Compartment[] {
   return [...Map.groupBy(oldestFirst, (compartment) => compartment.generation)]
     .sort(([a], [b]) => a - b)
     .reduce<Compartment[]>((chain, [, group]) => supersede(chain, withoutOverlap(group)), []);
-}
-
-/** The parts of `range` that none of `covered` holds. */
-export function gapsIn(range: Range, covered: readonly Range[]): Range[] {
-  const gaps: Range[] = [];
-  let start = range.start;
-  for (const next of [...covered.toSorted(byStart), { start: range.end + 1, end: range.end }]) {
-    const end = Math.min(next.start - 1, range.end);
-    if (start <= end) gaps.push({ start, end });
-    start = Math.max(start, next.end + 1);
-  }
-  return gaps;
 }

@@ -1,15 +1,10 @@
-import {
-  type Anchor,
-  type Basis,
-  type Compartment,
-  insertCompartment,
-  type Range,
-  readCompartments,
-  type StoredCompartment,
-} from "../store/compartments.ts";
+import { type Retracted, retractionsIn } from "../conversation/entry.ts";
+import type { Range } from "../conversation/range.ts";
+import { gapsIn, mergeRanges } from "../conversation/range.ts";
+import type { Anchor, Basis, Compartment, StoredCompartment } from "../conversation/summary.ts";
+import { insertCompartment, readCompartments } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
-import { chainOf, gapsIn } from "./chain.ts";
-import { type Retracted, retractionsIn } from "./entry.ts";
+import { chainOf } from "./chain.ts";
 
 /** The session whose path decides which compartments apply. */
 interface Holder {
@@ -53,8 +48,7 @@ export class Compartments {
   get shown(): { chain: readonly Compartment[]; runs: readonly Range[] } {
     if (this.#shown) return this.#shown;
     const chain = chainOf(this.#onPath());
-    const whole = { start: 1, end: chain.at(-1)?.end ?? 0 };
-    this.#shown = { chain, runs: gapsIn(whole, gapsIn(whole, chain)) };
+    this.#shown = { chain, runs: mergeRanges(chain) };
     return this.#shown;
   }
 

@@ -1,18 +1,26 @@
-import type { Log } from "../log.ts";
-import type { Anchor, Compartment } from "../store/compartments.ts";
+import { shortHash } from "../basics/hash.ts";
+import type { Log } from "../basics/log.ts";
+import {
+  Entry,
+  type EntryRow,
+  entriesIn,
+  fingerprintOf,
+  isPlaced,
+  type Retracted,
+  withinSizeLimit,
+} from "../conversation/entry.ts";
+import type { MarkKind, MarkValues } from "../conversation/marks.ts";
+import type { Message } from "../conversation/message.ts";
+import type { Anchor, Compartment } from "../conversation/summary.ts";
 import type { Database } from "../store/driver.ts";
 import * as entries from "../store/entries.ts";
 import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts";
-import type { Message } from "../store/message.ts";
 import { type SessionRow, saveSession, sessionUpdatedAt } from "../store/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { changeEntries, reconcileTree, settleCompartments } from "../store/tree.ts";
 import { type EntryChange, inheritVariants } from "../store/variants.ts";
-import { shortHash } from "../text/hash.ts";
 import { type Alignment, align, rewordedAmong } from "./align.ts";
 import { Compartments } from "./compartments.ts";
-import { Entry, entriesIn, isPlaced, type Retracted, withinSizeLimit } from "./entry.ts";
-import type { MarkKind, MarkValues } from "./marks.ts";
 
 const ENTRIES_PER_WRITE = 50;
 const DENSE_PROBES = 100;
@@ -266,7 +274,7 @@ export class History {
   /** Entries from format 1 have none. With one, the next restart need not read them to know that they are unchanged. */
   #fillFingerprints(listed: readonly Entry[]): void {
     const lacking = listed.filter(({ row }) => row.fingerprint === null);
-    for (const { row, message } of lacking) row.fingerprint = entries.fingerprintOf(message);
+    for (const { row, message } of lacking) row.fingerprint = fingerprintOf(message);
     this.#writeInBatches(lacking, (db, batch) => {
       for (const { id, row } of batch) entries.fillFingerprint(db, id, row.fingerprint as number);
     });
@@ -317,12 +325,12 @@ export class History {
     return entry;
   }
 
-  #pushStored(row: entries.EntryRow): Entry {
+  #pushStored(row: EntryRow): Entry {
     return this.#push(new Entry(row, () => this.#message(row.id)));
   }
 
   /** Where a message would go next. Ids are derived, so that no request waits for the store and a repeated write is harmless. */
-  #placeOf(message: Message): Pick<entries.EntryRow, "id" | "parentId" | "tag"> {
+  #placeOf(message: Message): Pick<EntryRow, "id" | "parentId" | "tag"> {
     const parentId = this.path.at(-1)?.id ?? null;
     const id = parentId ? shortHash(parentId, message.key) : shortHash(this.row.projectId, message.key, message.text);
     return { id, parentId, tag: this.path.length + 1 };

@@ -1,12 +1,12 @@
-import { does, type Exchange, exchangesIn } from "../history/actions.ts";
-import { type Entry, entriesIn, stepStart } from "../history/entry.ts";
-import { describeExchange } from "../history/stub.ts";
-import { shortenProse } from "../text/caveman.ts";
+import { levelCap } from "../basics/numbers.ts";
+import { type Entry, entriesIn, stepStart } from "../conversation/entry.ts";
+import { byTag, type Section, section } from "../conversation/plan.ts";
+import { does, type Exchange, exchangesIn } from "../exchanges/actions.ts";
+import { describeExchange } from "../exchanges/describe.ts";
 import { formatTag } from "../text/format.ts";
 import { defuse, element, stripTagEchoes } from "../text/markup.ts";
-import { levelCap } from "../text/numbers.ts";
+import { shortenProse } from "./caveman.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS } from "./placeholders.ts";
-import { byTag, type Section, section } from "./plan.ts";
 import type { FoldSituation } from "./situation.ts";
 
 /** Prose is shortened one level harder every so many entries. */

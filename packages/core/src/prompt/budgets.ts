@@ -17,11 +17,11 @@ export interface Limits {
   /** The most that a prompt may hold. */
   usableTokens: number;
   /** The execute threshold. */
-  ceilingTokens: number;
+  thresholdTokens: number;
 }
 
 export function limitsOf(model: Model, settings: Settings, learntTokens = Number.POSITIVE_INFINITY): Limits {
-  const { contextLimit, thresholdPercentage, thresholdTokens } = modelSettings(settings, model.id);
+  const { contextLimit, thresholdPercentage, thresholdTokens: chosenTokens } = modelSettings(settings, model.id);
   const stated = contextLimit || model.windowTokens;
   const isLearnt = learntTokens < (stated || Number.POSITIVE_INFINITY);
   const windowTokens = isLearnt ? learntTokens : stated || ASSUMED_WINDOW_TOKENS;
@@ -32,7 +32,7 @@ export function limitsOf(model: Model, settings: Settings, learntTokens = Number
     windowTokens,
     source: isLearnt ? "learnt" : contextLimit ? "setting" : stated ? "host" : "assumed",
     usableTokens,
-    ceilingTokens: Math.floor(Math.min(usableTokens, thresholdTokens ?? (windowTokens * thresholdPercentage) / 100)),
+    thresholdTokens: Math.floor(Math.min(usableTokens, chosenTokens ?? (windowTokens * thresholdPercentage) / 100)),
   };
 }
 
@@ -40,10 +40,10 @@ export function limitsOf(model: Model, settings: Settings, learntTokens = Number
 export interface Budgets {
   /** No request exceeds it. */
   most: number;
-  /** A prompt above `trigger` is folded down to `target`. */
-  trigger: number;
+  /** A prompt above `threshold` is folded down to `target`. */
+  threshold: number;
   target: number;
-  /** The system prompt and tools leave no way down to half of the ceiling. */
+  /** The system prompt and tools leave no way down to half of the threshold. */
   crowded: boolean;
   history: number;
   userWords: number;
@@ -58,17 +58,17 @@ export interface Budgets {
 
 /** `scale` is the provider's tokens for each one of ours. */
 export function budgetsOf(limits: Limits, settings: Settings, fixedTokens: number, scale: number): Budgets {
-  const ceiling = limits.ceilingTokens / scale;
+  const threshold = limits.thresholdTokens / scale;
   const fixed = fixedTokens / scale;
   // A low scale was learnt from one kind of text, and may not hold for the next.
   const most = Math.max(0, (limits.usableTokens - fixedTokens) / Math.max(1, scale));
-  const target = Math.min(most * 0.6, Math.max(ceiling / 2 - fixed, ceiling / 5));
+  const target = Math.min(most * 0.6, Math.max(threshold / 2 - fixed, threshold / 5));
   return {
     most,
-    trigger: Math.min(most, Math.max(ceiling - fixed, target * 2)),
+    threshold: Math.min(most, Math.max(threshold - fixed, target * 2)),
     target,
-    crowded: fixed > ceiling / 2,
-    history: Math.min(ceiling * settings.history_budget_percentage, target * 0.5),
+    crowded: fixed > threshold / 2,
+    history: Math.min(threshold * settings.history_budget_percentage, target * 0.5),
     userWords: Math.min(24_000, target * 0.45),
     bridge: Math.min(16_000, target * 0.35),
     workingSet: Math.min(settings.working_set_tokens, target * 0.8),

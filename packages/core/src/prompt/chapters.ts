@@ -1,12 +1,13 @@
-import { gapsIn } from "../history/chain.ts";
-import { DIGEST_IMPORTANCE, digestOf } from "../history/digest.ts";
-import type { Compartment, Range, Summary } from "../store/compartments.ts";
+import { sumOf } from "../basics/numbers.ts";
+import { byTag, type Section, type Shown, section, type Tier } from "../conversation/plan.ts";
+import type { Range } from "../conversation/range.ts";
+import { gapsIn } from "../conversation/range.ts";
+import type { Compartment, Summary } from "../conversation/summary.ts";
+import { DIGEST_IMPORTANCE, digestOf } from "../exchanges/digest.ts";
 import { headWithin, opening } from "../text/clip.ts";
 import { formatDate, formatRange } from "../text/format.ts";
 import { defuse, element } from "../text/markup.ts";
-import { sumOf } from "../text/numbers.ts";
 import { decay } from "./decay.ts";
-import { byTag, type Section, type Shown, section, type Tier } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 const DIGEST_ENTRIES = 40;

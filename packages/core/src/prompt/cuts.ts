@@ -1,5 +1,5 @@
-import { changesFiles } from "../history/actions.ts";
-import { type Entry, entriesIn, isPlaced, isPrompt, stepStart } from "../history/entry.ts";
+import { type Entry, entriesIn, isPlaced, isPrompt, stepStart } from "../conversation/entry.ts";
+import { changesFiles } from "../exchanges/actions.ts";
 import type { Situation } from "./situation.ts";
 
 /** The steps up to an edit, itself included, that the edit does not show to be finished with. */

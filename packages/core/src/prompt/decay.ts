@@ -1,4 +1,4 @@
-import type { Tier } from "./plan.ts";
+import type { Tier } from "../conversation/plan.ts";
 
 /** In entries, at importance 50. 25 more points double it. */
 const HALF_LIFE = 40;
@@ -19,7 +19,7 @@ function tierOf({ age, importance, floor = 1 }: Decaying, pressure: number): Tie
   return Math.max(floor, 1 + TIER_ENDS.filter((end) => halfLives >= end).length) as Tier;
 }
 
-/** Pressure ages everything by one factor, so the oldest are demoted first. The budget is a ceiling, not a target. */
+/** Pressure ages everything by one factor, so the oldest are demoted first. The budget is a limit, not a target. */
 export function decay(items: readonly Decaying[], budgetTokens: number, tokensAt: (tiers: Tier[]) => number): Tier[] {
   for (let pressure = 1; ; pressure *= PRESSURE_STEP) {
     const tiers = items.map((item) => tierOf(item, pressure));

@@ -28,7 +28,7 @@ export interface Signals {
 }
 
 export interface Verdict extends FoldOrder {
-  reason: Demand | "ceiling" | "compaction" | "media" | "cold" | "cost";
+  reason: Demand | "threshold" | "compaction" | "media" | "cold" | "cost";
   /** The current plan would still do, so a fold that gains little is not taken. */
   optional?: boolean;
 }
@@ -41,20 +41,20 @@ export function decide(situation: Situation, signals: Signals): Verdict | undefi
   const verdict = (reason: Verdict["reason"], targetTokens: number, shed = true): Verdict => {
     return { reason, targetTokens, shed, prefixChanged, rebuild: cold !== undefined || demand === "flush" };
   };
-  // A fold that ends near the ceiling would soon be followed by another.
-  const roomy = budgets.trigger * 0.8;
+  // A fold that ends near the threshold would soon be followed by another.
+  const roomy = budgets.threshold * 0.8;
 
   if (demand === "overflow") return verdict(demand, budgets.target);
   const need =
     demand ?? (firstLiveTag > plan.tailStart ? "compaction" : mediaOverflow(situation, 1) ? "media" : undefined);
-  if (tokens > budgets.trigger) {
-    return { ...verdict("ceiling", budgets.target), optional: !need && !cold && tokens <= budgets.most };
+  if (tokens > budgets.threshold) {
+    return { ...verdict("threshold", budgets.target), optional: !need && !cold && tokens <= budgets.most };
   }
   if (need) return verdict(need, roomy);
 
   const costsThinking = (reasoning === "bound" || reasoning === "lapsing") && isMidRound(path);
   const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
-  if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.trigger, worthShedding);
+  if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.threshold, worthShedding);
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
   }
@@ -64,13 +64,13 @@ export function decide(situation: Situation, signals: Signals): Verdict | undefi
 
 /** The figures behind a request that does not fold, for the log. */
 export function whyNoFold({ budgets }: Situation, { tokens, prospect, rent, foldCost, economy }: Signals): string {
-  const size = `${formatTokens(tokens)} tokens of messages against a ceiling of ${formatTokens(budgets.trigger)}`;
+  const size = `${formatTokens(tokens)} tokens of messages against a threshold of ${formatTokens(budgets.threshold)}`;
   if (!economy) return `${size}, and fold is "threshold"`;
   const price = `rent ${formatTokens(rent)} against a fold's cost of ${formatTokens(foldCost)}`;
   return `${size}, of which ${formatTokens(prospect.deadTokens)} could leave; ${price}`;
 }
 
-/** Hovering at the ceiling must not become a string of small cache misses. */
+/** Hovering at the threshold must not become a string of small cache misses. */
 export function isWorthIt({ optional }: Verdict, tokensBefore: number, tokensAfter: number): boolean {
   return !optional || tokensAfter < tokensBefore * 0.88;
 }

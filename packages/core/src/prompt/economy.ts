@@ -1,7 +1,7 @@
-import { does, exchangesByResult } from "../history/actions.ts";
-import { type Entry, entriesIn } from "../history/entry.ts";
+import { sumOf } from "../basics/numbers.ts";
+import { type Entry, entriesIn } from "../conversation/entry.ts";
+import { does, exchangesByResult } from "../exchanges/actions.ts";
 import type { Rates } from "../providers/model.ts";
-import { sumOf } from "../text/numbers.ts";
 import { movedOnCut, protectedStart } from "./cuts.ts";
 import { fetchedResults } from "./fetched.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";

@@ -1,8 +1,9 @@
 // What the agent has fetched with ctx_search or ctx_expand stays until its turn ends, or it would only fetch it again.
-import { does, type Exchange, failed } from "../history/actions.ts";
-import { type Entry, isPrompt } from "../history/entry.ts";
+
+import { type Entry, isPrompt } from "../conversation/entry.ts";
+import { type Section, section } from "../conversation/plan.ts";
+import { does, type Exchange, failed } from "../exchanges/actions.ts";
 import { element } from "../text/markup.ts";
-import { type Section, section } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 /** The results of this turn's searches and expansions that the agent has not dropped, oldest first. */

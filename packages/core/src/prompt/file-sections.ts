@@ -1,5 +1,9 @@
 // What a record says about files: the ledger, the map and the working set.
 
+import { type Entry, entriesIn } from "../conversation/entry.ts";
+import type { Versions } from "../conversation/plan.ts";
+import { type Section, section, type TailEdits } from "../conversation/plan.ts";
+import type { Exchange } from "../exchanges/actions.ts";
 import { type Chunk, rankChunks } from "../files/heat.ts";
 import { type KnownFile, knownFile, linesShownBy } from "../files/known.ts";
 import { describeLedger, type Ledger, ledgerOf } from "../files/ledger.ts";
@@ -9,12 +13,8 @@ import { lookUp } from "../files/places.ts";
 import { isText } from "../files/port.ts";
 import { type Touch, touchesByFile } from "../files/touches.ts";
 import { renderFile, type Selection, selectLines } from "../files/working-set.ts";
-import type { Exchange } from "../history/actions.ts";
-import { type Entry, entriesIn } from "../history/entry.ts";
 import { formatTag } from "../text/format.ts";
 import { element } from "../text/markup.ts";
-import type { Versions } from "./plan.ts";
-import { type Section, section, type TailEdits } from "./plan.ts";
 import type { FoldSituation } from "./situation.ts";
 
 const MOST_FILES = 32;

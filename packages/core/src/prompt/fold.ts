@@ -1,14 +1,14 @@
+import { levelCap, sumOf } from "../basics/numbers.ts";
+import { entriesIn } from "../conversation/entry.ts";
+import { coveredThrough, PLAN_VERSION, type Plan, type TailEdits } from "../conversation/plan.ts";
+import { does, type Exchange, exchangesIn, failed } from "../exchanges/actions.ts";
 import { isOutdatedRead, lookUp } from "../files/places.ts";
 import { isText, nameOf } from "../files/port.ts";
 import { excerptOfRead, touchesByFile } from "../files/touches.ts";
-import { does, type Exchange, exchangesIn, failed } from "../history/actions.ts";
-import { entriesIn } from "../history/entry.ts";
-import { countLines } from "../history/stub.ts";
-import { levelCap, sumOf } from "../text/numbers.ts";
+import { countLines } from "../text/format.ts";
 import { cutKeeping, earliestCut, isMidRound, movedOnCut, protectedStart, turnStart } from "./cuts.ts";
 import { fetchedResults } from "./fetched.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
-import { coveredThrough, PLAN_VERSION, type Plan, type TailEdits } from "./plan.ts";
 import { recordMaker, type Shape } from "./records.ts";
 import { hiddenAttachments, recordTokens, renderRecords, tokensInTail } from "./render.ts";
 import type { FoldSituation, Situation } from "./situation.ts";
@@ -165,7 +165,7 @@ function clipsFor(situation: Situation): TailEdits["clips"] {
   }
   const texts = step.filter(({ message }) => message.role !== "assistant");
   const room =
-    budgets.trigger * 0.85 -
+    budgets.threshold * 0.85 -
     budgets.target / 2 -
     sumOf(step, (entry) => entry.tokens) +
     sumOf(texts, (entry) => entry.saidTokens);

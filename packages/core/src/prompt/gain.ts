@@ -1,5 +1,5 @@
+import { type Plan, type Section, sectionsOf } from "../conversation/plan.ts";
 import { promptTokens } from "./fold.ts";
-import { type Plan, type Section, sectionsOf } from "./plan.ts";
 import { isOutdated, type Situation } from "./situation.ts";
 
 /** A flush has the provider store the prompt anew. Saving this share of it takes some 200 requests to repay that. */

@@ -1,6 +1,7 @@
 // A fold reads only so far back, so that its time and memory do not grow with the session.
-import { does, type Exchange } from "../history/actions.ts";
-import { type Entry, entriesIn, stepStart } from "../history/entry.ts";
+
+import { type Entry, entriesIn, stepStart } from "../conversation/entry.ts";
+import { does, type Exchange } from "../exchanges/actions.ts";
 import type { Situation } from "./situation.ts";
 import type { Rule } from "./standing.ts";
 

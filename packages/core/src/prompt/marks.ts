@@ -1,8 +1,8 @@
 // What the marks of a path add up to, whether they come from memory or from the store.
 import * as z from "zod/mini";
+import { memoised } from "../basics/memo.ts";
+import type { Annotation, Plan } from "../conversation/plan.ts";
 import type { Mark } from "../store/marks.ts";
-import { memoised } from "../text/memo.ts";
-import type { Annotation, Plan } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
 const count = z.number();

@@ -1,4 +1,4 @@
-import { clamp } from "../text/numbers.ts";
+import { clamp } from "../basics/numbers.ts";
 
 /** Turns our estimate of the messages into the provider's count of the whole prompt: `fixed + scale × estimate`. */
 export interface Meter {

@@ -1,7 +1,6 @@
-import { countLines } from "../history/stub.ts";
-import { type Attachment, argumentsText } from "../store/message.ts";
+import { type Attachment, argumentsText } from "../conversation/message.ts";
 import { clipMiddle } from "../text/clip.ts";
-import { formatTag, plural } from "../text/format.ts";
+import { countLines, formatTag, plural } from "../text/format.ts";
 import { element } from "../text/markup.ts";
 
 export const PLACEHOLDER_TOKENS = 30;

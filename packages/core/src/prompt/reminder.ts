@@ -1,9 +1,9 @@
-import { does, exchangesIn } from "../history/actions.ts";
-import { entriesIn } from "../history/entry.ts";
+import { sumOf } from "../basics/numbers.ts";
+import { entriesIn } from "../conversation/entry.ts";
+import type { Annotation } from "../conversation/plan.ts";
+import { does, exchangesIn } from "../exchanges/actions.ts";
 import { formatTag, formatTokens } from "../text/format.ts";
-import { sumOf } from "../text/numbers.ts";
 import { movedOnCut, protectedStart } from "./cuts.ts";
-import type { Annotation } from "./plan.ts";
 import type { Situation } from "./situation.ts";
 
 const SOURCE = "reminder";

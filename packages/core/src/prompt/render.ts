@@ -1,11 +1,11 @@
-import type { Entry } from "../history/entry.ts";
-import type { Attachment } from "../store/message.ts";
+import { sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import type { Attachment } from "../conversation/message.ts";
+import { type Annotation, type Plan, type Section, sectionsOf, type TailEdits } from "../conversation/plan.ts";
 import { formatTag } from "../text/format.ts";
 import { container, element, stripTagEchoes } from "../text/markup.ts";
-import { sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS, removedResult } from "./placeholders.ts";
-import { type Annotation, type Plan, type Section, sectionsOf, type TailEdits } from "./plan.ts";
 import { type Tidied, tidied } from "./tidy-output.ts";
 
 /** A user-role block of ours, ahead of the tail. */

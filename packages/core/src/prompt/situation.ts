@@ -1,11 +1,11 @@
 import type { Settings } from "../config/schema.ts";
+import { type Entry, type Retracted, retractionsIn } from "../conversation/entry.ts";
+import type { Attachment } from "../conversation/message.ts";
+import { PLAN_VERSION, type Plan, type Section } from "../conversation/plan.ts";
+import type { Compartment } from "../conversation/summary.ts";
 import type { Files } from "../files/port.ts";
-import { type Entry, type Retracted, retractionsIn } from "../history/entry.ts";
 import type { ReasoningRule } from "../providers/model.ts";
-import type { Compartment } from "../store/compartments.ts";
-import type { Attachment } from "../store/message.ts";
 import type { Budgets } from "./budgets.ts";
-import { PLAN_VERSION, type Plan, type Section } from "./plan.ts";
 import type { Annotations } from "./render.ts";
 
 /** Text that other parts of the engine put into a plan. It is read once for each fold. */

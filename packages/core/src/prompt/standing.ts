@@ -1,12 +1,12 @@
 // A host says some things once, and counts on their staying in the prompt. What a fold takes of them is said again.
 
+import type { Entry } from "../conversation/entry.ts";
+import { type Plan, type Section, section } from "../conversation/plan.ts";
+import { withPlainLineEnds } from "../exchanges/actions.ts";
 import { type Found, isText, nameOf, versionOf } from "../files/port.ts";
-import { withPlainLineEnds } from "../history/actions.ts";
-import type { Entry } from "../history/entry.ts";
+import { redact } from "../secrets/redact.ts";
 import { container, element } from "../text/markup.ts";
-import { redact } from "../text/redact.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { type Plan, type Section, section } from "./plan.ts";
 import type { FoldSituation } from "./situation.ts";
 
 const LABEL = "The host gave you these instructions earlier. They still bind you, until a later message changes them.";

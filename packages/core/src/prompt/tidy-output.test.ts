@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { run } from "../../../testkit/src/engine/work.ts";
+import { EMPTY_PLAN } from "../conversation/plan.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { copiedPlaceholder } from "./placeholders.ts";
-import { EMPTY_PLAN } from "./plan.ts";
 import { renderEntry, tokensInTail } from "./render.ts";
 
 const PROGRESS = Array.from({ length: 101 }, (_, percent) => `Fetching ${percent}%`).join("\r");

@@ -1,6 +1,6 @@
-import { actionsOf } from "../history/actions.ts";
-import { callOf, type Entry } from "../history/entry.ts";
-import { readCommand } from "../history/shell.ts";
+import { callOf, type Entry } from "../conversation/entry.ts";
+import { actionsOf } from "../exchanges/actions.ts";
+import { readCommand } from "../exchanges/shell.ts";
 import { asDisplayed } from "../text/terminal.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { removedCodes, removedRepeats } from "./placeholders.ts";

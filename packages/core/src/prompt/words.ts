@@ -1,8 +1,8 @@
-import type { Entry } from "../history/entry.ts";
+import { levelCap, sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import { type Section, section } from "../conversation/plan.ts";
 import { element } from "../text/markup.ts";
-import { levelCap, sumOf } from "../text/numbers.ts";
 import { attachmentStandIn, clipped } from "./placeholders.ts";
-import { type Section, section } from "./plan.ts";
 import type { FoldSituation } from "./situation.ts";
 
 /** Past this, a message from before the task in hand is a paste. */

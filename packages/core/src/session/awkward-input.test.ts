@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { FakeHost, standInCompletion, textOfPrompt } from "../../../testkit/src/engine/fake-host.ts";
 import { edit, read, run, sourceText, work } from "../../../testkit/src/engine/work.ts";
-import { contextFeature } from "../features/context.ts";
+import { contextFeature } from "../features/context/feature.ts";
 
 /** The prompt once `calls` have left the tail. */
 async function afterFolding(host, calls) {

@@ -1,4 +1,4 @@
-import type { Message } from "../store/message.ts";
+import type { Message } from "../conversation/message.ts";
 import type { Session } from "./session.ts";
 
 /** A host's newest messages, oldest first. */

@@ -1,13 +1,13 @@
+import { memoised } from "../basics/memo.ts";
+import { sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import type { Annotation, Section } from "../conversation/plan.ts";
 import type { Findings } from "../historian/reply.ts";
-import type { Entry } from "../history/entry.ts";
 import type { Synced } from "../history/history.ts";
 import { promptTokens } from "../prompt/fold.ts";
-import type { Annotation, Section } from "../prompt/plan.ts";
 import type { Knowledge, Situation } from "../prompt/situation.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/driver.ts";
-import { memoised } from "../text/memo.ts";
-import { sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Feature, Fitting } from "./feature.ts";
 import type { SessionView } from "./view.ts";

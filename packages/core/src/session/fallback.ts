@@ -1,12 +1,12 @@
-import type { Entry } from "../history/entry.ts";
-import { described, tokensOf } from "../history/entry.ts";
+import { levelCap, sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import { described, tokensOf } from "../conversation/entry.ts";
+import type { Message } from "../conversation/message.ts";
 import type { Limits } from "../prompt/budgets.ts";
 import type { Meter } from "../prompt/meter.ts";
 import type { Edit } from "../prompt/render.ts";
-import type { Message } from "../store/message.ts";
 import { clipMiddle } from "../text/clip.ts";
 import { container, element } from "../text/markup.ts";
-import { levelCap, sumOf } from "../text/numbers.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { ModelRequest, Prompt } from "./request.ts";
 

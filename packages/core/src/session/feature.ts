@@ -1,13 +1,13 @@
 import type * as z from "zod/mini";
+import type { Entry } from "../conversation/entry.ts";
+import type { Attachment } from "../conversation/message.ts";
+import type { Annotation, Plan, Section } from "../conversation/plan.ts";
 import type { HistorianJob } from "../historian/job.ts";
 import type { Findings } from "../historian/reply.ts";
-import type { Entry } from "../history/entry.ts";
 import type { Synced } from "../history/history.ts";
-import type { Annotation, Plan, Section } from "../prompt/plan.ts";
 import type { Situation } from "../prompt/situation.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/driver.ts";
-import type { Attachment } from "../store/message.ts";
 import type { SessionView } from "./view.ts";
 
 export type Wanted = (before: Situation, next: Plan) => boolean;
@@ -32,7 +32,7 @@ export interface Tool<Arguments extends z.ZodMiniObject = z.ZodMiniObject> {
   name: string;
   description: string;
   arguments: Arguments;
-  /** Throws a Refusal for bad input. */
+  /** Throws an InputError for bad input. */
   run(input: z.output<Arguments>, invocation: Invocation): string | Promise<string>;
 }
 
@@ -49,7 +49,7 @@ export interface Command {
   /** Without the slash. */
   name: string;
   description: string;
-  /** Throws a Refusal for bad input. */
+  /** Throws an InputError for bad input. */
   run(input: string, invocation: Invocation): CommandResult | Promise<CommandResult>;
 }
 

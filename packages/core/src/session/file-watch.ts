@@ -1,10 +1,11 @@
+import { entriesIn } from "../conversation/entry.ts";
+import type { Annotation, Plan, Section, Sightings } from "../conversation/plan.ts";
+import { exchangesIn } from "../exchanges/actions.ts";
+import { listFiles } from "../exchanges/file-work.ts";
 import { type Changes, changesIn } from "../files/changes.ts";
+import { destinationOf } from "../files/ledger.ts";
 import type { FileText } from "../files/port.ts";
 import { touchesByFile } from "../files/touches.ts";
-import { exchangesIn } from "../history/actions.ts";
-import { entriesIn } from "../history/entry.ts";
-import { listFiles } from "../history/ledger.ts";
-import type { Annotation, Plan, Section, Sightings } from "../prompt/plan.ts";
 import type { Situation } from "../prompt/situation.ts";
 import type { SessionView } from "./view.ts";
 
@@ -16,13 +17,26 @@ function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
   return Object.fromEntries([...sightings(chapters[0] ?? [], baselineAt), ...sightings(recent, madeAt)]);
 }
 
-function noteOn({ changed, gone }: Changes): string {
+function noteOn({ changed, gone, restored }: Changes, destinationOf: (name: string) => string | undefined): string {
+  const moves = gone.map((name) => ({ name, to: destinationOf(name) }));
   const lists = [
     ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
-    ...listFiles("No longer on disk", gone, MOST_NAMED),
+    ...listFiles(
+      "Moved",
+      moves.flatMap(({ name, to }) => (to ? `${name} → ${to}` : [])),
+      MOST_NAMED,
+    ),
+    ...listFiles(
+      "No longer on disk",
+      moves.flatMap(({ name, to }) => (to ? [] : name)),
+      MOST_NAMED,
+    ),
+    ...listFiles("Back as last shown", restored, MOST_NAMED),
   ];
   const advice =
-    changed.length > 0 ? ["Earlier copies and line numbers may be out of date: read again before you edit."] : [];
+    changed.length > 0
+      ? ["Earlier copies and line numbers of a changed file may be out of date: read again before you edit it."]
+      : [];
   return [...lists, ...advice].join("\n");
 }
 
@@ -37,16 +51,18 @@ export class FileWatch {
     newestTag: number,
   ): { note?: Annotation; sightings?: Sightings } {
     const seen = history.marks("sightings").at(-1)?.value ?? {};
+    const exchanges = exchangesIn(entriesIn(path, plan.tailStart));
+    const touched = touchesByFile(exchanges, directory);
     const changes = changesIn({
       seen,
       copied: copiedBy(plan),
-      touched: touchesByFile(exchangesIn(entriesIn(path, plan.tailStart)), directory),
+      touched,
       textOf: (version) => this.#lastTexts.find(({ hash }) => hash === version)?.text,
       files,
       newestTag,
     });
     this.#lastTexts = changes.texts;
-    const text = noteOn(changes);
+    const text = noteOn(changes, (name) => destinationOf(name, { touched, exchanges, path, files, directory }, []));
     const hasNews = Object.entries(changes.seen).some(([name, sighting]) => seen[name] !== sighting);
     return {
       note: text ? { text, source: "files", essential: true } : undefined,

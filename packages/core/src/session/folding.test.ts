@@ -15,7 +15,7 @@ const flushed = async (chat) => {
 afterEach(() => vi.restoreAllMocks());
 
 describe("when to fold", () => {
-  it("folds by cost long before the ceiling, and later where cache reads are cheap", async () => {
+  it("folds by cost long before the threshold, and later where cache reads are cheap", async () => {
     await using usual = new FakeHost();
     await using cheap = new FakeHost({
       model: { prices: { input: 10, output: 50, cacheRead: 0.1, cacheWrite: 12.5 } },
@@ -35,13 +35,13 @@ describe("when to fold", () => {
     },
   );
 
-  it('folds at the ceiling alone under "threshold", per model, and down to half of it', async () => {
+  it('folds at the threshold alone under "threshold", per model, and down to half of it', async () => {
     await using host = new FakeHost({
       settings: { fold: { "test/claude-test": "threshold" }, execute_threshold_tokens: 40_000 },
     });
     await work(host.chat(), 25);
     const sizes = host.engine.store.db.all("SELECT tokens, fold FROM requests");
-    expect(new Set(folds(host))).toEqual(new Set(["ceiling"]));
+    expect(new Set(folds(host))).toEqual(new Set(["threshold"]));
     expect(sizes.every(({ tokens, fold }) => tokens <= (fold ? 20_000 : 40_000))).toBe(true);
   });
 

@@ -2,7 +2,7 @@ import { DAY_MS } from "../config/duration.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
 import type { Services } from "../services.ts";
-import { readFact, writeFact } from "../store/facts.ts";
+import { readValue, writeValue } from "../store/values.ts";
 import type { Learnt, Lesson } from "./limits.ts";
 
 /** Accounts and local servers get larger limits, which no error would ever tell us. */
@@ -27,7 +27,7 @@ export class Lessons {
 
   of(model: Model): Kept {
     const kept =
-      this.#unsaved.get(model.id) ?? this.#services.store.read((db) => readFact<Kept>(db, `model ${model.id}`)) ?? {};
+      this.#unsaved.get(model.id) ?? this.#services.store.read((db) => readValue<Kept>(db, `model ${model.id}`)) ?? {};
     return this.#services.clock() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model)
       ? kept
       : {};
@@ -51,7 +51,7 @@ export class Lessons {
     const { store, log } = this.#services;
     this.#unsaved.set(id, kept);
     store
-      .write((db) => writeFact(db, `model ${id}`, kept))
+      .write((db) => writeValue(db, `model ${id}`, kept))
       .then(() => this.#unsaved.get(id) === kept && this.#unsaved.delete(id))
       .catch((error) => log.error("saving a model's limits failed", error));
   }

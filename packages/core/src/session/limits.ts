@@ -1,12 +1,12 @@
 // What a provider's answer says about a model's real limits: by refusing a request, or by silently cutting it.
 
-import type { Entry } from "../history/entry.ts";
-import { entriesIn } from "../history/entry.ts";
+import { sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
+import { entriesIn } from "../conversation/entry.ts";
 import type { Budgets, Limits } from "../prompt/budgets.ts";
 import { measure } from "../prompt/meter.ts";
 import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
 import { truncatedWindow } from "../providers/truncation.ts";
-import { sumOf } from "../text/numbers.ts";
 import type { SessionState } from "./state.ts";
 import type { SessionView } from "./view.ts";
 

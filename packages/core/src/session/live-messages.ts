@@ -1,8 +1,8 @@
 // Matches the host's messages to the history, and later renders the tail from those same messages.
 
-import type { Entry } from "../history/entry.ts";
+import type { Entry } from "../conversation/entry.ts";
+import type { Plan } from "../conversation/plan.ts";
 import type { History, Synced } from "../history/history.ts";
-import type { Plan } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import { renderEntry } from "../prompt/render.ts";
 import type { Dialect, ModelRequest } from "./request.ts";

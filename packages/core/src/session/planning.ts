@@ -2,11 +2,11 @@
 
 import { modelSettings } from "../config/per-model.ts";
 import type { Settings } from "../config/schema.ts";
+import type { Plan, Section } from "../conversation/plan.ts";
 import type { ColdCause, Signals, Verdict } from "../prompt/decide.ts";
 import { isWorthIt } from "../prompt/decide.ts";
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, promptTokens, sameView } from "../prompt/fold.ts";
-import type { Plan, Section } from "../prompt/plan.ts";
 import { recordTokens } from "../prompt/render.ts";
 import type { FoldSituation, Situation } from "../prompt/situation.ts";
 import { isOutdated } from "../prompt/situation.ts";

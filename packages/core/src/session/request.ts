@@ -1,8 +1,8 @@
 // What an adapter hands a session before each request, and what it gets back.
 
+import type { Message } from "../conversation/message.ts";
 import type { Edit, RecordBlock } from "../prompt/render.ts";
 import type { Model } from "../providers/model.ts";
-import type { Message } from "../store/message.ts";
 
 /** How a host spells its messages. */
 export interface Dialect<HostMessage> {

@@ -1,12 +1,12 @@
 // What a session carries from one request to the next. `next` is the only way in which it changes.
 
+import type { Anchor } from "../conversation/summary.ts";
 import type { Rebuild } from "../historian/job.ts";
 import type { Limits } from "../prompt/budgets.ts";
 import type { Demand } from "../prompt/decide.ts";
 import type { Meter } from "../prompt/meter.ts";
 import { calibrate, exactMeter, newMeter } from "../prompt/meter.ts";
 import type { Model } from "../providers/model.ts";
-import type { Anchor } from "../store/compartments.ts";
 
 export interface LastRequest extends Anchor {
   /** When the provider last touched its cache for this prompt. */

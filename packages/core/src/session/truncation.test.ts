@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { read, sourceText } from "../../../testkit/src/engine/work.ts";
-import { fullText } from "../store/message.ts";
-import { sumOf } from "../text/numbers.ts";
+import { sumOf } from "../basics/numbers.ts";
+import { fullText } from "../conversation/message.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
 const OLLAMA = { model: { id: "ollama/qwen3" }, settings: { fold: "threshold" } };

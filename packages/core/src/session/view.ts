@@ -1,3 +1,5 @@
+import type { Plan } from "../conversation/plan.ts";
+import { EMPTY_PLAN } from "../conversation/plan.ts";
 import type { Files } from "../files/port.ts";
 import type { HistoryView } from "../history/history.ts";
 import type { Limits } from "../prompt/budgets.ts";
@@ -5,8 +7,6 @@ import { budgetsOf, limitsOf } from "../prompt/budgets.ts";
 import { promptTokens } from "../prompt/fold.ts";
 import { annotationsIn, dropsIn, planIn } from "../prompt/marks.ts";
 import { measure, newMeter, offsetOf } from "../prompt/meter.ts";
-import type { Plan } from "../prompt/plan.ts";
-import { EMPTY_PLAN } from "../prompt/plan.ts";
 import type { Annotations } from "../prompt/render.ts";
 import type { Situation } from "../prompt/situation.ts";
 import type { Model } from "../providers/model.ts";

@@ -1,4 +1,4 @@
-import { MOST_ENTRY_CHARS } from "../history/entry.ts";
+import { MOST_ENTRY_CHARS } from "../conversation/entry.ts";
 import type { Budgets, Limits } from "../prompt/budgets.ts";
 import { formatTag, formatTokens } from "../text/format.ts";
 
@@ -27,7 +27,7 @@ export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets)
     [
       budgets.crowded && limits.windowTokens >= SMALL_WINDOW_TOKENS,
       "crowded",
-      `The system prompt and tools fill over half of the ${formatTokens(limits.ceilingTokens)} tokens that ${modelId} may use before a fold, so folds free little. Turn off some tools, or raise the execute threshold.`,
+      `The system prompt and tools fill over half of the ${formatTokens(limits.thresholdTokens)} tokens that ${modelId} may use before a fold, so folds free little. Turn off some tools, or raise the execute threshold.`,
     ],
   ];
   return all.filter(([applies]) => applies).map(([, key, text]) => [`${key} ${modelId}`, text]);

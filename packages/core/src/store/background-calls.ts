@@ -1,5 +1,5 @@
+import type { Usage } from "../conversation/message.ts";
 import { type Database, runNamed } from "./driver.ts";
-import type { Usage } from "./message.ts";
 import type { CostUnit, Priced } from "./requests.ts";
 
 export interface BackgroundCallRow extends Usage, Partial<Priced> {

@@ -1,27 +1,7 @@
-import { crc32 } from "node:zlib";
+import type { EntryRow, Version } from "../conversation/entry.ts";
+import type { Message } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
-import type { Message } from "./message.ts";
 import { pack, unpack } from "./packing.ts";
-
-/** What sessions that share an entry may disagree on, apart from its text. */
-export interface Version {
-  tokens: number;
-  /** Null on an entry from format 1 that no host has listed since. */
-  fingerprint: number | null;
-  /** 1 if the host has taken it out of the middle of its list. */
-  absent: number;
-  /** A number that stands for the user's deleting or rewording of it, or 0. See `Basis`. */
-  retraction: number;
-}
-
-/** An entry as one session has it, without its text. */
-export interface EntryRow extends Version {
-  id: string;
-  parentId: string | null;
-  tag: number;
-  key: string;
-  time: number;
-}
 
 /** Whose an entry is. `sessionId` is a session through which it can be expanded. */
 export interface Owner {
@@ -31,12 +11,6 @@ export interface Owner {
 }
 
 const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, fingerprint, absent, retraction";
-
-/** Tells a changed message from the stored one, without reading that. Stored rows hold it, so it must never change. */
-export function fingerprintOf({ text, calls, attachments }: Message): number {
-  const ofText = crc32(text, attachments?.length ?? 0);
-  return (calls ?? []).reduce((sum, { name, input }) => crc32(name + JSON.stringify(input), sum), ofText);
-}
 
 /** False if the entry is there already, which is harmless. One that was abandoned is taken up again. */
 export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): boolean {

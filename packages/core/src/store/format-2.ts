@@ -52,6 +52,13 @@ UPDATE compartments SET retractions = (
 );
 `;
 
+/** Format 1 called the threshold a ceiling. */
+const THRESHOLD = `
+UPDATE sessions SET state = replace(state, '"ceilingTokens":', '"thresholdTokens":');
+UPDATE requests SET fold = 'threshold' WHERE fold = 'ceiling';
+UPDATE requests SET miss = 'threshold' WHERE miss = 'ceiling';
+`;
+
 function stampDeletedMessages(db: Database): void {
   for (const { id, tag } of db.all<{ id: string; tag: number }>("SELECT id, tag FROM entries WHERE absent")) {
     const { body } = db.get("SELECT body FROM entries WHERE id = ?", id) as { body: Uint8Array };
@@ -81,5 +88,6 @@ export function migrateToFormat2(db: Database): void {
   db.exec(VARIANTS);
   stampDeletedMessages(db);
   db.exec(COUNT_RETRACTIONS);
+  db.exec(THRESHOLD);
   shutOutRunningRelease(db);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { Refusal } from "../text/errors.ts";
+import { InputError } from "../basics/errors.ts";
 import type { Database } from "./driver.ts";
 import type { Store } from "./store.ts";
 
@@ -61,7 +61,7 @@ export async function withLease<T>(
   try {
     return await job((db) => {
       const { changes } = db.run("UPDATE leases SET expires_at = ? WHERE token = ?", Date.now() + durationMs, token);
-      if (changes === 0) throw new Refusal(`The lease on ${name} has passed to another process.`);
+      if (changes === 0) throw new InputError(`The lease on ${name} has passed to another process.`);
     });
   } finally {
     await store.write((db) => db.run("DELETE FROM leases WHERE token = ?", token));

@@ -1,4 +1,4 @@
-import type { Anchor } from "./compartments.ts";
+import type { Anchor } from "../conversation/summary.ts";
 import { type Database, runNamed } from "./driver.ts";
 import { pack, unpack } from "./packing.ts";
 

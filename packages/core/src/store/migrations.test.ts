@@ -8,10 +8,10 @@ import { serveEmbeddings } from "../../../testkit/fixtures/format-1/embeddings.m
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { releasedChat, releasedStore } from "../../../testkit/src/engine/released-store.ts";
 import { work } from "../../../testkit/src/engine/work.ts";
-import { searchOf } from "../search/search.ts";
+import { fullText } from "../conversation/message.ts";
+import { searchOf } from "../features/search/search.ts";
 import { openDatabase } from "./driver.ts";
 import { FORMAT_1 } from "./format-1.ts";
-import { fullText } from "./message.ts";
 import { formatOf, STORE_FORMAT } from "./migrations.ts";
 import { Store } from "./store.ts";
 
@@ -37,7 +37,9 @@ function contentsReader(db) {
       return [name, `SELECT ${columns} FROM ${name}`];
     });
   const asText = (_, value) => (value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value);
-  return () => Object.fromEntries(selects.map(([name, sql]) => [name, JSON.stringify(db.all(sql), asText)]));
+  // Format 2 has another word for the same thing.
+  const rowsOf = (sql) => JSON.stringify(db.all(sql), asText).replaceAll("ceiling", "threshold");
+  return () => Object.fromEntries(selects.map(([name, sql]) => [name, rowsOf(sql)]));
 }
 
 it("creates format 1 exactly as it was released", () => {
@@ -56,6 +58,9 @@ describe("a store that version 0.1.0 wrote", () => {
     new Store(path).close();
     expect(formatOf(db)).toBe(STORE_FORMAT);
     expect(read()).toEqual(before);
+    expect(JSON.stringify([db.all("SELECT state FROM sessions"), db.all("SELECT * FROM requests")])).not.toContain(
+      "ceiling",
+    );
     expect(db.get("PRAGMA integrity_check").integrity_check).toBe("ok");
   });
 

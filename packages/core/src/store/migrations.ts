@@ -1,4 +1,4 @@
-import { isOlder } from "../text/version.ts";
+import { isOlder } from "../basics/version.ts";
 import { type Database, transaction } from "./driver.ts";
 import { FORMAT_1 } from "./format-1.ts";
 import { migrateToFormat2 } from "./format-2.ts";

@@ -2,7 +2,7 @@ import { expect, it, vi } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 
 // Makes any version of SQLite count as too old.
-vi.mock("../text/version.ts", () => ({ isOlder: () => true }));
+vi.mock("../basics/version.ts", () => ({ isOlder: () => true }));
 
 it("runs a session in memory on an old SQLite, search included, and says what to update", async () => {
   await using host = new FakeHost();

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { git } from "../basics/git.ts";
+import { shortHash } from "../basics/hash.ts";
 import { foldersDownTo, isHome } from "../config/paths.ts";
-import { git } from "../git.ts";
-import { shortHash } from "../text/hash.ts";
 import type { Database } from "./driver.ts";
 import type { Store } from "./store.ts";
 

@@ -1,5 +1,5 @@
+import type { Usage } from "../conversation/message.ts";
 import { type Database, runNamed } from "./driver.ts";
-import type { Usage } from "./message.ts";
 
 /** One request to the session's model. */
 export interface SentRequest {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { releasedChat, releasedStore } from "../../../testkit/src/engine/released-store.ts";
-import { rebuildIndex } from "../search/indexer.ts";
+import { rebuildIndex } from "../features/search/indexer.ts";
 import { STORE_FORMAT } from "./migrations.ts";
 import { salvageStore } from "./salvage.ts";
 import { PAGE_BYTES as PAGE, Store } from "./store.ts";
@@ -26,7 +26,7 @@ beforeAll(async () => {
   messages = chat.messages;
   await origin.engine.store.settled();
   origin.engine.store.db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-  await origin.engine.close();
+  await origin.stop();
   sound = readFileSync(origin.storePath);
 });
 afterAll(() => origin.close());

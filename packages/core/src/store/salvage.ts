@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../text/errors.ts";
+import { InputError } from "../basics/errors.ts";
 import { type Database, faultOf, openDatabase, type SqlValue } from "./driver.ts";
 import { attempt, mendSchema } from "./mend-schema.ts";
 import { writing } from "./migrations.ts";
@@ -93,7 +93,8 @@ function refuseIfOpen(path: string): void {
   try {
     db.exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK");
   } catch (error) {
-    if (faultOf(error) === "busy") throw new Refusal("it is in use. Quit the hosts and the dashboard, then try again.");
+    if (faultOf(error) === "busy")
+      throw new InputError("it is in use. Quit the hosts and the dashboard, then try again.");
   } finally {
     db.close();
   }

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
+import { InputError, messageOf } from "../basics/errors.ts";
 import type { Settings } from "../config/schema.ts";
-import { messageOf, Refusal } from "../text/errors.ts";
 import { type Database, faultOf, openDatabase } from "./driver.ts";
 import {
   checkFormat,
@@ -182,7 +182,7 @@ export class Store {
     }
     if (isUnusable(error) && onProblem) this.db = this.#replacement(error);
     else {
-      const told = error instanceof NewerStoreError ? new Refusal(explain(this.path, error)) : error;
+      const told = error instanceof NewerStoreError ? new InputError(explain(this.path, error)) : error;
       this.#queue.splice(failedIndex, 1)[0]?.reject(told);
     }
     return true;

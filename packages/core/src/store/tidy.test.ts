@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
-import { searchOf } from "../search/search.ts";
-import { writeFact } from "./facts.ts";
+import { searchOf } from "../features/search/search.ts";
 import { tidyStore } from "./tidy.ts";
+import { writeValue } from "./values.ts";
 
 it("gives the room of deleted rows back, empties the write-ahead log and gathers statistics", async () => {
   await using host = new FakeHost();
@@ -11,7 +11,7 @@ it("gives the room of deleted rows back, empties the write-ahead log and gathers
   await host.chat().turn("Something to keep.");
   const megabytes = () => (statSync(store.path).size + statSync(`${store.path}-wal`).size) / 2 ** 20;
   await store.write((db) => {
-    for (let index = 0; index < 200; index++) writeFact(db, `filler ${index}`, "x".repeat(100_000));
+    for (let index = 0; index < 200; index++) writeValue(db, `filler ${index}`, "x".repeat(100_000));
   });
   await store.write((db) => db.run("DELETE FROM facts WHERE name LIKE 'filler %'"));
   expect(megabytes()).toBeGreaterThan(19);

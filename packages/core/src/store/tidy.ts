@@ -1,8 +1,8 @@
 import { DAY_MS } from "../config/duration.ts";
 import { faultOf } from "./driver.ts";
-import { readFact, writeFact } from "./facts.ts";
 import { mergeIndex, UNPURGED } from "./passages.ts";
 import type { Store } from "./store.ts";
+import { readValue, writeValue } from "./values.ts";
 
 const PAGES_PER_WRITE = 256;
 const MERGED_PER_WRITE = 32;
@@ -11,7 +11,7 @@ const OPTIMIZED_AT = "optimized at";
 
 /** FTS5 only marks a deleted passage, whose words stay in the index's pages until those are merged. */
 async function purgeIndex(store: Store): Promise<void> {
-  const deletion = store.read((db) => readFact<number>(db, UNPURGED));
+  const deletion = store.read((db) => readValue<number>(db, UNPURGED));
   if (deletion === undefined) return;
   // A negative count begins a merge of everything, and positive ones go on with it.
   let pages = -MERGED_PER_WRITE;
@@ -29,11 +29,11 @@ export async function tidyStore(store: Store): Promise<void> {
     await store.write((db) => db.exec(`PRAGMA incremental_vacuum(${PAGES_PER_WRITE})`));
   }
 
-  if (Date.now() - (store.read((db) => readFact<number>(db, OPTIMIZED_AT)) ?? 0) > OPTIMIZE_EVERY_MS) {
+  if (Date.now() - (store.read((db) => readValue<number>(db, OPTIMIZED_AT)) ?? 0) > OPTIMIZE_EVERY_MS) {
     await store.write((db) => {
       // Looks at every table, not only those that this connection has used, and at few rows of each.
       db.exec("PRAGMA optimize = 0x10012");
-      writeFact(db, OPTIMIZED_AT, Date.now());
+      writeValue(db, OPTIMIZED_AT, Date.now());
     });
   }
   try {

@@ -1,5 +1,5 @@
 // Keeps what a tree stores in line with the sessions that hold it.
-import { sumOf } from "../text/numbers.ts";
+import { sumOf } from "../basics/numbers.ts";
 import { deleteCompartment, readDisputedCompartments, setCompartmentSession } from "./compartments.ts";
 import type { Database } from "./driver.ts";
 import { type Owner, readPath } from "./entries.ts";

@@ -1,10 +1,13 @@
 // A fork shares its parent's entries, and either may later delete or reword one. The row in `entries` is the version of
 // one session that holds the entry, and each holder that differs has a row in `entry_variants`. The shared row is absent
 // only when no holder shows the entry, so memories and notes, which follow that row, last as long as any does.
+
+import type { Version } from "../conversation/entry.ts";
+import { fingerprintOf } from "../conversation/entry.ts";
+import type { Message } from "../conversation/message.ts";
 import { type Database, runNamed } from "./driver.ts";
-import { fillFingerprint, fingerprintOf, type Version } from "./entries.ts";
+import { fillFingerprint } from "./entries.ts";
 import { withdrawFactsFrom } from "./memories.ts";
-import type { Message } from "./message.ts";
 import { pack, unpack } from "./packing.ts";
 
 interface Held extends Version {

@@ -3,7 +3,7 @@ import { deflateSync } from "node:zlib";
 import { countTokens as countClaude } from "@anthropic-ai/tokenizer";
 import { countTokens as countGpt } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, it } from "vitest";
-import { estimateMediaTokens } from "./media-tokens.ts";
+import { estimateMediaTokens } from "../conversation/media-tokens.ts";
 import { estimateTokens } from "./tokens.ts";
 
 const noise = createHash("shake256", { outputLength: 1500 }).update("seed").digest();

@@ -1,14 +1,16 @@
 // What a session holds: its prompt, its compartments and its archive.
 
-import type { Entry } from "@magic-context/core/history/entry";
-import { coveredThrough, type Section, sectionsOf, type Tier } from "@magic-context/core/prompt/plan";
+import type { Entry } from "@magic-context/core/conversation/entry";
+import { fullText } from "@magic-context/core/conversation/message";
+import { coveredThrough, type Section, sectionsOf, type Tier } from "@magic-context/core/conversation/plan";
+import type { Range } from "@magic-context/core/conversation/range";
+import type { Summary } from "@magic-context/core/conversation/summary";
+import type { Part } from "@magic-context/core/features/status/layout";
+import { PART_OF_SECTION } from "@magic-context/core/features/status/parts";
+import { readSeen, type Seen } from "@magic-context/core/features/status/seen";
 import { renderEntry, tokensInTail } from "@magic-context/core/prompt/render";
 import { parseState } from "@magic-context/core/session/state";
-import type { Part } from "@magic-context/core/status/layout";
-import { PART_OF_SECTION } from "@magic-context/core/status/parts";
-import { readSeen, readStoredPath, type Seen } from "@magic-context/core/status/seen";
-import type { Range, Summary } from "@magic-context/core/store/compartments";
-import { fullText } from "@magic-context/core/store/message";
+import { readStoredPath } from "@magic-context/core/store/stored-path";
 import * as z from "zod/mini";
 import { route } from "./route.ts";
 import { SESSION, sessionOf } from "./sessions.ts";

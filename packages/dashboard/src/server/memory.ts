@@ -1,7 +1,9 @@
 // What a project knows: its memories, notes, key files and dreams, and a search of all that it holds.
-import { describeUndone, MemoryEditor, undoBatch, undoDream } from "@magic-context/core/memory/editor";
-import { cleanText, fingerprintOf } from "@magic-context/core/memory/text";
-import { searchOf } from "@magic-context/core/search/search";
+
+import { InputError } from "@magic-context/core/basics/errors";
+import { describeUndone, MemoryEditor, undoBatch, undoDream } from "@magic-context/core/features/memory/editor";
+import { cleanText, fingerprintOf } from "@magic-context/core/features/memory/text";
+import { searchOf } from "@magic-context/core/features/search/search";
 import { listDreamRuns } from "@magic-context/core/store/dreams";
 import type { Database } from "@magic-context/core/store/driver";
 import { listReadFiles } from "@magic-context/core/store/key-files";
@@ -9,7 +11,6 @@ import * as table from "@magic-context/core/store/memories";
 import { listNotes, saveNote } from "@magic-context/core/store/notes";
 import { listObservations } from "@magic-context/core/store/observations";
 import { KINDS } from "@magic-context/core/store/passages";
-import { Refusal } from "@magic-context/core/text/errors";
 import { plural } from "@magic-context/core/text/format";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
@@ -32,7 +33,7 @@ const withBefore = (db: Database, changes: table.Change[]): ChangeLine[] =>
 
 function editorOf(db: Database, project: string): MemoryEditor {
   if (project !== table.PROFILE && !db.get("SELECT 1 FROM projects WHERE id = ?", project)) {
-    throw new Refusal("There is no such project.");
+    throw new InputError("There is no such project.");
   }
   return new MemoryEditor(db, project, { actor: "user" });
 }
@@ -42,13 +43,14 @@ function saveMemory(
   db: Database,
   { project, ids, category, ...draft }: z.output<z.ZodMiniObject<typeof DRAFT>>,
 ): Outcome {
-  if ((category === "HABITS") !== (project === table.PROFILE)) throw new Refusal("HABITS is the profile's category.");
+  if ((category === "HABITS") !== (project === table.PROFILE))
+    throw new InputError("HABITS is the profile's category.");
   const editor = editorOf(db, project);
   const content = cleanText(draft.content);
   const others = editor.withWording(content).filter(({ id, status }) => status === "active" && !ids.includes(id));
   const twin = others.find((other) => fingerprintOf(other.content) === fingerprintOf(content));
   const advice = ids.length > 0 ? "Select both to merge them." : "There is no need to add it again.";
-  if (twin) throw new Refusal(`Memory #${twin.id} already says that. ${advice}`);
+  if (twin) throw new InputError(`Memory #${twin.id} already says that. ${advice}`);
 
   const undo = { project, batch: editor.batch };
   if (ids.length > 1) return { message: `Merged into #${editor.merge(ids, { content, category }).id}.`, undo };
@@ -103,7 +105,7 @@ export const MEMORY_ACTIONS = {
     ({ project, id, dismissed, content }, { store }) =>
       store.write((db): Outcome => {
         const note = listNotes(db, project).find((own) => own.id === id);
-        if (!note) throw new Refusal(`There is no note ${id} in this project.`);
+        if (!note) throw new InputError(`There is no note ${id} in this project.`);
         const reopened = { status: note.condition ? "waiting" : "open", undecided: 0 } as const;
         const state = dismissed === undefined ? {} : dismissed ? ({ status: "dismissed" } as const) : reopened;
         saveNote(

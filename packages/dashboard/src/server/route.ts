@@ -1,6 +1,6 @@
+import { InputError } from "@magic-context/core/basics/errors";
 import type { Env } from "@magic-context/core/config/paths";
-import type { SearchOwner } from "@magic-context/core/search/search";
-import { Refusal } from "@magic-context/core/text/errors";
+import type { SearchOwner } from "@magic-context/core/features/search/search";
 import * as z from "zod/mini";
 
 export interface Workspace extends SearchOwner {
@@ -19,7 +19,7 @@ export interface Route<Input = unknown, Output = unknown> {
   run(input: unknown, workspace: Workspace): Promise<Output>;
 }
 
-/** A query or an action, whose input is checked first. A Refusal from it is shown to the user. */
+/** A query or an action, whose input is checked first. A InputError from it is shown to the user. */
 export function route<Shape extends z.core.$ZodShape, Output>(
   shape: Shape,
   handle: (input: z.output<z.ZodMiniObject<Shape>>, workspace: Workspace) => Output | Promise<Output>,
@@ -29,7 +29,7 @@ export function route<Shape extends z.core.$ZodShape, Output>(
       workspace.store.checkFormat();
       const parsed = z.object(shape).safeParse(input);
       if (parsed.success) return handle(parsed.data, workspace);
-      throw new Refusal(`Missing or invalid: ${parsed.error.issues.map(({ path }) => path.join(".")).join(", ")}.`);
+      throw new InputError(`Missing or invalid: ${parsed.error.issues.map(({ path }) => path.join(".")).join(", ")}.`);
     },
   };
 }

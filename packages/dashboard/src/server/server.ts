@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
-import { searchOf } from "@magic-context/core/search/search";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { searchOf } from "@magic-context/core/features/search/search";
 import { type Context, Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
@@ -78,11 +78,11 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
     }
   };
   serve("GET", QUERIES, ({ req }) => req.query());
-  serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new Refusal("The body must be JSON."))));
+  serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new InputError("The body must be JSON."))));
   app.get("/api/changes", () => new Response(changesTo(workspace.store.path)));
   app.get("*", serveStatic({ root: webDir }));
   app.onError((error, context) => {
-    const status = error instanceof Refusal ? 400 : error instanceof HTTPException ? error.status : 500;
+    const status = error instanceof InputError ? 400 : error instanceof HTTPException ? error.status : 500;
     if (status === 500) workspace.log.error(`dashboard: ${context.req.path} failed`, error);
     return context.json({ error: status === 413 ? "That is over the limit of 64 kB." : messageOf(error) }, status);
   });
@@ -100,7 +100,7 @@ export async function startDashboard(workspace: Workspace, webDir: string, port 
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   await once(server.listen(port, LOOPBACK), "listening").catch((error: NodeJS.ErrnoException) => {
     throw error.code === "EADDRINUSE"
-      ? new Refusal(`Port ${port} is in use. Choose another, or leave out --port.`)
+      ? new InputError(`Port ${port} is in use. Choose another, or leave out --port.`)
       : error;
   });
   const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;

@@ -1,14 +1,14 @@
+import { InputError } from "@magic-context/core/basics/errors";
+import { sumOf } from "@magic-context/core/basics/numbers";
 import { loadSettings } from "@magic-context/core/config/load";
 import type { HostName } from "@magic-context/core/config/paths";
-import { readStatus } from "@magic-context/core/status/status";
+import { readStatus } from "@magic-context/core/features/status/status";
 import { callsOfSession } from "@magic-context/core/store/background-calls";
 import type { Database } from "@magic-context/core/store/driver";
 import { readMessage } from "@magic-context/core/store/entries";
 import { type CostUnit, type Period, readPeriods, readRequests } from "@magic-context/core/store/requests";
 import { readSession, type SessionRow } from "@magic-context/core/store/sessions";
 import { opening } from "@magic-context/core/text/clip";
-import { Refusal } from "@magic-context/core/text/errors";
-import { sumOf } from "@magic-context/core/text/numbers";
 import * as z from "zod/mini";
 import { route } from "./route.ts";
 
@@ -48,7 +48,7 @@ const sessionLines = (db: Database, ...only: [id?: string]): SessionLine[] =>
 
 export function sessionOf(db: Database, id: string): SessionRow {
   const session = readSession(db, id);
-  if (!session) throw new Refusal("This session is not in the store. It may have been deleted in its host.");
+  if (!session) throw new InputError("This session is not in the store. It may have been deleted in its host.");
   return session;
 }
 

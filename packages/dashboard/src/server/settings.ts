@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { InputError } from "@magic-context/core/basics/errors";
 import { editJsoncFile } from "@magic-context/core/config/edit";
 import { isRecord, type JsonObject, readJsonc } from "@magic-context/core/config/jsonc";
 import { applyLayer } from "@magic-context/core/config/layer";
@@ -7,7 +8,6 @@ import { upgradeSpellings, valueAt } from "@magic-context/core/config/old-spelli
 import { type Env, hostConfigDir, userConfigPath } from "@magic-context/core/config/paths";
 import { DEFAULT_SETTINGS, settingsSchema } from "@magic-context/core/config/schema";
 import { listSettings } from "@magic-context/core/config/setting";
-import { Refusal } from "@magic-context/core/text/errors";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
 
@@ -62,12 +62,12 @@ export const SETTING_ACTIONS = {
   /** Empty text removes the key. */
   saveSetting: route({ scope: SCOPE, key: z.string(), text: z.string() }, ({ scope, key, text }, { env }): Outcome => {
     const setting = SETTINGS.get(key);
-    if (!setting) throw new Refusal(`"${key}" is not a setting.`);
+    if (!setting) throw new InputError(`"${key}" is not a setting.`);
     const [file, path] = [pathOf(scope, env), key.split(".")];
     const value = parseValue(text.trim(), setting.schema);
     const nested = path.reduceRight<unknown>((child, name) => ({ [name]: child }), value) as JsonObject;
     const warn = (message: string): never => {
-      throw new Refusal(message.replace("It is ignored.", "Nothing was saved."));
+      throw new InputError(message.replace("It is ignored.", "Nothing was saved."));
     };
     if (value !== undefined) {
       applyLayer(structuredClone(DEFAULT_SETTINGS), nested, { path: file, trusted: true, env, warn });

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { storePath } from "@magic-context/core/config/paths";
-import { widthOf } from "@magic-context/core/status/spans";
-import { dialogLines, sidebarBody, sidebarHeader } from "@magic-context/core/status/terminal";
+import { widthOf } from "@magic-context/core/features/status/spans";
+import { dialogLines, sidebarBody, sidebarHeader } from "@magic-context/core/features/status/terminal";
 import { openDatabase } from "@magic-context/core/store/driver";
 import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";

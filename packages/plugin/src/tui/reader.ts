@@ -1,10 +1,10 @@
 // Loaded when first needed, since it brings in the settings and the status model.
 import { existsSync } from "node:fs";
+import { createLog, type Log } from "@magic-context/core/basics/log";
 import { loadSettings } from "@magic-context/core/config/load";
 import { type Env, logPath, storePath } from "@magic-context/core/config/paths";
 import type { Settings } from "@magic-context/core/config/schema";
-import { createLog, type Log } from "@magic-context/core/log";
-import { readStatus, type Status } from "@magic-context/core/status/status";
+import { readStatus, type Status } from "@magic-context/core/features/status/status";
 import { openDatabase } from "@magic-context/core/store/driver";
 import { formatOf, STORE_FORMAT } from "@magic-context/core/store/migrations";
 

@@ -7,10 +7,10 @@ import {
   useTerminalDimensions,
 } from "opentui:runtime-module:%40opentui%2Fsolid";
 import { createEffect, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
-import { StatusFeed } from "@magic-context/core/status/feed";
-import { type Line, muted, type Span, spread, type Tone } from "@magic-context/core/status/spans";
-import type { Status } from "@magic-context/core/status/status";
-import { dialogLines, sidebarBody, sidebarHeader, TITLE } from "@magic-context/core/status/terminal";
+import { StatusFeed } from "@magic-context/core/features/status/feed";
+import { type Line, muted, type Span, spread, type Tone } from "@magic-context/core/features/status/spans";
+import type { Status } from "@magic-context/core/features/status/status";
+import { dialogLines, sidebarBody, sidebarHeader, TITLE } from "@magic-context/core/features/status/terminal";
 import type { Reader } from "./reader.ts";
 
 /** The title, the padding and a margin below. */

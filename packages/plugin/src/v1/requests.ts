@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, matchesGlob, normalize } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { DOC_NAMES } from "@magic-context/core/features/docs/feature";
 import { projectText } from "@magic-context/core/files/project-file";
-import { DOC_NAMES } from "@magic-context/core/memory/docs";
 import { estimateTokens } from "@magic-context/core/text/tokens";
 import type { Config, UserMessage } from "@opencode-ai/sdk/v2";
 import { dialect, isCompaction, isNote, type OpenCodeMessage, pinnedTo, textOf } from "./dialect.ts";

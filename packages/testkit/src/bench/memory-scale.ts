@@ -1,11 +1,13 @@
 /** Processor milliseconds of each way into memory and notes, at three sizes. */
+
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { storePath, userConfigPath } from "@magic-context/core/config/paths";
-import { MemoryEditor } from "@magic-context/core/memory/editor";
-import type { CleanText } from "@magic-context/core/memory/text";
-import { indexBacklog } from "@magic-context/core/search/indexer";
+import { dreamTasks } from "@magic-context/core/features/dream-tasks";
+import { MemoryEditor } from "@magic-context/core/features/memory/editor";
+import type { CleanText } from "@magic-context/core/features/memory/text";
+import { indexBacklog } from "@magic-context/core/features/search/indexer";
 import { CATEGORIES } from "@magic-context/core/store/memories";
 import { insertNote } from "@magic-context/core/store/notes";
 import { FakeHost } from "../engine/fake-host.ts";
@@ -77,9 +79,15 @@ async function measure(size: number, row: (name: string, ms: number) => void): P
     ["ctx_note", { action: "dismiss", id: 1 }],
   ];
   for (const [tool, input] of calls) await time(`${tool} ${input.action}`, () => chat.tool(tool, input));
-  const { runDream } = await import("@magic-context/core/dreamer/run");
+  const { runDream } = await import("@magic-context/core/features/dreamer/run");
   const order = { project: await host.engine.project, cause: "user" as const, signal: new AbortController().signal };
-  await time("a dream", () => runDream(host.engine, { ...order, session: { id: "session", modelId: host.model.id } }));
+  await time("a dream", () =>
+    runDream(host.engine, {
+      ...order,
+      tasks: dreamTasks(host.engine.settings),
+      session: { id: "session", modelId: host.model.id },
+    }),
+  );
   await time("/ctx-dream undo", () => chat.command("ctx-dream", "undo"));
 
   const other = join(home, "other");

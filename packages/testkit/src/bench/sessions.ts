@@ -1,7 +1,7 @@
 // Plays generated sessions of each shape through real hosts, without and with the plugin: `npm run bench`.
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
+import { sumOf } from "@magic-context/core/basics/numbers";
 import { formatTokens, plural } from "@magic-context/core/text/format";
-import { sumOf } from "@magic-context/core/text/numbers";
 import { PRODUCTS, productFor } from "../hosts/products.ts";
 import { generateSession, SHAPES, type Shape } from "../sessions/generate.ts";
 import { KEY_VARIABLE, LiveModel } from "./lib/live-model.ts";
@@ -22,7 +22,7 @@ const PAIRED: Record<string, (run: Run) => string | number> = {
 
 function shapeNamed(name: string): Shape {
   const shape = SHAPES.find((shape) => shape === name);
-  if (!shape) throw new Refusal(`There is no shape "${name}". Choose from: ${SHAPES.join(", ")}.`);
+  if (!shape) throw new InputError(`There is no shape "${name}". Choose from: ${SHAPES.join(", ")}.`);
   return shape;
 }
 

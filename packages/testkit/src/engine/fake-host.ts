@@ -20,11 +20,11 @@ import type {
   SessionView,
   ToolCall,
 } from "@magic-context/core";
+import { type Log, SILENT_LOG } from "@magic-context/core/basics/log";
 import { settingsSchema } from "@magic-context/core/config/schema";
+import { fullText } from "@magic-context/core/conversation/message";
 import { Engine, type EngineOptions } from "@magic-context/core/engine/engine";
 import { FEATURES } from "@magic-context/core/features/all";
-import { type Log, SILENT_LOG } from "@magic-context/core/log";
-import { fullText } from "@magic-context/core/store/message";
 import { Store } from "@magic-context/core/store/store";
 import { type Folder, playCall, type RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
 import { standInSummary, transcriptRange } from "../provider/historian.ts";

@@ -1,7 +1,7 @@
 /** Changes files behind the agent's back, as a shell, a formatter or the user would, and checks what the prompt shows. */
 import assert from "node:assert/strict";
 import type { Message, Prompt } from "@magic-context/core";
-import { fullText } from "@magic-context/core/store/message";
+import { fullText } from "@magic-context/core/conversation/message";
 import type { Folder } from "../../../cli/src/replay/recorded-files.ts";
 import type { Random } from "../sessions/random.ts";
 import type { FakeCall } from "./fake-host.ts";

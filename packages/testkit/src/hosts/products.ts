@@ -1,6 +1,6 @@
 /** The hosts that the demo and the benchmarks can play through, each with our package for it. */
 import { join } from "node:path";
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
 import type { HostName } from "./driver.ts";
 
 export const REPOSITORY = join(import.meta.dirname, "../../../..");
@@ -20,6 +20,6 @@ export const PRODUCTS: Product[] = [
 export function productFor(name: string): Product {
   const product = PRODUCTS.find(({ host }) => host === name);
   if (!product)
-    throw new Refusal(`There is no host "${name}". Choose from: ${PRODUCTS.map(({ host }) => host).join(", ")}.`);
+    throw new InputError(`There is no host "${name}". Choose from: ${PRODUCTS.map(({ host }) => host).join(", ")}.`);
   return product;
 }

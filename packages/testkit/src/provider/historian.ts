@@ -1,4 +1,4 @@
-export * from "@magic-context/core/historian/stand-in";
+export * from "../../../cli/src/replay/stand-in.ts";
 
 /** The first tags of the stand-in's compartments that a prompt shows. */
 export function summariesIn(prompt: string): number[] {

@@ -1,5 +1,5 @@
 /** What the players of the user, the agent and the background models can do. Each command returns what to print. */
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { waitFor } from "../hosts/base.ts";
 import type { HostDriver } from "../hosts/driver.ts";
 import type { Relay } from "./relay.ts";
@@ -57,7 +57,7 @@ export class Commands {
     wait: () => this.#endOfTurn(),
     command: (line) => {
       const [, name, args] = /^\/?(\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
-      if (!name) throw new Refusal("Name a slash command, such as ctx-status.");
+      if (!name) throw new InputError("Name a slash command, such as ctx-status.");
       this.#begin(() => this.#host.command(name, args).then(() => this.#host.idle()));
       return this.#nextStep();
     },
@@ -99,7 +99,7 @@ export class Commands {
     },
     "background-more": () => this.#relay.background.more(),
     answer: (text) => {
-      if (!text.trim()) throw new Refusal("The answer is empty. Nothing was sent.");
+      if (!text.trim()) throw new InputError("The answer is empty. Nothing was sent.");
       this.#relay.background.current().settle({ text });
       return `══ Sent.\n${this.#nextInBackground()}`;
     },
@@ -107,12 +107,12 @@ export class Commands {
 
   async run(name: string, input: string): Promise<string> {
     const command = Object.hasOwn(this.#byName, name) && this.#byName[name];
-    if (!command) throw new Refusal(`There is no command "${name}".\n${USAGE}`);
+    if (!command) throw new InputError(`There is no command "${name}".\n${USAGE}`);
     return command(input);
   }
 
   #prompt(text: string): void {
-    if (!text.trim()) throw new Refusal("The prompt is empty.");
+    if (!text.trim()) throw new InputError("The prompt is empty.");
     this.#begin(() => this.#host.prompt(text.trim()));
   }
 
@@ -127,7 +127,7 @@ export class Commands {
   }
 
   #refuseIfBusy(): void {
-    if (this.#isBusy) throw new Refusal("A turn is under way. End it with a reply without calls, or run `abort`.");
+    if (this.#isBusy) throw new InputError("A turn is under way. End it with a reply without calls, or run `abort`.");
   }
 
   async #nextStep({ waitsForUser = false } = {}): Promise<string> {

@@ -1,7 +1,7 @@
 // Lets a person or a model that sees only the prompt play the agent in a real host: `npm run relay`.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { PRODUCTS, productFor } from "../hosts/products.ts";
 import { USAGE } from "./commands.ts";
@@ -18,7 +18,7 @@ function parseSettings(json: string): object {
   } catch {
     // Refused below, like JSON that is no object.
   }
-  throw new Refusal(`--settings takes a JSON object, not ${json}`);
+  throw new InputError(`--settings takes a JSON object, not ${json}`);
 }
 
 await runScript(
@@ -32,11 +32,11 @@ await runScript(
     historian: ["relay", "Who answers background calls: relay (a reader) or stand-in (filler)"],
   },
   async (options) => {
-    if (!options.project || !options.dir) throw new Refusal("Give both --project DIR and --dir DIR. See --help.");
+    if (!options.project || !options.dir) throw new InputError("Give both --project DIR and --dir DIR. See --help.");
     const project = absolute(options.project);
-    if (!existsSync(project)) throw new Refusal(`There is no folder ${project}.`);
+    if (!existsSync(project)) throw new InputError(`There is no folder ${project}.`);
     const historian = HISTORIANS.find((name) => name === options.historian);
-    if (!historian) throw new Refusal(`--historian takes ${HISTORIANS.join(" or ")}, not "${options.historian}".`);
+    if (!historian) throw new InputError(`--historian takes ${HISTORIANS.join(" or ")}, not "${options.historian}".`);
     const { host, plugin } = productFor(options.host);
     await serveRelay({
       host,

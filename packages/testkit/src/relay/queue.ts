@@ -1,4 +1,4 @@
-import { Refusal } from "@magic-context/core/text/errors";
+import { InputError } from "@magic-context/core/basics/errors";
 import type { Step } from "../provider/script.ts";
 import { pagesOf } from "./text.ts";
 
@@ -46,7 +46,7 @@ export class Queue {
   /** The first page of the oldest request. */
   show(view: "news" | "whole"): string {
     const [question] = this.#waiting;
-    if (!question) throw new Refusal("No request is waiting.");
+    if (!question) throw new InputError("No request is waiting.");
     this.#shown = question;
     this.#unreadPages = pagesOf(question[view]);
     return this.more();
@@ -54,7 +54,7 @@ export class Queue {
 
   more(): string {
     const page = this.#unreadPages.shift();
-    if (page === undefined) throw new Refusal("There are no more pages.");
+    if (page === undefined) throw new InputError("There are no more pages.");
     const left = this.#unreadPages.length;
     return left ? `${page}\n══ The request goes on. Pages left: ${left}. Run \`${this.#moreCommand}\`.` : page;
   }
@@ -63,6 +63,6 @@ export class Queue {
   current(): Question {
     if (this.#shown && this.#waiting.includes(this.#shown)) return this.#shown;
     const reason = this.length ? "The waiting request has not been shown yet." : "No request is waiting.";
-    throw new Refusal(`${reason} Nothing was sent.`);
+    throw new InputError(`${reason} Nothing was sent.`);
   }
 }

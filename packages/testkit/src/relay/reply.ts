@@ -1,12 +1,12 @@
 /** Checks a reply that comes from outside. */
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import type { Args } from "../provider/request.ts";
 import type { Call, Step } from "../provider/script.ts";
 
 export const REPLY_FORM = '{"text": "…", "calls": [{"name": "TOOL", "args": {…}}]}';
 
-const refusal = (fault: string): Refusal =>
-  new Refusal(`${fault}\nNothing was sent. Reply again in this form, with text, calls or both: ${REPLY_FORM}`);
+const refusal = (fault: string): InputError =>
+  new InputError(`${fault}\nNothing was sent. Reply again in this form, with text, calls or both: ${REPLY_FORM}`);
 
 /** A call's arguments are left for the host to judge, as it would a model's. */
 export function parseReply(json: string, toolNames: readonly string[]): Step {

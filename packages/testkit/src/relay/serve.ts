@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import { writeScript } from "../hosts/base.ts";
 import { type RigOptions, withRig } from "../hosts/rig.ts";
 import { Commands } from "./commands.ts";
@@ -43,7 +43,7 @@ const GIT_IDENTITY = {
 
 /** Resolves when a player has sent `stop`. */
 export async function serveRelay({ folder, historian, onReady, ...options }: RelayOptions): Promise<void> {
-  if (await isServing(folder)) throw new Refusal(`A relay is already running in ${folder}.`);
+  if (await isServing(folder)) throw new InputError(`A relay is already running in ${folder}.`);
   const relay = new Relay(join(folder, "requests"), historian);
   const rigOptions: RigOptions = {
     ...options,

@@ -1,9 +1,10 @@
 // What a session holds: its prompt, its archive, its compartments and its background calls.
-import { PART_STYLES } from "@magic-context/core/status/layout";
+
+import { sumOf } from "@magic-context/core/basics/numbers";
+import type { Range } from "@magic-context/core/conversation/range";
+import { PART_STYLES } from "@magic-context/core/features/status/layout";
 import type { BackgroundCall } from "@magic-context/core/store/background-calls";
-import type { Range } from "@magic-context/core/store/compartments";
 import { formatRange, formatTag, formatTokens } from "@magic-context/core/text/format";
-import { sumOf } from "@magic-context/core/text/numbers";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Block, Stretch } from "../../server/contents.ts";

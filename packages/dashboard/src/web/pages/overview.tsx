@@ -1,7 +1,14 @@
-import { factsOf, formatCost, formatPercent, headerOf, legendOf, savingOf } from "@magic-context/core/status/layout";
-import type { Status } from "@magic-context/core/status/status";
-import { missText } from "@magic-context/core/status/text";
-import { promptTokensOf } from "@magic-context/core/store/message";
+import { promptTokensOf } from "@magic-context/core/conversation/message";
+import {
+  factsOf,
+  formatCost,
+  formatPercent,
+  headerOf,
+  legendOf,
+  savingOf,
+} from "@magic-context/core/features/status/layout";
+import type { Status } from "@magic-context/core/features/status/status";
+import { missText } from "@magic-context/core/features/status/text";
 import type { Period, RequestRow } from "@magic-context/core/store/requests";
 import { formatTag, formatTokens, plural } from "@magic-context/core/text/format";
 import type { VNode } from "preact";
@@ -32,7 +39,7 @@ function tiles(status: Status): VNode {
   const cache = `cache ${cacheExpiresAt ? lifetime(cacheExpiresAt) : "lifetime unknown"}`;
   return (
     <div class="columns tiles">
-      {tile("Context", headerOf(status).right.text, `threshold at ${formatTokens(limits.ceilingTokens)}${assumed}`)}
+      {tile("Context", headerOf(status).right.text, `threshold at ${formatTokens(limits.thresholdTokens)}${assumed}`)}
       {tile("Cache hits", hitShare ? formatPercent(hitShare) : "none reported", cache)}
       {tile("Cost", price(cost.ours), `${price(background.cost)} of it background work`)}
       {tile("Estimated saving", savingOf(status), `against ${price(cost.bare)} for the host alone`)}

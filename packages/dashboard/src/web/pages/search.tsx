@@ -1,4 +1,4 @@
-import type { Hit } from "@magic-context/core/search/hits";
+import type { Hit } from "@magic-context/core/features/search/hits";
 import { formatTag } from "@magic-context/core/text/format";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";

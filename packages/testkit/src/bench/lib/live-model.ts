@@ -1,5 +1,5 @@
 /** A real model behind an OpenAI-compatible endpoint, as the writer of summaries and the reader of a prompt. */
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 import type { RecordedRequest } from "../../provider/record.ts";
 import { blocksOf, textOf } from "../../provider/request.ts";
 import type { Step } from "../../provider/script.ts";
@@ -24,7 +24,7 @@ export class LiveModel {
   /** `endpoint` is the base address, such as one that ends in `/v1`. */
   constructor(endpoint: string, model: string, key?: string) {
     if (!/^https?:\/\//.test(endpoint) || !model)
-      throw new Refusal("A live model needs both --endpoint URL and --model NAME.");
+      throw new InputError("A live model needs both --endpoint URL and --model NAME.");
     this.#url = endpoint.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
     this.#model = model;
     this.#key = key;

@@ -1,6 +1,6 @@
 /** What runnable files share: options, errors and tables. */
 import { parseArgs } from "node:util";
-import { messageOf, Refusal } from "@magic-context/core/text/errors";
+import { InputError, messageOf } from "@magic-context/core/basics/errors";
 
 /** Each option's default, and what it is for. */
 type Described<Name extends string> = Record<Name, [fallback: string, help: string]>;
@@ -28,7 +28,7 @@ export async function runScript<Name extends string>(
 
 export function wholeNumber(option: string, text: string, least = 1): number {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-  throw new Refusal(`--${option} takes a whole number of at least ${least}, not "${text}".`);
+  throw new InputError(`--${option} takes a whole number of at least ${least}, not "${text}".`);
 }
 
 /** Prints a Markdown table's head, and returns a function that prints a row as soon as it is known. */

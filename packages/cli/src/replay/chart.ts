@@ -1,0 +1,76 @@
+import { styleText } from "node:util";
+import { sumOf } from "@magic-context/core/basics/numbers";
+import { formatTokens } from "@magic-context/core/text/format";
+
+/** One request. Its cost is in plain input tokens, with any background work since the last. */
+export interface Point {
+  tokens: number;
+  cost: number;
+}
+
+const ROWS = 8;
+const AXIS_COLUMNS = 8;
+const WIDEST_COLUMNS = 100;
+const EIGHTHS = " ▁▂▃▄▅▆▇█";
+
+export const costOfAll = (points: readonly Point[]): number => sumOf(points, ({ cost }) => cost);
+const peakOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
+
+function spent(points: readonly Point[]): number[] {
+  const totals: number[] = [];
+  for (const { cost } of points) totals.push((totals.at(-1) ?? 0) + cost);
+  return totals;
+}
+
+/** Each column shows the largest value that falls in it, so that no peak is hidden. */
+function resample(values: readonly number[], columns: number): number[] {
+  const startOf = (column: number): number => Math.floor((column * values.length) / columns);
+  return Array.from({ length: columns }, (_, column) =>
+    peakOf(values.slice(startOf(column), Math.max(startOf(column) + 1, startOf(column + 1)))),
+  );
+}
+
+/** Two areas, told apart by texture so that colour is not needed. Ours is in front. */
+function areaChart(title: string, bare: readonly number[], ours: readonly number[], columns: number): string {
+  const [behind, inFront] = [resample(bare, columns), resample(ours, columns)];
+  const rowTokens = peakOf([1, ...behind, ...inFront]) / ROWS;
+  const rows = Array.from({ length: ROWS }, (_, row) => {
+    const cells = inFront.map((value, column) => {
+      const eighths = Math.min(8, Math.round((value / rowTokens - row) * 8));
+      const bareFills = (behind[column] ?? 0) / rowTokens - row >= 0.5;
+      if (eighths <= 0) return bareFills ? styleText("gray", "░") : " ";
+      return styleText("cyan", EIGHTHS.charAt(eighths));
+    });
+    const label = row % 2 === 1 ? `${formatTokens((row + 1) * rowTokens)} ┤` : "│";
+    return (label.padStart(AXIS_COLUMNS) + cells.join("")).trimEnd();
+  });
+  return [styleText("bold", title), ...rows.reverse(), "0 └".padStart(AXIS_COLUMNS) + "─".repeat(columns)].join("\n");
+}
+
+/** Prompt size and cost from the first request to the last, then the totals. Coloured only on a terminal. */
+export function comparisonChart(
+  bare: readonly Point[],
+  ours: readonly Point[],
+  width = process.stdout.columns,
+): string {
+  const columns = Math.max(10, Math.min(width || 80, WIDEST_COLUMNS) - AXIS_COLUMNS - 1);
+  const sizes = (points: readonly Point[]): number[] => points.map(({ tokens }) => tokens);
+  const totals = (points: readonly Point[]): number[] => [
+    sumOf(points, ({ tokens }) => tokens / points.length),
+    peakOf(sizes(points)),
+    costOfAll(points),
+  ];
+  const line = (label: string, cells: string[]): string =>
+    label.padEnd(22) + cells.map((cell) => cell.padStart(13)).join("");
+  const percent = Math.round(100 * (costOfAll(ours) / costOfAll(bare) - 1));
+  return [
+    areaChart("Prompt size, in tokens", sizes(bare), sizes(ours), columns),
+    areaChart("Cost so far, in plain input tokens", spent(bare), spent(ours), columns),
+    [
+      `  ${line("", ["Mean prompt", "Peak prompt", "Cost"])}`,
+      `${styleText("gray", "░")} ${line("Without Magic Context", totals(bare).map(formatTokens))}`,
+      `${styleText("cyan", "█")} ${line("With Magic Context", totals(ours).map(formatTokens))}`,
+    ].join("\n"),
+    styleText("bold", `With Magic Context the input costs ${Math.abs(percent)}% ${percent > 0 ? "more" : "less"}.`),
+  ].join("\n\n");
+}

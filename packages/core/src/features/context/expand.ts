@@ -1,0 +1,181 @@
+import * as z from "zod/mini";
+import { InputError } from "../../basics/errors.ts";
+import { clamp } from "../../basics/numbers.ts";
+import { type Entry, entriesIn } from "../../conversation/entry.ts";
+import { fullText, type Message, type ToolCall } from "../../conversation/message.ts";
+import { actionsOf } from "../../exchanges/actions.ts";
+import { readCommand } from "../../exchanges/shell.ts";
+import { clipped } from "../../prompt/placeholders.ts";
+import { redact } from "../../secrets/redact.ts";
+import type { Invocation } from "../../session/feature.ts";
+import { defineTool } from "../../session/feature.ts";
+import { readSheet } from "../../store/attachments.ts";
+import { findSession } from "../../store/sessions.ts";
+import { readStoredPath } from "../../store/stored-path.ts";
+import { headWithin, sliceWhole } from "../../text/clip.ts";
+import { formatDate, formatTag } from "../../text/format.ts";
+import { estimateTokens } from "../../text/tokens.ts";
+
+/** Well under what hosts cut a tool's output at: 50 KB and 2,000 lines. */
+const PAGE = { tokens: 8000, bytes: 40_000, lines: 1500 };
+
+/** In a range too long for one page, a tool's text may take this share of it. */
+const BULK_SHARE = 1 / 16;
+const LEAST_CLIP_TOKENS = 100;
+
+interface Source {
+  lastTag: number;
+  /** Undefined for an entry that the host has taken out. */
+  entry(tag: number): Entry | undefined;
+  textOf(message: Pick<Message, "text" | "calls" | "attachments">): string;
+}
+
+interface Request {
+  start: number;
+  end: number;
+  offset: number;
+}
+
+function ownSource({ session: { history }, services }: Invocation): Source {
+  return {
+    lastTag: history.path.length,
+    entry: (tag) => entriesIn(history.path, tag, tag)[0],
+    textOf(message) {
+      const sheets = (message.attachments ?? []).flatMap(
+        ({ hash = "" }) => services.store.read((db) => readSheet(db, hash)) ?? [],
+      );
+      return [fullText(message), ...sheets].join("\n");
+    },
+  };
+}
+
+/** Only the current path of a session of this project, and without its secrets. */
+function otherSource({ services: { store }, session: { projectId } }: Invocation, handle: string): Source {
+  const row = store.read((db) => findSession(db, projectId, handle));
+  if (!row?.headId)
+    throw new InputError(`This project has no session "${handle}". Use the session that ctx_search shows.`);
+  const path = store.read((db) => readStoredPath(db, row));
+  return {
+    lastTag: path.headTag,
+    entry: (tag) => path.entries(tag, tag).find(({ absent }) => !absent),
+    textOf: (message) => redact(fullText(message)),
+  };
+}
+
+/** The call that a result answers, and the tag of its step. */
+function callFor(source: Source, { tag, message }: Entry): { call: ToolCall; stepTag: number } | undefined {
+  for (let stepTag = tag - 1; message.result && stepTag >= 1; stepTag--) {
+    const step = source.entry(stepTag)?.message;
+    if (step?.role !== "assistant") continue;
+    const call = step.calls?.find(({ id }) => id === message.result?.callId);
+    return call && { call, stepTag };
+  }
+  return undefined;
+}
+
+const showsFiles = (call: ToolCall): boolean =>
+  call.name === "grep" ||
+  actionsOf(call).some(
+    (action) => action.kind === "read" || (action.kind === "shell" && readCommand(action.command).printsFiles),
+  );
+
+function headerOf(source: Source, entry: Entry, offset: number): string {
+  const { role, result, time } = entry.message;
+  const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : role;
+  const call = result?.isError ? undefined : callFor(source, entry)?.call;
+  const details = [
+    formatDate(time),
+    offset > 0 && `from offset ${offset}`,
+    call && showsFiles(call) && "file text as it was then",
+  ];
+  return `[${formatTag(entry.tag)} ${speaker}, ${details.filter(Boolean).join(", ")}]\n`;
+}
+
+/** The longest start of `text` that a host passes on whole, or that takes `share` of that. */
+function withinHostLimits(text: string, share = 1): string {
+  const lines = text.split("\n", PAGE.lines * share).join("\n");
+  const { read } = new TextEncoder().encodeInto(lines, new Uint8Array(PAGE.bytes * share));
+  return lines.slice(0, read);
+}
+
+/** The call of a result that is asked for without its step. It leaves the result at least half of the page. */
+function callAhead(source: Source, entry: Entry, budgetTokens: number): string {
+  const found = callFor(source, entry);
+  if (!found) return "";
+  const whole = source.textOf({ text: "", calls: [found.call] });
+  const room = clamp(budgetTokens * 0.9 - entry.tokens, budgetTokens / 16, budgetTokens / 2);
+  const shown = withinHostLimits(headWithin(whole, room), 1 / 2);
+  if (shown === whole) return `${whole}\n\n`;
+  const missing = whole.length - shown.length;
+  return `${shown}\n[${formatTag(found.stepTag)} not shown: ${missing} characters. ctx_expand has them.]\n\n`;
+}
+
+/** What a tool printed or was given, as against what someone said. */
+const isBulk = ({ message }: Entry, capTokens: number): boolean =>
+  message.role === "tool" || (message.role === "assistant" && estimateTokens(message.text) < capTokens / 2);
+
+/** As much of a range as fits, with each entry's bulk cut to `capTokens` if that is given. */
+function page(
+  source: Source,
+  request: Request,
+  budgetTokens: number,
+  capTokens?: number,
+): { text: string; isWhole: boolean } {
+  let text = "";
+  for (let tag = request.start, offset = request.offset, tokens = 0; tag <= request.end; tag++, offset = 0) {
+    const entry = source.entry(tag);
+    if (!entry) continue;
+    const whole = source.textOf(entry.message);
+    if (offset > whole.length) throw new InputError(`${formatTag(tag)} has only ${whole.length} characters.`);
+    const lead = text ? "\n\n" : offset ? "" : callAhead(source, entry, budgetTokens);
+    const header = lead + headerOf(source, entry, offset);
+    const fitting = (body: string): string =>
+      withinHostLimits(text + header + headWithin(body, budgetTokens - tokens - estimateTokens(lead))).slice(
+        text.length + header.length,
+      );
+    const rest = sliceWhole(whole, offset);
+    const cut = capTokens && !offset && isBulk(entry, capTokens) ? clipped(tag, whole, capTokens) : rest;
+    // An entry that has a page to itself is split; any other waits for the next page.
+    const body = fitting(cut) === cut ? cut : rest;
+    const shown = fitting(body);
+    if (shown !== body) {
+      const next = text ? "" : ` offset=${whole.length - rest.length + shown.length}`;
+      const more = `[More: call again with start=${tag} end=${request.end}${next}.]`;
+      return { text: `${text || header + shown}\n${more}`, isWhole: false };
+    }
+    text += header + shown;
+    tokens += estimateTokens(header + shown);
+  }
+  return { text: text || "Those entries have been removed from the session.", isWhole: true };
+}
+
+function expand(source: Source, request: Request, budgetTokens: number): string {
+  const verbatim = page(source, request, budgetTokens);
+  if (verbatim.isWhole || request.start === request.end) return verbatim.text;
+  return page(source, request, budgetTokens, Math.max(LEAST_CLIP_TOKENS, budgetTokens * BULK_SHARE)).text;
+}
+
+const tag = z.coerce.number();
+
+export const expandTool = defineTool({
+  name: "ctx_expand",
+  description: "Get earlier entries back verbatim by tag, in pages.",
+  arguments: z.object({
+    start: tag,
+    end: z.optional(tag),
+    session: z.optional(z.string().check(z.describe("Only for a search hit in another session"))),
+    offset: z.optional(tag),
+  }),
+  run({ start, end, session: handle, offset = 0 }, invocation) {
+    const { session } = invocation;
+    const source = !handle || session.id.endsWith(handle) ? ownSource(invocation) : otherSource(invocation, handle);
+    const last = Math.min(end || start, source.lastTag);
+    if (![start, last, offset].every(Number.isInteger) || start < 1 || start > last || offset < 0) {
+      throw new InputError(
+        `start and end must be tags from 1 to ${source.lastTag}, in order, and offset a count of characters.`,
+      );
+    }
+    const room = (session.lastSituation?.budgets.target ?? Infinity) / 2;
+    return expand(source, { start, end: last, offset }, clamp(room, 200, PAGE.tokens));
+  },
+});

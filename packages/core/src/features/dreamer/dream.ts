@@ -1,0 +1,156 @@
+import { InputError } from "../../basics/errors.ts";
+import { DAY_MS } from "../../config/duration.ts";
+import { plain } from "../../historian/reply.ts";
+import { redact } from "../../secrets/redact.ts";
+import { type Candidate, listCandidates, readCheck, saveCheck, type TaskReport } from "../../store/dreams.ts";
+import type { Database } from "../../store/driver.ts";
+import type { ConfirmLease } from "../../store/leases.ts";
+import { type Memory, readMemory } from "../../store/memories.ts";
+import { opening } from "../../text/clip.ts";
+import { formatDate } from "../../text/format.ts";
+import { element } from "../../text/markup.ts";
+import { type Author, MemoryEditor } from "../memory/editor.ts";
+import { type CleanText, ifClean, MOST_CHARS } from "../memory/text.ts";
+import { type Agent, type Assignment, answersIn, runAgent } from "./agent.ts";
+
+/** What one task may ask in one dream. The rest waits for the next. */
+const MOST_BATCHES = 5;
+/** A memory that the user has put back is left alone for this long. */
+const RESPITE_MS = 90 * DAY_MS;
+
+export interface Question extends Omit<Assignment<unknown>, "read"> {
+  /** The elements that an answer consists of. `<done/>` alone is an answer with none. */
+  kinds: string[];
+}
+
+/** One element of a model's answer. */
+export interface Verdict {
+  kind: string;
+  ids: number[];
+  attributes: Record<string, string | undefined>;
+  body: string;
+  /** The body, unless it is empty or too long for a memory. */
+  text: CleanText | undefined;
+}
+
+/** Memories as a task's model is shown them. */
+export function listing(memories: readonly Memory[]): string {
+  const lines = memories.map(
+    ({ id, category, updatedAt, content }) => `#${id} [${category}, ${formatDate(updatedAt)}] ${content}`,
+  );
+  return element("memories", {}, lines.join("\n"));
+}
+
+export const reasonOf = (text = ""): string | undefined => opening(redact(text), 200) || undefined;
+
+export const isUnchecked = ({ version, checked }: Candidate): boolean => checked !== version;
+
+/** What one task of a dream works with. */
+export class Dream {
+  readonly agent: Agent;
+  readonly root: string;
+  readonly report: TaskReport;
+  readonly author: Author;
+  #confirm: ConfirmLease;
+
+  constructor(run: { id: number; agent: Agent; root: string; confirm: ConfirmLease }, task: string) {
+    this.root = run.root;
+    this.report = { task, calls: 0, tokens: 0, remarks: [] };
+    this.author = { actor: "dreamer", runId: run.id, task };
+    this.#confirm = run.confirm;
+    const onCall = (tokens: number): Promise<void> => {
+      this.report.calls++;
+      this.report.tokens += tokens;
+      return this.write(() => {});
+    };
+    this.agent = { ...run.agent, onCall };
+  }
+
+  read<T>(work: (db: Database, projectId: string) => T): T {
+    return this.agent.owner.store.read((db) => work(db, this.agent.projectId));
+  }
+
+  /** Extends the lease, and fails if it has been lost. Each `editor()` makes one change that can be undone alone. */
+  write(work: (db: Database, editor: () => MemoryEditor) => void): Promise<void> {
+    return this.agent.owner.store.write((db) => {
+      this.#confirm(db);
+      work(db, () => new MemoryEditor(db, this.agent.projectId, this.author));
+    });
+  }
+
+  /** The memories that it may change, the most useful first. A longer, imported one could not be written back. */
+  memories(): Candidate[] {
+    const all = this.read((db, projectId) => listCandidates(db, projectId, this.report.task, Date.now() - RESPITE_MS));
+    return all.filter(({ content }) => content.length <= MOST_CHARS);
+  }
+
+  /** What this task last saw of a project as a whole. */
+  lastSeen(projectId = this.agent.projectId): string | undefined {
+    return this.read((db) => readCheck(db, projectId, this.report.task, 0));
+  }
+
+  /** The subject is a memory's id, or 0 for the project. */
+  markChecked(db: Database, subject: number, stamp: string, projectId = this.agent.projectId): void {
+    saveCheck(db, projectId, this.report.task, subject, stamp);
+  }
+
+  /** A model is slow, so a memory may have been edited since it was shown. */
+  isAsShown({ id, projectId, content, category, unconfirmed }: Memory): boolean {
+    const now = this.read((db) => readMemory(db, projectId, id));
+    return (
+      now?.status === "active" &&
+      now.content === content &&
+      now.category === category &&
+      now.unconfirmed === unconfirmed
+    );
+  }
+
+  ask({ kinds, ...assignment }: Question): Promise<Verdict[]> {
+    return runAgent(this.agent, {
+      ...assignment,
+      read(reply) {
+        const verdicts = kinds.flatMap((kind) =>
+          answersIn(reply, kind).map(({ attributes, body }) => {
+            const ids = new Set((attributes.ids ?? attributes.id)?.match(/\d+/g)?.map(Number));
+            return { kind, attributes, body, ids: [...ids], text: ifClean(plain(body)) };
+          }),
+        );
+        if (verdicts.length > 0 || /<done\b/i.test(reply)) return verdicts;
+        throw new InputError(`the reply held no <${kinds.join(">, <")}> or <done/>`);
+      },
+    });
+  }
+
+  /** Asks about `batch`, and applies each verdict whose memories were all shown and are still as they were. */
+  async review(
+    question: Omit<Question, "material">,
+    { batch, shown = batch }: { batch: readonly Candidate[]; shown?: readonly Memory[] },
+    apply: (editor: MemoryEditor, group: [Memory, ...Memory[]], text: CleanText | undefined) => void,
+  ): Promise<void> {
+    const verdicts = await this.ask({ ...question, material: listing(shown) });
+    await this.write((db, editor) => {
+      for (const { id, version } of batch) this.markChecked(db, id, version);
+      for (const { ids, text } of verdicts) {
+        const [first, ...others] = shown.filter((memory) => ids.includes(memory.id) && this.isAsShown(memory));
+        if (first && others.length + 1 === ids.length) apply(editor(), [first, ...others], text);
+      }
+    });
+  }
+}
+
+/** The first few batches of at most `size` memories, each small enough for a modest model. */
+export function batchesOf<T extends Memory>(memories: readonly T[], size: number, mostChars = 8000): T[][] {
+  const batches: T[][] = [];
+  let chars = 0;
+  for (const memory of memories) {
+    chars += memory.content.length;
+    const last = batches.at(-1);
+    if (last && last.length < size && chars <= mostChars) last.push(memory);
+    else if (batches.length === MOST_BATCHES) break;
+    else {
+      batches.push([memory]);
+      chars = memory.content.length;
+    }
+  }
+  return batches;
+}

@@ -1,0 +1,181 @@
+import { InputError } from "../../basics/errors.ts";
+import { sumOf } from "../../basics/numbers.ts";
+import type { Database } from "../../store/driver.ts";
+import type { Actor, Category, Change, Memory, MemoryState } from "../../store/memories.ts";
+import * as table from "../../store/memories.ts";
+import { plural } from "../../text/format.ts";
+import { isRule, isUsersRule } from "./provenance.ts";
+import { type CleanText, fingerprintOf } from "./text.ts";
+
+export interface Author {
+  actor: Exclude<Actor, "history">;
+  /** When it was said. By default, now. */
+  at?: number;
+  /** The entry that it came from, and the entry whose undoing takes the change back. */
+  entryId?: string;
+  anchorId?: string;
+  runId?: number;
+  task?: string;
+}
+
+export interface Edit {
+  content?: CleanText;
+  category?: Category;
+  /** The user stands behind these words. By default, only when the user is the author or imports them. */
+  confirmed?: boolean;
+  reason?: string;
+}
+
+export interface Undone {
+  restored: number[];
+  /** Memories that have changed again since, and are left as they are. */
+  skipped: number[];
+}
+
+export function describeUndone({ restored, skipped }: Undone): string {
+  const left = skipped.length > 0 ? ` Changed since, and left alone: #${skipped.join(", #")}.` : "";
+  return `${plural(restored.length, "memory", "memories")} put back.${left}`;
+}
+
+const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
+  a.content === b.content && a.category === b.category && a.status === b.status && a.unconfirmed === b.unconfirmed;
+
+/**
+ * Every change to one project's memory, or with PROFILE to the profile. Make one inside `store.write`: all that it
+ * does is logged as one batch, and undone as one. Bad input throws an InputError.
+ */
+export class MemoryEditor {
+  readonly batch: number;
+  #db: Database;
+  #projectId: string;
+  #author: Author;
+
+  constructor(db: Database, projectId: string, author: Author) {
+    this.#db = db;
+    this.#projectId = projectId;
+    this.#author = author;
+    this.batch = table.nextBatch(db);
+  }
+
+  get(id: number): Memory {
+    const memory = table.readMemory(this.#db, this.#projectId, id);
+    if (!memory) throw new InputError(`There is no memory ${id} in this project.`);
+    return memory;
+  }
+
+  /** Those that have this wording or once had it, an active one first. */
+  withWording(content: string): Memory[] {
+    return table.findByFingerprint(this.#db, this.#projectId, fingerprintOf(content));
+  }
+
+  /** A repeat strengthens the memory that says the same, and makes it active. */
+  write(content: CleanText, category: Category, confirmed?: boolean): Memory {
+    const fingerprint = fingerprintOf(content);
+    const known = table.findByFingerprint(this.#db, this.#projectId, fingerprint);
+    const same = known.find((memory) => fingerprintOf(memory.content) === fingerprint);
+    if (same?.status === "active") return this.repeat(same.id, confirmed);
+    if (same) return this.#log("restore", same, { ...this.#worded([same], { category, confirmed }), status: "active" });
+    const { actor, at = Date.now() } = this.#author;
+    const blank = this.get(table.insertMemory(this.#db, this.#projectId, actor, at));
+    const wording = this.#worded([blank], { content, category, confirmed });
+    return this.#log("write", blank, { ...wording, status: "active", strength: 1 });
+  }
+
+  repeat(id: number, confirmed?: boolean): Memory {
+    const memory = this.#active(id);
+    const { unconfirmed } = this.#worded([memory], { confirmed });
+    return this.#log("repeat", memory, { strength: memory.strength + 1, unconfirmed });
+  }
+
+  /** New words that another memory has already make the two one. */
+  update(id: number, edit: Edit): Memory {
+    const memory = this.#active(id);
+    const wording = this.#worded([memory], edit);
+    if (saysTheSame(memory, { ...memory, ...wording })) return memory;
+    const twin = this.withWording(wording.content).find(
+      (other) => other.id !== id && other.status === "active" && other.content === wording.content,
+    );
+    return twin ? this.merge([id, twin.id], edit) : this.#log("update", memory, wording, edit.reason);
+  }
+
+  /** The first takes the new words and the strength of all. */
+  merge(ids: readonly number[], edit: Edit): Memory {
+    const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
+    if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
+    const strength = sumOf([kept, ...others], (memory) => memory.strength);
+    const merged = this.#log("merge", kept, { ...this.#worded([kept, ...others], edit), strength }, edit.reason);
+    for (const other of others) {
+      this.#log("merge", other, { status: "merged", anchorId: merged.anchorId }, `merged into ${kept.id}`);
+    }
+    return merged;
+  }
+
+  archive(id: number, reason?: string): Memory {
+    return this.#log("archive", this.#active(id), { status: "archived" }, reason);
+  }
+
+  /** Its words stay in the log, so that it can be undone and is not learnt again. */
+  delete(id: number): Memory {
+    return this.#log("delete", this.get(id), { status: "deleted" });
+  }
+
+  restore(id: number): Memory {
+    return this.#log("restore", this.get(id), { status: "active" });
+  }
+
+  /** Takes back changes of this project, given oldest first. */
+  undo(changes: readonly Change[]): Undone {
+    const undone: Undone = { restored: [], skipped: [] };
+    for (const [id, own] of Map.groupBy(changes, ({ memoryId }) => memoryId)) {
+      const memory = this.get(id);
+      const isLatest = saysTheSame(memory, own.at(-1) as Change);
+      const before = table.changeBefore(this.#db, own[0] as Change) ?? { ...memory, status: "withdrawn" as const };
+      if (isLatest) this.#log("undo", memory, before);
+      undone[isLatest ? "restored" : "skipped"].push(id);
+    }
+    return undone;
+  }
+
+  #active(id: number): Memory {
+    const memory = this.get(id);
+    if (memory.status !== "active") throw new InputError(`Memory ${id} is ${memory.status}.`);
+    return memory;
+  }
+
+  /** Every wording passes through here, so no rule is the user's unless someone vouches for it or it was before. */
+  #worded(from: [Memory, ...Memory[]], edit: Edit): Pick<MemoryState, "content" | "category" | "unconfirmed"> {
+    const { content = from[0].content, category = from[0].category } = edit;
+    const { confirmed = ["user", "import"].includes(this.#author.actor) } = edit;
+    const wasUsers = from.some((memory) => memory.content === content && isUsersRule(memory));
+    return { content, category, unconfirmed: Number(isRule(category, content) && !confirmed && !wasUsers) };
+  }
+
+  #log(action: Change["action"], memory: Memory, state: Partial<MemoryState>, reason?: string): Memory {
+    const { actor, at = Date.now(), entryId, anchorId, runId = null, task = null } = this.#author;
+    // The dreamer only rewords what was said, so its changes go when that is undone.
+    const origin = {
+      entryId: (state.content && entryId) || memory.entryId,
+      anchorId: anchorId ?? (actor === "dreamer" ? memory.anchorId : null),
+    };
+    const about = { memoryId: memory.id, batch: this.batch, action, actor, runId, task, reason: reason ?? null, at };
+    const change = { ...memory, ...origin, ...state, ...about };
+    table.insertChange(this.#db, change, fingerprintOf(change.content));
+    return this.get(memory.id);
+  }
+}
+
+/** The user takes back one operation. Undoing that undo does it again. */
+export function undoBatch(db: Database, projectId: string, batch: number): Undone {
+  const changes = table.changesOfBatch(db, projectId, batch);
+  if (changes.length === 0) throw new InputError(`There is no change ${batch} in this project.`);
+  return new MemoryEditor(db, projectId, { actor: "user" }).undo(changes);
+}
+
+/** The user takes back all that one of a project's dreams did to its memory and to the profile. */
+export function undoDream(db: Database, projectId: string, runId: number): Undone {
+  const changes = table.changesOfRun(db, runId);
+  const results = [projectId, table.PROFILE].map((owner) =>
+    new MemoryEditor(db, owner, { actor: "user" }).undo(changes.filter((change) => change.projectId === owner)),
+  );
+  return { restored: results.flatMap((own) => own.restored), skipped: results.flatMap((own) => own.skipped) };
+}

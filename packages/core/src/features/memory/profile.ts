@@ -1,0 +1,30 @@
+import type { Database } from "../../store/driver.ts";
+import { listMemories, PROFILE } from "../../store/memories.ts";
+import { listObservations, type Observation, useObservation } from "../../store/observations.ts";
+import { type Author, MemoryEditor } from "./editor.ts";
+import { type CleanText, fingerprintOf, likeness } from "./text.ts";
+
+const REWORDED = 0.6;
+
+/** Puts a habit in the profile if enough separate messages show it, unless the user has taken it out before. */
+export function promoteHabit(
+  db: Database,
+  habit: { content: CleanText; sightings: readonly Observation[] },
+  threshold: number,
+  author: Author,
+): void {
+  const { content, sightings } = habit;
+  if (new Set(sightings.map(({ entryId }) => entryId)).size < threshold) return;
+  for (const { id } of sightings) useObservation(db, id);
+  const deleted = listMemories(db, PROFILE, { status: "deleted" });
+  if (deleted.some((dead) => likeness(dead.content, content) >= REWORDED)) return;
+  const entryId = sightings[0]?.entryId;
+  new MemoryEditor(db, PROFILE, { ...author, entryId, anchorId: entryId }).write(content, "HABITS");
+}
+
+/** Sightings in the same words need no model. The dreamer groups the others. */
+export function promoteRepeatedHabits(db: Database, threshold: number): void {
+  for (const sightings of Map.groupBy(listObservations(db), ({ content }) => fingerprintOf(content)).values()) {
+    promoteHabit(db, { content: sightings[0]?.content as CleanText, sightings }, threshold, { actor: "historian" });
+  }
+}

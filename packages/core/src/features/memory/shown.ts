@@ -1,0 +1,138 @@
+import type { ToldMemories } from "../../conversation/plan.ts";
+import { type Annotation, type Plan, type Section, section } from "../../conversation/plan.ts";
+import type { Annotations } from "../../prompt/render.ts";
+import type { Database } from "../../store/driver.ts";
+import {
+  activeChangedSince,
+  CATEGORIES,
+  type Category,
+  listMemories,
+  type Memory,
+  PROFILE,
+  readMemories,
+} from "../../store/memories.ts";
+import { plural } from "../../text/format.ts";
+import { element } from "../../text/markup.ts";
+import { estimateTokens } from "../../text/tokens.ts";
+import { labelled } from "./text.ts";
+
+const FRAME_TOKENS = 50;
+const PAGE_MEMORIES = 60;
+const MOST_MISFITS = 20;
+/** For memories that a session has not been shown, in one correction. */
+const NEWS_TOKENS = 400;
+
+const versionOf = (memory: Memory): string =>
+  memory.status === "active" ? `${memory.category} ${labelled(memory)}` : "";
+
+const toldOf = (memories: readonly Memory[], position: number): ToldMemories => ({
+  position,
+  versions: Object.fromEntries(memories.map((memory) => [memory.id, versionOf(memory)])),
+});
+
+const lineOf = (memory: Memory): string => `#${memory.id} ${labelled(memory)}`;
+
+/** Under their categories, each in the order given. */
+export function outline(memories: readonly Memory[]): string {
+  const groups = Map.groupBy(memories, ({ category }) => category);
+  return [...CATEGORIES, "HABITS" as const]
+    .flatMap((category) => (groups.has(category) ? [category, ...(groups.get(category) ?? []).map(lineOf)] : []))
+    .join("\n");
+}
+
+/** The first that fit. One that is too long does not keep out the shorter ones behind it. */
+function fitting(memories: Iterable<Memory>, budgetTokens: number): Memory[] {
+  const kept: Memory[] = [];
+  let left = budgetTokens;
+  let seen = 0;
+  for (const memory of memories) {
+    if (seen++ - kept.length > MOST_MISFITS) break;
+    const tokens = estimateTokens(lineOf(memory)) + 1;
+    if (tokens > left) continue;
+    kept.push(memory);
+    left -= tokens;
+  }
+  return kept;
+}
+
+/** In pages, so that the work follows the budget and not the number of memories. */
+function* byUsefulness(db: Database, projectId: string, category?: Category): Generator<Memory> {
+  for (let offset = 0, isFull = true; isFull; offset += PAGE_MEMORIES) {
+    const page = listMemories(db, projectId, { category, limit: PAGE_MEMORIES, offset });
+    isFull = page.length === PAGE_MEMORIES;
+    yield* page;
+  }
+}
+
+export const mostUseful = (db: Database, projectId: string, budgetTokens: number, category?: Category): Memory[] =>
+  fitting(byUsefulness(db, projectId, category), budgetTokens - FRAME_TOKENS);
+
+/** Those of `mostUseful` that fit a smaller budget. */
+export const firstWithin = (memories: readonly Memory[], budgetTokens: number): Memory[] =>
+  fitting(memories, budgetTokens - FRAME_TOKENS);
+
+/** A project's memories, or the profile. Nothing when there are none. */
+export function memorySection(memories: readonly Memory[], position: number): Section[] {
+  const told = toldOf(memories, position);
+  if (memories[0]?.projectId !== PROFILE) {
+    return memories.length > 0 ? [{ ...section("memories", element("memories", {}, outline(memories))), told }] : [];
+  }
+  const habits = memories.map((habit) => `- ${labelled(habit)}`).join("\n");
+  return [{ ...section("profile", element("user-habits", {}, habits)), told }];
+}
+
+/** What the model takes the memories to be. */
+export interface Belief {
+  told: ToldMemories[];
+  /** The log's position when it was last told, and when the baseline was made. */
+  position: number;
+  baseline: number;
+  corrections: Annotation[];
+}
+
+/** The baseline, and over it each correction that is still in the prompt. */
+export function beliefOf(plan: Plan, annotations: Annotations): Belief {
+  const sections = (plan.chapters[0] ?? []).filter(({ part }) => part === "memories" || part === "profile");
+  const corrections = [...annotations]
+    .filter(([tag]) => tag >= Math.min(plan.baselineAt, plan.tailStart))
+    .sort(([a], [b]) => a - b)
+    .flatMap(([, own]) => own.filter((annotation) => annotation.source === "memory"));
+  const told = [...sections.flatMap((own) => own.told ?? []), ...corrections.map(({ stamp }) => stamp)];
+  const baseline = sections[0]?.told?.position ?? 0;
+  return { told, position: told.at(-1)?.position ?? 0, baseline, corrections };
+}
+
+function describe(memory: Memory, verb: string): string {
+  if (memory.projectId !== PROFILE) return `#${memory.id} ${verb} (${memory.category}): ${labelled(memory)}`;
+  return `A habit of the user's ${verb}: ${labelled(memory)}`;
+}
+
+/** Brings a belief up to `position`. Whatever was shown is always corrected; what is new is told while there is room. */
+export function correctionOf(
+  db: Database,
+  owners: readonly string[],
+  belief: Belief,
+  { position, budgetTokens }: { position: number; budgetTokens: number },
+): Annotation | undefined {
+  const versions: ToldMemories["versions"] = Object.assign({}, ...belief.told.map((own) => own.versions));
+  const spentTokens = estimateTokens(belief.corrections.map(({ text }) => text).join("\n"));
+  const shown = readMemories(db, Object.keys(versions).map(Number));
+  const wrong = shown.filter((memory) => versions[memory.id] !== versionOf(memory));
+  const unseen = owners
+    .flatMap((owner) => activeChangedSince(db, owner, Math.max(belief.position, belief.baseline)))
+    .filter((id) => versions[id] === undefined);
+  const room = Math.min(NEWS_TOKENS, budgetTokens - spentTokens);
+  const news = fitting(readMemories(db, unseen.slice(0, PAGE_MEMORIES)), room);
+  if (wrong.length + news.length === 0) return undefined;
+  const gone = wrong.filter(({ status }) => status !== "active");
+  const goneIds = gone.filter(({ projectId }) => projectId !== PROFILE).map(({ id }) => `#${id}`);
+  const lines = [
+    ...(goneIds.length > 0 ? [`Removed, so disregard: ${goneIds.join(", ")}`] : []),
+    ...gone.filter(({ projectId }) => projectId === PROFILE).map((habit) => describe(habit, "no longer holds")),
+    ...wrong.filter(({ status }) => status === "active").map((memory) => describe(memory, "now reads")),
+    ...news.map((memory) => describe(memory, "is new")),
+    ...(unseen.length > news.length ? [`ctx_search finds ${plural(unseen.length - news.length, "other")}.`] : []),
+  ];
+  const stamp = toldOf([...wrong, ...news], position);
+  return { source: "memory", lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };
+}

@@ -1,0 +1,70 @@
+import * as z from "zod/mini";
+import { InputError } from "../../basics/errors.ts";
+import type { Settings } from "../../config/schema.ts";
+import { defineTool } from "../../session/feature.ts";
+import { insertNote, saveNote } from "../../store/notes.ts";
+import { headWithin } from "../../text/clip.ts";
+import { cleanText } from "../memory/text.ts";
+import { describeNote, notesOf } from "./nudge.ts";
+
+const READ_TOKENS = 4000;
+const CONDITION_CHARS = 500;
+
+function whoChecks({ model, schedule }: Settings["dreamer"]): string {
+  if (model && schedule) return `The dreamer checks it at ${schedule}.`;
+  return `Tell the user: until dreamer.${model ? "schedule" : "model"} is set, only /ctx-dream checks it.`;
+}
+
+export const noteTool = defineTool({
+  name: "ctx_note",
+  description: "Keep an intention for later, not a current task. It is brought up at pauses in this session.",
+  arguments: z.object({
+    action: z.enum(["write", "read", "update", "dismiss"]),
+    content: z.optional(z.string()),
+    id: z.optional(z.coerce.number()),
+    surface_condition: z.optional(
+      z
+        .string()
+        .check(
+          z.describe(
+            "Hides it until this holds, in any session. Checked offline against files, git, GitHub or an https URL written here; anything else, like the chat, stays undecided and is retired.",
+          ),
+        ),
+    ),
+  }),
+  async run({ action, id, content: text, surface_condition: when }, { session, services }) {
+    const { history, projectId } = session;
+    const { dreamer } = services.settings;
+    if (action === "read") {
+      const notes = services.store.read((db) => notesOf(db, history));
+      const all = notes.map((note) => describeNote(note)).join("\n");
+      const shown = headWithin(all, READ_TOKENS);
+      return (shown === all ? all : `${shown}\n[Older notes are left out: use ctx_search.]`) || "There are no notes.";
+    }
+    if (session.isSubagent) throw new InputError("A subagent cannot change notes. Put it in your report instead.");
+    if (when && dreamer.disable) {
+      throw new InputError("The dreamer is disabled, so nothing checks a condition. Leave it out.");
+    }
+    if (action !== "dismiss" && !text && !(action === "update" && when)) {
+      throw new InputError(`"content" is needed to ${action}.`);
+    }
+    const content = text ? cleanText(text) : undefined;
+    const condition = when && action !== "dismiss" ? cleanText(when, CONDITION_CHARS) : undefined;
+    const smart = condition && { condition, sessionId: null, status: "waiting" as const, finding: null, undecided: 0 };
+    const remark = smart ? ` ${whoChecks(dreamer)}` : "";
+    const entryId = history.newest?.id ?? null;
+
+    return services.store.write((db) => {
+      if (action === "write") {
+        const plain = { projectId, entryId, sessionId: session.id, content: content ?? "", condition: null };
+        return `Saved as note #${insertNote(db, { ...plain, status: "open", ...smart }, services.clock())}.${remark}`;
+      }
+      const note = notesOf(db, history).find((own) => own.id === id);
+      if (!note) throw new InputError(id ? `There is no note ${id} here.` : `"id" is needed to ${action}.`);
+      const change =
+        action === "dismiss" ? { status: "dismissed" as const } : { content: content ?? note.content, ...smart };
+      saveNote(db, { ...note, ...change }, services.clock());
+      return `${action === "dismiss" ? "Dismissed" : "Updated"} note #${id}.${remark}`;
+    });
+  },
+});

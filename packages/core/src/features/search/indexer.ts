@@ -1,0 +1,74 @@
+import { sumOf } from "../../basics/numbers.ts";
+import type { Database } from "../../store/driver.ts";
+import { appendPassages, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
+import type { Store } from "../../store/store.ts";
+import { readValue, writeValue } from "../../store/values.ts";
+import { documentsAfter, refsAfter } from "./documents.ts";
+import { passagesOf } from "./passages.ts";
+
+/** A command has no host to keep responsive, and fewer transactions are faster. */
+const COMMAND_SLICE_MS = 200;
+
+const cursorName = (origin: Origin): string => `indexed:${origin}`;
+const cursorOf = (db: Database, origin: Origin): number => readValue<number>(db, cursorName(origin)) ?? 0;
+
+/** Returns the number of documents that it took on. */
+async function indexBatch(store: Store, origin: Origin, sliceMs: number): Promise<number> {
+  const deadline = performance.now() + sliceMs;
+  const cursor = store.read((db) => cursorOf(db, origin));
+  const batch: { ref: number; projectId: string; thread: string; passages: NewPassage[] }[] = [];
+  for (const document of documentsAfter(store, origin, cursor)) {
+    const { ref, projectId, thread = `${origin} ${ref}` } = document;
+    batch.push({ ref, projectId, thread, passages: passagesOf(document) });
+    if (performance.now() > deadline) break;
+  }
+  if (batch.length === 0) return 0;
+  await store.write((db) => {
+    // Another process may have done the same work meanwhile, or deleted some of the rows.
+    if (cursorOf(db, origin) !== cursor) return;
+    const remaining = new Set(refsAfter(db, origin, cursor, batch.length));
+    const kept = batch.filter(({ ref, passages }) => remaining.has(ref) && passages.length > 0);
+    for (const [thread, rows] of Map.groupBy(kept, (row) => row.thread)) {
+      const passages = rows.flatMap((row) => row.passages);
+      appendPassages(db, rows[0]?.projectId ?? "", origin, thread, passages);
+    }
+    writeValue(db, cursorName(origin), batch.at(-1)?.ref);
+  });
+  return batch.length;
+}
+
+export interface IndexOptions {
+  /** How long the event loop may be held. */
+  sliceMs?: number;
+  signal?: AbortSignal;
+  /** Gets the share that is done. */
+  onProgress?: (share: number) => void;
+}
+
+/** Indexes all that is new in the store, for every project. Any number of processes may do so at once. */
+export async function indexBacklog(store: Store, options: IndexOptions = {}): Promise<void> {
+  const { sliceMs = COMMAND_SLICE_MS, signal, onProgress } = options;
+  await store.settled();
+  const total = onProgress
+    ? sumOf(ORIGINS, (origin) => refsAfter(store.db, origin, cursorOf(store.db, origin)).length)
+    : 0;
+  let done = 0;
+  for (const origin of ORIGINS) {
+    for (let documents = 1; documents > 0 && !signal?.aborted; done += documents) {
+      if (done < total) onProgress?.(done / total);
+      documents = await indexBatch(store, origin, sliceMs);
+    }
+  }
+  onProgress?.(1);
+}
+
+/** Builds the keyword index anew. Vectors go with their passages, and are made again in the background. */
+export async function rebuildIndex(store: Store): Promise<void> {
+  await store.write((db) => {
+    // Serial numbers go on from where they were, since other processes remember the ids that they have seen.
+    db.exec(`INSERT INTO passage_terms (passage_terms) VALUES ('delete-all');
+      DELETE FROM vector_spaces; DELETE FROM passages; UPDATE search_projects SET passages = 0`);
+    for (const origin of ORIGINS) writeValue(db, cursorName(origin), 0);
+  });
+  await indexBacklog(store);
+}

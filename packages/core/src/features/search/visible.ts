@@ -1,0 +1,46 @@
+import { type Entry, isPrompt } from "../../conversation/entry.ts";
+import { sectionsOf } from "../../conversation/plan.ts";
+import { isUpToDate } from "../../history/compartments.ts";
+import type { SessionView } from "../../session/view.ts";
+import type { Document } from "./documents.ts";
+
+/** What whoever asks can see already, which is then no hit. */
+export interface Visible {
+  entry(document: Document): boolean;
+  line(line: string): boolean;
+  /** Whoever asks has undone, deleted or reworded it. A fork may still have it, and a locked store does not know yet. */
+  isUndone(document: Document): boolean;
+  /** The entry of the prompt that is being answered. */
+  questionId?: string;
+}
+
+const isCapped = (entry: Entry | undefined): boolean => entry?.saidTokens === (entry?.message.capTokens ?? -1);
+
+/** An entry from format 1 may have no fingerprint yet, and then has no other version either. */
+const differs = ({ absent, row }: Entry, fingerprint: Document["fingerprint"]): boolean =>
+  absent || (fingerprint !== null && row.fingerprint !== null && fingerprint !== row.fingerprint);
+
+/** What a session's prompt holds. A section may shorten its entry, so sections are judged by their text. */
+export function visibleTo({ id, history, plan }: SessionView): Visible {
+  const sections = sectionsOf(plan);
+  return {
+    entry: ({ entryId = "", place: { tag: entryTag = 0 } }) =>
+      history.holds({ entryId, entryTag }) &&
+      entryTag >= plan.tailStart &&
+      !plan.stubbed.includes(entryTag) &&
+      !plan.clips[entryTag] &&
+      !isCapped(history.path[entryTag - 1]),
+    line: (line) => sections.some(({ text }) => text.includes(line)),
+    isUndone({ entryId, fingerprint, basis, place: { session, tag = 0, endTag = 0 } }) {
+      if (entryId)
+        return history.holds({ entryId, entryTag: tag })
+          ? differs(history.path[tag - 1] as Entry, fingerprint)
+          : session === id;
+      if (basis && history.holds(basis) && !isUpToDate(basis, history.retracted)) return true;
+      return (
+        session === id && !history.compartments.shown.runs.some(({ start, end }) => start <= endTag && endTag <= end)
+      );
+    },
+    questionId: history.path.findLast(isPrompt)?.id,
+  };
+}

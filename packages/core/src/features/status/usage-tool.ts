@@ -1,0 +1,15 @@
+import * as z from "zod/mini";
+import { defineTool } from "../../session/feature.ts";
+import { currentStatus } from "./feature.ts";
+import { NO_STATUS, usageLines } from "./text.ts";
+
+/** Offered only by hosts whose users expect it. */
+export const usageTool = defineTool({
+  name: "get_context_usage",
+  description: "How full your context window is.",
+  arguments: z.object({}),
+  async run(_input, { session, services }) {
+    const status = await currentStatus(services, session.id);
+    return status ? [...usageLines(status), "Older entries fold away at the threshold."].join("\n") : NO_STATUS;
+  },
+});
