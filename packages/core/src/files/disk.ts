@@ -6,7 +6,7 @@ import { projectText, within } from "./project-file.ts";
 
 const FILES_IN_MEMORY = 120;
 /** File systems round times, so a file this fresh may change again and keep its time. */
-const TIME_GRAIN_MS = 2000;
+const TIME_GRAIN_MS = { wholeSeconds: 2000, finer: 30 };
 /** A fold waits for git. After a slow answer it is asked about fewer files, and after none it is not asked again. */
 const GIT_MS = { slow: 250, most: 2000 };
 
@@ -92,10 +92,11 @@ export class DiskFiles implements Files {
       if (before?.fingerprint === fingerprint) return before;
       const text = projectText(this.#root, path);
       const same = before && isText(before.found) && before.found.text === text ? before.found : undefined;
+      const grainMs = TIME_GRAIN_MS[changedAt % 1000 === 0 ? "wholeSeconds" : "finer"];
       if (same) same.changedAt = changedAt;
       return {
         found: text === undefined ? "closed" : (same ?? fileText(text, changedAt)),
-        fingerprint: Date.now() - changedAt > TIME_GRAIN_MS ? fingerprint : "",
+        fingerprint: Date.now() - changedAt > grainMs ? fingerprint : "",
       };
     } catch {
       return { found: "closed", fingerprint: "" };

@@ -139,6 +139,18 @@ describe("the working set", () => {
     expect(copyOf(await folded(chat), "src/a.ts")).toContain("retryBudget =");
   });
 
+  it("keeps the open boxes of a plan that the agent is ticking off", async () => {
+    await using host = new FakeHost({ settings: { working_set_tokens: 400 } });
+    const steps = [1, 2, 3].map((n) => `- [ ] Do step ${n}\n\n${sourceText(`prose${n}`, 60)}`);
+    const calls = [{ ...read("a"), output: steps.join("\n\n") }, edit("a", "- [ ] Do step 1", "- [x] Do step 1")];
+    expect(
+      await afterWork(
+        host,
+        calls.map((call) => at("plan.md", call)),
+      ),
+    ).toContain("- [ ] Do step 2");
+  });
+
   it("takes a read that the disk has overtaken out of the tail", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

@@ -1,6 +1,6 @@
 // Which lines the agent is likely to need next.
-// The figures were tuned on two recorded Pi sessions with 251 edits. Only the weight of names mattered much: without
-// it a third more edits needed a new read. Ages, reaches and weights of touches moved that count by two at most.
+// The figures were tuned on two recorded Pi sessions with 251 edits. Names mattered most: without their
+// weight a third more edits needed a new read. Ages, reaches and weights of touches moved that count by two at most.
 
 import { sumOf } from "../basics/numbers.ts";
 import type { Entry } from "../conversation/entry.ts";
@@ -22,6 +22,9 @@ const REACH = { back: 10, ahead: 80 };
 const WHOLE_FILE_SHARE = 0.15;
 /** How far back names count as just used, and how much they may multiply the heat of lines that hold or adjoin them. */
 const NAMES = { entries: 30, halfAge: 8, outputShare: 0.5, gain: 4, mostFactor: 21, neighbourShare: 0.6 };
+const OPEN_BOX = /^\s*(?:[-*]|\d+\.) \[ \] /m;
+/** In the one recording that followed a plan, any factor from 8 to 40 halved the new reads. */
+const OPEN_BOX_FACTOR = 10;
 /** Colder text is not worth carrying even when there is room, unless its file was touched within `FRESH_ENTRIES`. */
 const LEAST_HEAT = 0.002;
 const FRESH_ENTRIES = 30;
@@ -86,13 +89,27 @@ function interestOf(pieces: readonly Piece[], focus: Focus): number[] {
   });
 }
 
+/** An agent that ticks off a plan comes back to its open boxes, however far apart they are. */
+function plannedWorkOf({ touches, lines }: KnownFile, pieces: readonly Piece[]): number[] {
+  const isTicked = touches.some(({ replacement }) => OPEN_BOX.test(replacement?.oldText ?? ""));
+  return pieces.map(({ start, end }) =>
+    isTicked && lines.slice(start, end + 1).some((line) => OPEN_BOX.test(line)) ? OPEN_BOX_FACTOR : 1,
+  );
+}
+
 function chunksOf(known: KnownFile, focus: Focus): Chunk[] {
   const pieces = piecesOf(known.file).filter(({ start, end }) => known.visited.subarray(start, end + 1).includes(1));
   const warmth = warmthOf(known, pieces, focus);
   const interest = interestOf(pieces, focus);
+  const planned = plannedWorkOf(known, pieces);
   const isFresh = focus.newestTag - known.lastTag < FRESH_ENTRIES && known.lastTag > focus.committedThrough;
   return pieces
-    .map(({ start, end }, index) => ({ known, start, end, heat: (warmth[index] ?? 0) * (interest[index] ?? 1) }))
+    .map(({ start, end }, index) => ({
+      known,
+      start,
+      end,
+      heat: (warmth[index] ?? 0) * (interest[index] ?? 1) * (planned[index] ?? 1),
+    }))
     .filter(({ heat }) => isFresh || heat >= LEAST_HEAT);
 }
 
