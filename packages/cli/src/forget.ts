@@ -1,5 +1,5 @@
 import { InputError } from "@magic-context/core/basics/errors";
-import { deleteSession, sessionHandle } from "@magic-context/core/store/sessions";
+import { deleteSession, readSession, sessionHandle, sessionIdsOf } from "@magic-context/core/store/sessions";
 import { tidyStore } from "@magic-context/core/store/tidy";
 import { withWorkspace } from "./workspace.ts";
 
@@ -7,10 +7,9 @@ export const forget = (handle: string, folder?: string): Promise<void> =>
   withWorkspace(async ({ store, project }) => {
     const { id: projectId, name } = await project(folder);
     // A whole id needs no project, whose folder may be gone or may never have existed.
-    const ids = store.db
-      .all<{ id: string }>("SELECT id FROM sessions WHERE id = ? OR project_id = ?", handle, projectId)
-      .map(({ id }) => id);
-    const [id, ...others] = ids.includes(handle) ? [handle] : ids.filter((id) => sessionHandle(id) === handle);
+    const [id, ...others] = readSession(store.db, handle)
+      ? [handle]
+      : sessionIdsOf(store.db, projectId).filter((id) => sessionHandle(id) === handle);
     if (!id)
       throw new InputError(`${name} has no session "${handle}". Give the handle that search shows, or a whole id.`);
     if (others.length > 0)

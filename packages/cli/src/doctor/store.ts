@@ -4,9 +4,10 @@ import { messageOf } from "@magic-context/core/basics/errors";
 import { DAY_MS } from "@magic-context/core/config/duration";
 import { storePath } from "@magic-context/core/config/paths";
 import { rebuildIndex } from "@magic-context/core/features/search/indexer";
-import { type Database, faultOf } from "@magic-context/core/store/driver";
-import { staleLeases, unsavedSessionsOf } from "@magic-context/core/store/leases";
-import { salvageStore } from "@magic-context/core/store/salvage";
+import { failuresSince } from "@magic-context/core/store/background-calls";
+import { beginSnapshot, type Database, faultOf } from "@magic-context/core/store/driver";
+import { deleteLease, staleLeases, unsavedSessionsOf } from "@magic-context/core/store/leases";
+import { countRows, integrityComplaints, salvageStore } from "@magic-context/core/store/salvage";
 import { deleteSession } from "@magic-context/core/store/sessions";
 import { remedyFor, Store } from "@magic-context/core/store/store";
 import { tidyStore } from "@magic-context/core/store/tidy";
@@ -15,11 +16,9 @@ import { type Finding, failure, note, ok, type Repair, warning } from "./finding
 
 const MB = 2 ** 20;
 const LOW_DISK_MB = 100;
+const LOCK_WAIT_MS = 3000;
 /** Checking and indexing look rows up all over the file. */
 const ROOMY = { sqlite: { cache_size_mb: 256, mmap_size_mb: 0 } };
-
-const count = (db: Database, table: string): number =>
-  db.get<{ rows: number }>(`SELECT count(*) AS rows FROM ${table}`)?.rows ?? 0;
 
 async function withStore<T>(work: (store: Store) => T | Promise<T>): Promise<T> {
   const store = new Store(storePath(), ROOMY);
@@ -43,8 +42,8 @@ const damaged = (reason: string): Finding =>
   });
 
 function checkIndex(db: Database, isSound: boolean): Finding {
-  const passages = count(db, "passages");
-  if (isSound && passages === count(db, "passage_terms")) return ok("index", plural(passages, "passage"));
+  const passages = countRows(db, "passages");
+  if (isSound && passages === countRows(db, "passage_terms")) return ok("index", plural(passages, "passage"));
   const repair = repairBy(rebuildIndex, "Rebuilt the search index.");
   return warning("index", "The search index is damaged, so searches miss things.", repair);
 }
@@ -53,7 +52,7 @@ async function releaseLeases(store: Store): Promise<void> {
   await store.write((db) => {
     const stale = staleLeases(db);
     for (const id of unsavedSessionsOf(stale)) deleteSession(db, id);
-    for (const { name } of stale) db.run("DELETE FROM leases WHERE name = ?", name);
+    for (const { name } of stale) deleteLease(db, name);
   });
   await tidyStore(store);
 }
@@ -67,15 +66,7 @@ function checkLeases(db: Database): Finding {
 }
 
 function checkJobs(db: Database): Finding[] {
-  const failures = db.all<
-    Record<"agent" | "model" | "outcome" | "error", string> & Record<"calls" | "recovered", number>
-  >(
-    `SELECT agent, model, count(*) AS calls, outcome, error, max(id) < (
-       SELECT coalesce(max(id), 0) FROM background_calls WHERE at > ?1 AND agent = failed.agent AND outcome = 'ok'
-     ) AS recovered
-     FROM background_calls failed WHERE at > ?1 AND outcome NOT IN ('ok', 'cancelled') GROUP BY agent, model`,
-    Date.now() - 7 * DAY_MS,
-  );
+  const failures = failuresSince(db, Date.now() - 7 * DAY_MS);
   if (failures.length === 0) return [ok("jobs", "No failure in the last week.")];
   return failures.map(({ agent, model, calls, outcome, error, recovered }) => {
     const text = `${plural(calls, "call")} of the ${agent} on ${model} failed in the last week, the last with: ${error}`;
@@ -87,15 +78,12 @@ function checkJobs(db: Database): Finding[] {
 
 function checkContents({ db, path }: Store): Finding[] {
   // One snapshot, however busy the hosts are.
-  db.exec("PRAGMA busy_timeout = 3000; BEGIN");
-  const complaints = db
-    .all<{ integrity_check: string }>("PRAGMA integrity_check(5)")
-    .map((row) => row.integrity_check)
-    .filter((line) => line !== "ok");
+  beginSnapshot(db, LOCK_WAIT_MS);
+  const complaints = integrityComplaints(db);
   const serious = complaints.find((line) => !/fts5/i.test(line));
   if (serious) return [damaged(serious)];
   const bytes = statSync(path).size + (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0);
-  const text = `${path} is sound: ${(bytes / MB).toFixed(1)} MB, ${plural(count(db, "sessions"), "session")}.`;
+  const text = `${path} is sound: ${(bytes / MB).toFixed(1)} MB, ${plural(countRows(db, "sessions"), "session")}.`;
   const sound = ok("store", text, repairBy(tidyStore, "Tidied the store."));
   return [sound, checkIndex(db, complaints.length === 0), checkLeases(db), ...checkJobs(db)];
 }

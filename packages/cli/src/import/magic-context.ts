@@ -8,8 +8,8 @@ import { MemoryEditor } from "@magic-context/core/features/memory/editor";
 import { type CleanText, ifClean } from "@magic-context/core/features/memory/text";
 import { type Database, openDatabase } from "@magic-context/core/store/driver";
 import { CATEGORIES, type Category, PROFILE } from "@magic-context/core/store/memories";
-import { insertNote } from "@magic-context/core/store/notes";
-import { identifyProject, projectsWithRoot } from "@magic-context/core/store/projects";
+import { hasNote, insertNote } from "@magic-context/core/store/notes";
+import { identifyProject, listFolders, projectsWithRoot } from "@magic-context/core/store/projects";
 import { readSession } from "@magic-context/core/store/sessions";
 import { plural } from "@magic-context/core/text/format";
 import { importCompartments } from "./old-compartments.ts";
@@ -58,10 +58,11 @@ async function projectsNamed(name: string, { workspace: { store, settings } }: I
   if (isAbsolute(name)) return [(await identifyProject(store, name, settings.projects.join)).id];
   await store.settled();
   const digest = /^dir:([\da-f]{8,})$/.exec(name)?.[1];
-  const places = store.db.all<{ path: string; id: string }>("SELECT path, project_id AS id FROM project_places");
   const matches = (path: string): boolean =>
     digest !== undefined && ["md5", "sha1", "sha256"].some((kind) => hash(kind, path).startsWith(digest));
-  return places.filter(({ path }) => matches(path)).map(({ id }) => id);
+  return listFolders(store.db)
+    .filter(({ path }) => matches(path))
+    .map(({ projectId }) => projectId);
 }
 
 function keepMemory(db: Database, projectId: string, row: OldRow, content: CleanText): boolean {
@@ -83,7 +84,7 @@ function keepNote(
   content: CleanText,
   condition: CleanText | null,
 ): boolean {
-  if (db.get("SELECT 1 FROM notes WHERE project_id = ? AND content = ?", projectId, content)) return false;
+  if (hasNote(db, projectId, content)) return false;
   const sessionId = condition || !row.session_id ? null : String(row.session_id);
   const status = !condition ? "open" : row.status === "ready" ? "ready" : "waiting";
   const note = { projectId, sessionId, entryId: null, content, condition, status } as const;

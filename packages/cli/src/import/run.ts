@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { indexBacklog } from "@magic-context/core/features/search/indexer";
 import type { Project } from "@magic-context/core/store/projects";
+import { foldersOfProject } from "@magic-context/core/store/projects";
 import { withSearch } from "../search-action.ts";
 import { type Workspace, withWorkspace } from "../workspace.ts";
 import { importFromOriginal } from "./magic-context.ts";
@@ -48,9 +49,7 @@ export function runImport(paths: string[], { from, project: folder }: ImportFlag
 
     await indexBacklog(store, { onProgress: progressBar("Indexing") });
     for (const projectId of projectIds) {
-      const places = store.db.all<{ path: string }>("SELECT path FROM project_places WHERE project_id = ?", projectId);
-      const folders = places.map(({ path }) => path);
-      await withSearch(workspace, folders, async (search) => {
+      await withSearch(workspace, foldersOfProject(store.db, projectId), async (search) => {
         const onProgress = progressBar("Embedding");
         while (!(await search.embed(projectId, { asked: true, onProgress }))) await sleep(500);
         onProgress(1);

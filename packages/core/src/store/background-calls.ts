@@ -57,3 +57,19 @@ export const failingAgents = (db: Database, sessionId: string, projectId: string
     sessionId,
     projectId,
   );
+
+/** The failed calls of one agent on one model. `outcome` and `error` are those of the last. */
+export interface CallFailures extends Pick<BackgroundCallRow, "agent" | "model" | "outcome" | "error"> {
+  calls: number;
+  /** 1 if a later call of the agent went well. */
+  recovered: number;
+}
+
+export const failuresSince = (db: Database, since: number): CallFailures[] =>
+  db.all(
+    `SELECT agent, model, count(*) AS calls, outcome, error, max(id) < (
+       SELECT coalesce(max(id), 0) FROM background_calls WHERE at > ?1 AND agent = failed.agent AND outcome = 'ok'
+     ) AS recovered
+     FROM background_calls failed WHERE at > ?1 AND outcome NOT IN ('ok', 'cancelled') GROUP BY agent, model`,
+    since,
+  );

@@ -82,6 +82,12 @@ export function transaction<T>(db: Database, work: () => T): T {
   }
 }
 
+/** From now until it is closed, `db` reads one state of the file, whatever other processes write. */
+export function beginSnapshot(db: Database, lockWaitMs?: number): void {
+  if (lockWaitMs !== undefined) db.exec(`PRAGMA busy_timeout = ${lockWaitMs}`);
+  db.exec("BEGIN");
+}
+
 const FAULTS: Record<number, SqliteFault> = {
   5: "busy",
   6: "busy",

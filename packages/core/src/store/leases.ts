@@ -34,6 +34,10 @@ export const readLeases = (db: Database): LeaseRow[] =>
 
 export const staleLeases = (db: Database): LeaseRow[] => readLeases(db).filter((lease) => isStale(lease, Date.now()));
 
+export function deleteLease(db: Database, name: string): void {
+  db.run("DELETE FROM leases WHERE name = ?", name);
+}
+
 export const unsavedSessionsOf = (leases: readonly LeaseRow[]): string[] =>
   leases.flatMap(({ name }) => (name.startsWith(UNSAVED_LEASE) ? name.slice(UNSAVED_LEASE.length) : []));
 

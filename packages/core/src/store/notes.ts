@@ -43,6 +43,9 @@ export function notesAround(
     .sort((a, b) => b.id - a.id);
 }
 
+export const hasNote = (db: Database, projectId: string, content: string): boolean =>
+  db.get("SELECT 1 FROM notes WHERE project_id = ? AND content = ?", projectId, content) !== undefined;
+
 export type NewNote = Pick<Note, "projectId" | "sessionId" | "entryId" | "content" | "condition" | "status">;
 
 /** Its texts must have been through `cleanText`. */

@@ -103,6 +103,12 @@ export function appendPassages(
   );
 }
 
+/** Serial numbers go on from where they were, since other processes remember the ids that they have seen. */
+export function clearIndex(db: Database): void {
+  db.exec(`INSERT INTO passage_terms (passage_terms) VALUES ('delete-all');
+    DELETE FROM vector_spaces; DELETE FROM passages; UPDATE search_projects SET passages = 0`);
+}
+
 /** Writes about so many pages. False if there was nothing to merge. */
 export function mergeIndex(db: Database, pages: number): boolean {
   const changes = (): number => db.get<{ rows: number }>("SELECT total_changes() AS rows")?.rows ?? 0;

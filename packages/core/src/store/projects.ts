@@ -125,3 +125,24 @@ export function projectsWithRoot(db: Database, rootCommit: string): string[] {
   db.run("INSERT INTO projects (id, name, root_commit) VALUES (?, '', ?)", id, rootCommit);
   return [id];
 }
+
+export const hasProject = (db: Database, id: string): boolean =>
+  db.get("SELECT 1 FROM projects WHERE id = ?", id) !== undefined;
+
+/** Every folder that a project has been seen in. */
+export const listFolders = (db: Database): { path: string; projectId: string }[] =>
+  db.all("SELECT path, project_id AS projectId FROM project_places");
+
+export const foldersOfProject = (db: Database, projectId: string): string[] =>
+  db.all<{ path: string }>("SELECT path FROM project_places WHERE project_id = ?", projectId).map(({ path }) => path);
+
+/** Projects of one name are told apart by their folders. */
+export const NAMED_PROJECTS = `SELECT id AS project_id, iif(count(*) OVER (PARTITION BY name) = 1, name,
+  name || ' (' || ifnull((SELECT min(path) FROM project_places WHERE project_id = id), 'moved') || ')') AS name FROM projects`;
+
+/** The most recently used first. */
+export const listProjects = (db: Database): Pick<Project, "id" | "name">[] =>
+  db.all(
+    `SELECT project_id AS id, name FROM (${NAMED_PROJECTS}) LEFT JOIN
+       (SELECT project_id, max(updated_at) AS at FROM sessions GROUP BY 1) USING (project_id) ORDER BY at DESC, name`,
+  );

@@ -15,6 +15,16 @@ const PACKED_COLUMNS: Record<string, string> = { entries: "body", entry_variants
 /** Past a damaged page this many row numbers are tried one by one, and after that in growing strides. */
 const SINGLE_TRIES = 5000;
 
+/** The first few faults that SQLite finds in the file. None if it is sound. */
+export const integrityComplaints = (db: Database): string[] =>
+  db
+    .all<{ integrity_check: string }>("PRAGMA integrity_check(5)")
+    .map((row) => row.integrity_check)
+    .filter((line) => line !== "ok");
+
+export const countRows = (db: Database, table: "sessions" | "passages" | "passage_terms"): number =>
+  db.get<{ rows: number }>(`SELECT count(*) AS rows FROM ${table}`)?.rows ?? 0;
+
 function* rowsByNumber(db: Database, table: string): Generator<Row> {
   const select = `SELECT rowid AS _rowid, * FROM ${table} WHERE rowid >= CAST(? AS INTEGER) ORDER BY rowid LIMIT 1`;
   for (let from = 0, misses = 0; from < Number.MAX_SAFE_INTEGER; ) {

@@ -1,4 +1,5 @@
 import { type Database, runNamed } from "./driver.ts";
+import { NAMED_PROJECTS } from "./projects.ts";
 import { reconcileTree } from "./tree.ts";
 
 export interface SessionRow {
@@ -82,3 +83,35 @@ export const projectsHolding = (db: Database, directory: string, key: string): s
       directory,
     )
     .map(({ id }) => id);
+
+export const sessionIdsOf = (db: Database, projectId: string): string[] =>
+  db.all<{ id: string }>("SELECT id FROM sessions WHERE project_id = ?", projectId).map(({ id }) => id);
+
+/** When the newest message of any of a project's sessions was written. Null if there is none. */
+export const newestEntryTime = (db: Database, projectId: string): number | null =>
+  db.get<{ time: number | null }>(
+    "SELECT max(time) AS time FROM sessions s JOIN entries e ON e.id = head_id WHERE s.project_id = ?",
+    projectId,
+  )?.time ?? null;
+
+/** A session as a list shows it. */
+export interface SessionLine extends Pick<SessionRow, "id" | "host" | "title" | "parentId" | "rootId" | "updatedAt"> {
+  project: string;
+  entries: number;
+  /** These are null until its first request. */
+  model: string | null;
+  promptTokens: number | null;
+  windowTokens: number | null;
+}
+
+/** All sessions, the most recently used first, or only the one with this id. */
+export function readSessionLines(db: Database, onlyId?: string): SessionLine[] {
+  const select = `SELECT s.id, host, title, s.parent_id AS parentId, s.root_id AS rootId, updated_at AS updatedAt,
+      ifnull(p.name, 'Unnamed project') AS project, ifnull(e.tag, 0) AS entries, r.model,
+      input + cache_read + cache_write AS promptTokens, state ->> '$.last.limits.windowTokens' AS windowTokens
+    FROM sessions s LEFT JOIN (${NAMED_PROJECTS}) p USING (project_id) LEFT JOIN entries e ON e.id = head_id
+    LEFT JOIN requests r ON r.session_id = s.id AND r.number = state ->> '$.requests'`;
+  return onlyId === undefined
+    ? db.all(`${select} ORDER BY updated_at DESC`)
+    : db.all(`${select} WHERE s.id = ?`, onlyId);
+}

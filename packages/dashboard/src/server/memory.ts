@@ -11,6 +11,7 @@ import * as table from "@magic-context/core/store/memories";
 import { listNotes, saveNote } from "@magic-context/core/store/notes";
 import { listObservations } from "@magic-context/core/store/observations";
 import { KINDS } from "@magic-context/core/store/passages";
+import { hasProject } from "@magic-context/core/store/projects";
 import { plural } from "@magic-context/core/text/format";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
@@ -32,7 +33,7 @@ const withBefore = (db: Database, changes: table.Change[]): ChangeLine[] =>
   changes.map((change) => ({ ...change, before: table.changeBefore(db, change)?.content }));
 
 function editorOf(db: Database, project: string): MemoryEditor {
-  if (project !== table.PROFILE && !db.get("SELECT 1 FROM projects WHERE id = ?", project)) {
+  if (project !== table.PROFILE && !hasProject(db, project)) {
     throw new InputError("There is no such project.");
   }
   return new MemoryEditor(db, project, { actor: "user" });

@@ -6,8 +6,10 @@ import { readStatus } from "@magic-context/core/features/status/status";
 import { callsOfSession } from "@magic-context/core/store/background-calls";
 import type { Database } from "@magic-context/core/store/driver";
 import { readMessage } from "@magic-context/core/store/entries";
+import { listProjects } from "@magic-context/core/store/projects";
 import { type CostUnit, type Period, readPeriods, readRequests } from "@magic-context/core/store/requests";
-import { readSession, type SessionRow } from "@magic-context/core/store/sessions";
+import type { SessionLine } from "@magic-context/core/store/sessions";
+import { readSession, readSessionLines, type SessionRow } from "@magic-context/core/store/sessions";
 import { opening } from "@magic-context/core/text/clip";
 import * as z from "zod/mini";
 import { route } from "./route.ts";
@@ -16,35 +18,12 @@ const TIMELINE_LENGTH = z.optional(z.string().check(z.regex(/^[246]00$/)));
 const CHART_POINTS = 600;
 export const SESSION = { id: z.string() };
 
-/** Projects of one name are told apart by their folders. */
-const PROJECTS = `SELECT id AS project_id, iif(count(*) OVER (PARTITION BY name) = 1, name,
-  name || ' (' || ifnull((SELECT min(path) FROM project_places WHERE project_id = id), 'moved') || ')') AS name FROM projects`;
-
-export interface SessionLine extends Pick<SessionRow, "id" | "host" | "title" | "parentId" | "rootId" | "updatedAt"> {
-  project: string;
-  entries: number;
-  /** These are null until its first request. */
-  model: string | null;
-  promptTokens: number | null;
-  windowTokens: number | null;
-}
-
-/** The newest first. A host may never name a session, and its first words then do. */
-const sessionLines = (db: Database, ...only: [id?: string]): SessionLine[] =>
-  db
-    .all<SessionLine>(
-      `SELECT s.id, host, title, s.parent_id AS parentId, s.root_id AS rootId, updated_at AS updatedAt,
-         ifnull(p.name, 'Unnamed project') AS project, ifnull(e.tag, 0) AS entries, r.model,
-         input + cache_read + cache_write AS promptTokens, state ->> '$.last.limits.windowTokens' AS windowTokens
-       FROM sessions s LEFT JOIN (${PROJECTS}) p USING (project_id) LEFT JOIN entries e ON e.id = head_id
-       LEFT JOIN requests r ON r.session_id = s.id AND r.number = state ->> '$.requests'
-       ${only.length > 0 ? "WHERE s.id = ?" : ""} ORDER BY updated_at DESC`,
-      ...only,
-    )
-    .map((line) => ({
-      ...line,
-      title: line.title || opening(readMessage(db, line.rootId ?? "", line.id)?.text ?? "", 80) || "Untitled session",
-    }));
+/** A host may never name a session. Its first words then serve as its title. */
+const sessionLines = (db: Database, onlyId?: string): SessionLine[] =>
+  readSessionLines(db, onlyId).map((line) => ({
+    ...line,
+    title: line.title || opening(readMessage(db, line.rootId ?? "", line.id)?.text ?? "", 80) || "Untitled session",
+  }));
 
 export function sessionOf(db: Database, id: string): SessionRow {
   const session = readSession(db, id);
@@ -63,13 +42,7 @@ function curvesOf(db: Database, id: string, requests: number, unit: CostUnit): P
 }
 
 export const SESSION_QUERIES = {
-  /** The most lately used first. */
-  projects: route({}, (_, { store }) =>
-    store.db.all<{ id: string; name: string }>(
-      `SELECT project_id AS id, name FROM (${PROJECTS}) LEFT JOIN
-         (SELECT project_id, max(updated_at) AS at FROM sessions GROUP BY 1) USING (project_id) ORDER BY at DESC, name`,
-    ),
-  ),
+  projects: route({}, (_, { store }) => listProjects(store.db)),
   sessions: route({}, (_, { store }) => sessionLines(store.db)),
   session: route(SESSION, ({ id }, { store: { db } }) => sessionLines(db, sessionOf(db, id).id)[0] as SessionLine),
   calls: route(SESSION, ({ id }, { store }) => callsOfSession(store.db, id).reverse()),

@@ -1,11 +1,12 @@
 // Loaded when first needed, since it brings in the settings and the status model.
+
 import { existsSync } from "node:fs";
 import { createLog, type Log } from "@magic-context/core/basics/log";
 import { loadSettings } from "@magic-context/core/config/load";
 import { type Env, logPath, storePath } from "@magic-context/core/config/paths";
 import type { Settings } from "@magic-context/core/config/schema";
 import { readStatus, type Status } from "@magic-context/core/features/status/status";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { beginSnapshot, openDatabase } from "@magic-context/core/store/driver";
 import { formatOf, STORE_FORMAT } from "@magic-context/core/store/migrations";
 
 /** The terminal runs apart from the engine, which alone may create, migrate or write the store. */
@@ -25,7 +26,7 @@ export class Reader {
     if (!this.settings.enabled || !existsSync(this.#path)) return undefined;
     const db = openDatabase(this.#path, { readOnly: true });
     try {
-      db.exec("BEGIN");
+      beginSnapshot(db);
       return formatOf(db) === STORE_FORMAT ? readStatus(db, sessionId, this.settings) : undefined;
     } finally {
       db.close();

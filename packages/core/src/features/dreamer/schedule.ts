@@ -1,5 +1,6 @@
 import type { Database } from "../../store/driver.ts";
 import { lastEditId } from "../../store/memories.ts";
+import { newestEntryTime } from "../../store/sessions.ts";
 import { readValue, writeValue } from "../../store/values.ts";
 
 export interface Window {
@@ -29,11 +30,7 @@ export function windowAt(schedule: string, now: number): Window {
 export function claimDream(db: Database, projectId: string, window: Window, head: string): boolean {
   const key = `dream ${projectId}`;
   const last = readValue<{ at: number; input: string }>(db, key);
-  const newest = db.get<{ time: number | null }>(
-    "SELECT max(time) AS time FROM sessions s JOIN entries e ON e.id = head_id WHERE s.project_id = ?",
-    projectId,
-  );
-  const input = `${newest?.time} ${lastEditId(db, projectId)} ${head}`;
+  const input = `${newestEntryTime(db, projectId)} ${lastEditId(db, projectId)} ${head}`;
   if (last && (last.at >= window.start || last.input === input)) return false;
   writeValue(db, key, { at: window.start, input });
   return true;

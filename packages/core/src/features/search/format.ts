@@ -1,9 +1,9 @@
+import type { Place } from "../../store/documents.ts";
 import { sessionHandle } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
 import { formatDate, formatRange, plural } from "../../text/format.ts";
 import { defuse } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import type { Place } from "./documents.ts";
 import type { Hit } from "./hits.ts";
 
 /** A hit this far into an entry is not on the first page that `ctx_expand` returns. */

@@ -1,7 +1,7 @@
 import { sumOf } from "../../basics/numbers.ts";
+import type { Place } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
 import { type Kind, kindOf, messageBefore } from "../../store/passages.ts";
-import type { Place } from "./documents.ts";
 import { excerptOf, lineFitter } from "./excerpt.ts";
 import type { WordClue } from "./matches.ts";
 import { type OpenPassage, passageReader } from "./passages.ts";

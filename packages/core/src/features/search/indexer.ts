@@ -1,9 +1,10 @@
 import { sumOf } from "../../basics/numbers.ts";
+import { refsAfter } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
-import { appendPassages, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
+import { appendPassages, clearIndex, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
 import { readValue, writeValue } from "../../store/values.ts";
-import { documentsAfter, refsAfter } from "./documents.ts";
+import { documentsAfter } from "./documents.ts";
 import { passagesOf } from "./passages.ts";
 
 /** A command has no host to keep responsive, and fewer transactions are faster. */
@@ -65,9 +66,7 @@ export async function indexBacklog(store: Store, options: IndexOptions = {}): Pr
 /** Builds the keyword index anew. Vectors go with their passages, and are made again in the background. */
 export async function rebuildIndex(store: Store): Promise<void> {
   await store.write((db) => {
-    // Serial numbers go on from where they were, since other processes remember the ids that they have seen.
-    db.exec(`INSERT INTO passage_terms (passage_terms) VALUES ('delete-all');
-      DELETE FROM vector_spaces; DELETE FROM passages; UPDATE search_projects SET passages = 0`);
+    clearIndex(db);
     for (const origin of ORIGINS) writeValue(db, cursorName(origin), 0);
   });
   await indexBacklog(store);

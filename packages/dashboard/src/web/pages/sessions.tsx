@@ -1,6 +1,6 @@
+import type { SessionLine } from "@magic-context/core/store/sessions";
 import { formatTokens, plural } from "@magic-context/core/text/format";
 import type { ComponentChildren, VNode } from "preact";
-import type { SessionLine } from "../../server/sessions.ts";
 import { linkTo, matches, params } from "../address.ts";
 import { useQuery } from "../api.ts";
 import { Filter } from "../ui/controls.tsx";

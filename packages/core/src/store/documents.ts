@@ -1,0 +1,79 @@
+// Reads the rows of every table that search covers, in one shape.
+import type { Database } from "./driver.ts";
+import { idsOf, type Kind, type Origin } from "./passages.ts";
+
+/** What a hit says of where it is from. */
+export interface Place {
+  timestamp: number;
+  /** "user", "bash result", "summary", "memory 12", "commit 1a2b3c". */
+  label: string;
+  /** The whole id of the session, and the tags to expand in it. */
+  session?: string;
+  tag?: number;
+  endTag?: number;
+  /** Of a memory or a note. */
+  id?: number;
+}
+
+/** What identifies a document, and says whether it may be found. */
+export interface DocumentKeys {
+  /** Its number in its table. It only grows, and a changed text takes a new one. */
+  ref: number;
+  projectId: string;
+  /** 1 while it must not be a hit, as in a turn that was undone. */
+  hidden?: number;
+  /** Documents of one thread follow each other, so that each is context for the next. */
+  thread?: string;
+  entryId?: string;
+  /** Of an entry, which sessions may have in different words. */
+  fingerprint?: number | null;
+}
+
+export interface DocumentRow extends DocumentKeys, Place {
+  kind: Kind;
+  text: string;
+  /** An entry's packed message, which it has in place of a label, a kind and a text. */
+  body?: Uint8Array;
+  /** What a compartment was written from, as JSON. */
+  basis?: string;
+}
+
+const SELECTS: Record<Origin, string> = {
+  // Only a memory's newest change is a document, and only while the memory is active.
+  memory_changes: `SELECT c.id AS ref, project_id AS projectId, at AS timestamp, memory_id AS id,
+      'memory ' || memory_id AS label, 'memory' AS kind, iif(unconfirmed, '(unconfirmed) ', '') || content AS text
+    FROM memory_changes c WHERE +status = 'active'
+      AND c.id = (SELECT max(newest.id) FROM memory_changes newest WHERE newest.memory_id = c.memory_id)`,
+  note_versions: `SELECT v.id AS ref, project_id AS projectId, updated_at AS timestamp, n.id, 'note ' || n.id AS label,
+      'note' AS kind, content || ifnull(char(10) || 'When: ' || condition, '') AS text,
+      status = 'dismissed' OR EXISTS (SELECT 1 FROM entries e WHERE e.id = entry_id AND (abandoned OR absent)) AS hidden
+    FROM note_versions v CROSS JOIN notes n ON n.id = v.note_id`,
+  compartments: `SELECT c.id AS ref, e.project_id AS projectId, e.time AS timestamp,
+      ifnull(c.session_id, e.session_id) AS session,
+      json_object('entryId', e.id, 'entryTag', e.tag, 'readFrom', c.read_from, 'retractions', c.retractions) AS basis,
+      c.start_tag AS tag, c.end_tag AS endTag, 'summary' AS label, 'compartment' AS kind,
+      c.title || char(10) || c.p1 || iif(c.kind = 'flat', '', char(10) || c.p4) AS text,
+      e.abandoned OR EXISTS (
+        SELECT 1 FROM compartments newer JOIN entries anchor ON anchor.id = newer.entry_id
+        WHERE newer.root_id = c.root_id AND newer.generation > 0 AND newer.generation > c.generation
+          AND NOT anchor.abandoned AND anchor.session_id = e.session_id
+          AND c.end_tag BETWEEN newer.start_tag AND newer.end_tag
+      ) AS hidden
+    FROM compartments c CROSS JOIN entries e ON e.id = c.entry_id`,
+  commits: `SELECT id AS ref, project_id AS projectId, time AS timestamp, 'commit ' || substr(hash, 1, 10) AS label,
+    'commit' AS kind, text FROM commits`,
+  entries: `SELECT seq AS ref, project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session,
+    id AS entryId, tag, abandoned OR absent AS hidden, fingerprint, body FROM entries`,
+  entry_variants: `SELECT v.seq AS ref, e.project_id AS projectId, e.time AS timestamp, v.session_id AS session,
+      e.id AS entryId, e.tag, v.fingerprint, v.body
+    FROM entry_variants v CROSS JOIN entries e ON e.id = v.entry_id WHERE NOT v.absent`,
+};
+
+export const readDocumentRow = (db: Database, origin: Origin, ref: number): DocumentRow | undefined =>
+  db.get(`SELECT * FROM (${SELECTS[origin]}) WHERE ref = ?`, ref);
+
+export const documentRowsAfter = (db: Database, origin: Origin, afterRef: number, limit: number): DocumentRow[] =>
+  db.all(`SELECT * FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ${limit}`, afterRef);
+
+export const refsAfter = (db: Database, origin: Origin, afterRef: number, limit = -1): number[] =>
+  idsOf(db, `SELECT ref AS id FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ?`, afterRef, limit);
