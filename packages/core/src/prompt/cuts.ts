@@ -4,6 +4,8 @@ import type { Situation } from "./situation.ts";
 
 /** The steps up to an edit, itself included, that the edit does not show to be finished with. */
 const STEPS_IN_USE = 3;
+/** A go-ahead uses the last turn's results at once. A turn this long has gone its own way. */
+const STEPS_INTO_NEXT_TURN = 5;
 
 type Place = Pick<Situation, "path" | "plan" | "settings" | "firstLiveTag">;
 
@@ -20,7 +22,7 @@ export const protectedStart = (place: Place): number => cutKeeping(place, place.
 
 /**
  * Where the tail starts if it keeps all that the agent may still be using. The agent has moved on from a result
- * once an edit came some steps after it, or its turn and the next have both ended.
+ * once an edit came some steps after it, or the next turn is well under way.
  */
 export function movedOnCut(place: Place): number {
   const { path, settings } = place;
@@ -28,7 +30,9 @@ export function movedOnCut(place: Place): number {
   const steps = tail.filter(({ message }) => message.role === "assistant");
   const beforeEdit = steps[steps.findLastIndex(changesFiles) - STEPS_IN_USE + 1]?.tag ?? 0;
   const turns = tail.filter((entry, index) => isPrompt(entry) && tail[index - 1]?.message.role !== "user");
-  const cut = Math.max(beforeEdit, turns.at(-2)?.tag ?? 0, path.length - settings.auto_drop_tool_age + 1);
+  const stepsInTurn = steps.filter(({ tag }) => tag > (turns.at(-1)?.tag ?? Infinity)).length;
+  const oldestTurnInUse = turns.at(stepsInTurn >= STEPS_INTO_NEXT_TURN ? -1 : -2);
+  const cut = Math.max(beforeEdit, oldestTurnInUse?.tag ?? 0, path.length - settings.auto_drop_tool_age + 1);
   return Math.max(earliestCut(place), Math.min(stepStart(path, cut), protectedStart(place)));
 }
 

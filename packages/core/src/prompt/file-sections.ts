@@ -4,6 +4,7 @@ import { type Entry, entriesIn } from "../conversation/entry.ts";
 import type { Versions } from "../conversation/plan.ts";
 import { type Section, section, type TailEdits } from "../conversation/plan.ts";
 import type { Exchange } from "../exchanges/actions.ts";
+import { changesFiles } from "../exchanges/actions.ts";
 import { type Chunk, rankChunks } from "../files/heat.ts";
 import { type KnownFile, knownFile, linesShownBy } from "../files/known.ts";
 import { describeLedger, type Ledger, ledgerOf } from "../files/ledger.ts";
@@ -21,6 +22,8 @@ const MOST_FILES = 32;
 const LEDGER_ITEMS = 24;
 /** Files and names that the agent has not met within this many entries are left to search. */
 const LOOK_BACK_ENTRIES = 1200;
+/** Exact text is for editing from. An agent that has only read for this long gets a share of the room for it. */
+const READING = { entries: 200, share: 1 / 3 };
 
 /** What the disk and git say at one fold. A fold may try many shapes, and all of them use this. */
 export interface Survey {
@@ -28,6 +31,7 @@ export interface Survey {
   known: KnownFile[];
   chunks: Chunk[];
   signposts: Signpost[];
+  isEditing: boolean;
 }
 
 export function surveyFiles(
@@ -51,6 +55,7 @@ export function surveyFiles(
     known,
     chunks: rankChunks(known, recentEntries, recentExchanges),
     signposts: rankSignposts(known, recentEntries, recentExchanges),
+    isEditing: entries.slice(-READING.entries).some(changesFiles),
   };
 }
 
@@ -83,7 +88,8 @@ export function fileSections({ path, budgets }: FoldSituation, survey: Survey, s
   const asOf = formatTag(path.length);
   const tail = new Set(entriesIn(path, tailStart).filter(({ tag }) => !stubbed.includes(tag) && !clips[tag]));
   const inView = linesInView(survey.known, tail, others);
-  const selection = selectLines(survey.chunks, inView, budgets.workingSet * filesShare);
+  const textShare = filesShare * (survey.isEditing ? 1 : READING.share);
+  const selection = selectLines(survey.chunks, inView, budgets.workingSet * textShare);
   // The warmest file stands last, next to the work in hand.
   const copies = [...selection].reverse().map(([file, lines]) => ({
     ...section("working-set", renderFile(file, lines, asOf)),
