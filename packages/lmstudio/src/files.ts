@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import type { FileHandle } from "@lmstudio/sdk";
-import { type Attachment, type Message, messageOf } from "@magic-context/core";
-import { findEntries, readMessage } from "@magic-context/core/store/entries";
+import { type Attachment, messageOf } from "@magic-context/core";
+import { archivedMessage } from "@magic-context/core/engine/recognise";
 import { element } from "@magic-context/core/text/markup";
 import type { ManagedChat } from "./runtime.ts";
 import { type Controller, say } from "./screen.ts";
@@ -31,15 +31,12 @@ async function read(file: FileHandle, ctl: Controller): Promise<{ text?: string;
   }
 }
 
-const archived = ({ engine, session }: ManagedChat, item: Item): Message | undefined =>
-  engine.store.read((db) => readMessage(db, findEntries(db, session.view.projectId, item)[0]?.id ?? ""));
-
 /**
  * The app keeps only what was typed. The archive has what was sent with it, a briefing or the text of files, so a file
  * is parsed once, and its text outlives it. Only the message that is being answered gets another try at a file.
  */
 export async function restoreOrRead(item: Item, isAsked: boolean, ctl: Controller, chat?: ManagedChat): Promise<void> {
-  const kept = chat && archived(chat, item);
+  const kept = chat && archivedMessage(chat.engine, chat.session.view, item);
   const sent = isAsked && kept?.attachments?.length !== item.files?.length ? undefined : kept;
   const parts = sent ? [] : await Promise.all((item.files ?? []).map((file) => read(file, ctl)));
   const attachments = sent?.attachments ?? parts.flatMap(({ attachment }) => attachment ?? []);

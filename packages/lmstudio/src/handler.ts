@@ -51,7 +51,7 @@ export async function handleMessage(ctl: Controller, runtime: Runtime): Promise<
   } finally {
     runtime.leave(ctl);
     // The app ends a plugin without warning.
-    chat?.engine.store.commitNow();
+    chat?.engine.saveNow();
     release(pauseMs);
   }
 }

@@ -1,10 +1,10 @@
 import type { Chat, FileHandle, LMStudioClient, ToolCallRequest, ToolCallResult } from "@lmstudio/sdk";
 import { type Dialect, type Message, stripTagEchoes, type ToolCall, type Usage } from "@magic-context/core";
-import { shortHash } from "@magic-context/core/basics/hash";
+import { KeyChain } from "@magic-context/core/conversation/key-chain";
 import { usageTool } from "@magic-context/core/features/status/usage-tool";
 import { stripReasoning } from "@magic-context/core/providers/reasoning";
 import { element } from "@magic-context/core/text/markup";
-import { parseCommand, type Typed } from "./commands.ts";
+import { parseCommand, type Typed } from "./typed.ts";
 
 export interface Item extends Message {
   /** Set where more is sent than was typed: these files, or the briefing of /ctx-aug. */
@@ -26,8 +26,8 @@ const REASONING_END = /__LM_STUDIO_INTERNAL_LSEP_[A-Z_]*REASONING_END_[0-9a-f]+_
 const isOwnTool = (name: string): boolean => name.startsWith("ctx_") || name === usageTool.name;
 
 /**
- * A chat as entries. The app's messages have no id and no time, so a key is a hash of all up to its message: an edit
- * then starts a branch. It rests only on what the app is sure to give back, so not on call ids or outer white space.
+ * A chat as entries. The app's messages have no id and no time, so their keys are a chain.
+ * That rests only on what the app is sure to give back, so not on call ids or outer white space.
  */
 export class Transcript {
   readonly items: Item[] = [];
@@ -37,7 +37,7 @@ export class Transcript {
   /** The newest message, if it is the user's and meant for the model. */
   readonly asked: Item | undefined;
   #resultTokens: number;
-  #key = "";
+  #keys = new KeyChain();
   #unanswered: ToolCall[] = [];
 
   constructor(history: Chat, client: LMStudioClient, resultTokens: number) {
@@ -59,7 +59,7 @@ export class Transcript {
     if (!text && requests.length === 0) return;
     this.#closeRound();
     const calls = requests.map(({ id, name, arguments: input = {} }, index) => ({
-      id: id ?? shortHash(this.#key, String(index)),
+      id: id ?? this.#keys.beside(String(index)),
       name,
       input,
     }));
@@ -81,7 +81,7 @@ export class Transcript {
 
   /** For the model, during this reply only. It is no link of the chain, since the app does not keep it. */
   addNote(note: string): void {
-    const key = shortHash(this.#key, "note", String(this.items.length));
+    const key = this.#keys.beside("note", String(this.items.length));
     this.items.push({ key, role: "user", foreign: true, time: Date.now(), text: element("note", {}, note) });
   }
 
@@ -100,8 +100,7 @@ export class Transcript {
   }
 
   #add(message: Omit<Item, "key" | "time">, ...identity: string[]): Item {
-    this.#key = shortHash(this.#key, message.role, ...identity);
-    const item = { ...message, key: this.#key, time: Date.now() };
+    const item = { ...message, key: this.#keys.next(message.role, ...identity), time: Date.now() };
     this.items.push(item);
     return item;
   }

@@ -1,8 +1,8 @@
 import { type Engine, type Host, startEngines } from "@magic-context/core";
 import { ifInTime } from "@magic-context/core/basics/waiting";
+import { deleteUnsavedAfter, deleteUnsavedLeftovers } from "@magic-context/core/engine/unsaved";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
-import { deleteAfter, deleteLeftovers } from "./unsaved.ts";
 
 const DELETION_WAIT_MS = 500;
 
@@ -44,8 +44,10 @@ class Runtime {
     this.#seated = Promise.withResolvers();
     const engine = this.#engines.for(cwd);
     if (!engine) return undefined;
-    engine.guarded("deleting unsaved sessions", () => deleteLeftovers(engine));
-    if (!sessionManager.getSessionFile()) this.#deletions.push(deleteAfter(engine, seat.id, this.#closing.promise));
+    engine.guarded("deleting unsaved sessions", () => deleteUnsavedLeftovers(engine));
+    // Under --no-session Pi has no file.
+    if (!sessionManager.getSessionFile())
+      this.#deletions.push(deleteUnsavedAfter(engine, seat.id, this.#closing.promise));
     return engine;
   }
 

@@ -1,14 +1,15 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { readPreference, savePreference } from "@magic-context/core/engine/preferences";
+import { currentStatus } from "@magic-context/core/features/status/feature";
 import { StatusFeed } from "@magic-context/core/features/status/feed";
 import type { Status } from "@magic-context/core/features/status/status";
 import { stripLines } from "@magic-context/core/features/status/terminal";
-import { readValue, writeValue } from "@magic-context/core/store/values";
 import { formatTokens } from "@magic-context/core/text/format";
 import type { Conversation } from "./conversation.ts";
 import { paint } from "./paint.ts";
 
 const KEY = "magic-context";
-const VIEW_FACT = "pi widget";
+const VIEW_PREFERENCE = "pi widget";
 const NEXT_VIEW = { full: "collapsed", collapsed: "line", line: "full" } as const;
 type View = keyof typeof NEXT_VIEW;
 
@@ -46,13 +47,10 @@ function draw({ ui }: ExtensionContext, status: Status | undefined, view: View):
 
 /** Keeps the session's status on screen until it closes. */
 export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed {
-  const { store, settings, log } = engine;
-  const view = (): View => store.read((db) => readValue<View>(db, VIEW_FACT)) ?? "full";
+  const { log } = engine;
+  const view = (): View => readPreference<View>(engine, VIEW_PREFERENCE) ?? "full";
   const feed = new StatusFeed({
-    async read() {
-      const { readStatus } = await import("@magic-context/core/features/status/status");
-      return store.read((db) => readStatus(db, info.id, settings));
-    },
+    read: () => currentStatus(engine, info.id),
     show: (status) => draw(ctx, status, view()),
     onError: (error) => log.error("showing the status failed", error),
   });
@@ -68,9 +66,7 @@ export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed 
     description: "Switch the context widget: full, collapsed, or a status line",
     async handler() {
       const next = NEXT_VIEW[view()];
-      store
-        .write((db) => writeValue(db, VIEW_FACT, next))
-        .then(touch, (error) => log.error("/ctx-widget failed", error));
+      savePreference(engine, VIEW_PREFERENCE, next).then(touch, (error) => log.error("/ctx-widget failed", error));
     },
   });
   touch();

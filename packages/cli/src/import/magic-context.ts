@@ -12,11 +12,8 @@ import { hasNote, insertNote } from "@magic-context/core/store/notes";
 import { identifyProject, listFolders, projectsWithRoot } from "@magic-context/core/store/projects";
 import { readSession } from "@magic-context/core/store/sessions";
 import { plural } from "@magic-context/core/text/format";
-import { importCompartments } from "./old-compartments.ts";
-import type { ImportOutcome, ImportRequest } from "./run.ts";
-
-/** Columns vary by version. */
-export type OldRow = Record<string, string | number | null | undefined>;
+import { importCompartments, type OldRow } from "./old-compartments.ts";
+import type { ImportOutcome, ImportRequest } from "./request.ts";
 
 const OLDER_CATEGORIES: Record<string, Category> = {
   CONFIG_DEFAULTS: "CONFIG_VALUES",

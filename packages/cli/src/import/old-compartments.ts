@@ -8,11 +8,13 @@ import { History } from "@magic-context/core/history/history";
 import { insertCompartment } from "@magic-context/core/store/compartments";
 import { readSession } from "@magic-context/core/store/sessions";
 import { opening } from "@magic-context/core/text/clip";
-import type { OldRow } from "./magic-context.ts";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
-import type { ImportRequest } from "./run.ts";
+import type { ImportRequest } from "./request.ts";
 import { importSessions, type PastSession } from "./sessions.ts";
+
+/** Columns vary by version. */
+export type OldRow = Record<string, string | number | null | undefined>;
 
 /** A compartment names the host's messages, so its session is imported from the host first. */
 export async function importCompartments(
@@ -27,7 +29,7 @@ export async function importCompartments(
     const session = readSession(store.db, id);
     if (!session) return;
     outcome.projectIds.add(session.projectId);
-    const { path, chain, retracted } = new History(session, { store: store, log: log, clock: Date.now });
+    const { path, chain, retracted } = new History(session, { store, log, clock: Date.now });
     const tags = new Map(path.map(({ row }) => [row.key, row.tag]));
     const taken: Range[] = [...chain];
     let lastEnd = 0;

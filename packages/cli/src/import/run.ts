@@ -1,31 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import type { Project } from "@magic-context/core/store/projects";
 import { foldersOfProject } from "@magic-context/core/store/projects";
 import { withSearch } from "../search-action.ts";
-import { type Workspace, withWorkspace } from "../workspace.ts";
+import { withWorkspace } from "../workspace.ts";
 import { importFromOriginal } from "./magic-context.ts";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
 import { progressBar } from "./progress.ts";
+import type { ImportRequest } from "./request.ts";
 import { whileIndexing } from "./second-thread.ts";
 import { importSessions } from "./sessions.ts";
-
-export interface ImportRequest {
-  workspace: Workspace;
-  /** Empty when the source is to find its own files. */
-  paths: string[];
-  /** From `--project`. */
-  project: Project | undefined;
-}
-
-export interface ImportOutcome {
-  summary: string;
-  /** The projects that it read for, which are then embedded. */
-  projectIds: Iterable<string>;
-  /** What could not be read, each with its cause. They make the command fail, once the rest is in. */
-  problems?: string[];
-}
 
 const SOURCES = {
   pi: (request: ImportRequest) => importSessions(request, piFiles),

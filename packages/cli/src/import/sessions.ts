@@ -6,7 +6,7 @@ import { readSession, saveSession } from "@magic-context/core/store/sessions";
 import { plural } from "@magic-context/core/text/format";
 import type { Workspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
-import type { ImportOutcome, ImportRequest } from "./run.ts";
+import type { ImportOutcome, ImportRequest } from "./request.ts";
 
 export interface PastSession extends SessionInfo {
   /** The folder that it ran in, which may be gone. */

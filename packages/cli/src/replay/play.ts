@@ -1,7 +1,6 @@
 import { tmpdir } from "node:os";
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { Completion, CompletionRequest, Dialect, Message, Model } from "@magic-context/core";
-import { SILENT_LOG } from "@magic-context/core/basics/log";
 import { sumOf } from "@magic-context/core/basics/numbers";
 import type { Settings } from "@magic-context/core/config/schema";
 import { Engine } from "@magic-context/core/engine/engine";
@@ -9,9 +8,8 @@ import { FEATURES } from "@magic-context/core/features/all";
 import { callsOfSession } from "@magic-context/core/store/background-calls";
 import { readRequests } from "@magic-context/core/store/requests";
 import { IN_MEMORY, Store } from "@magic-context/core/store/store";
-import type { Point } from "./chart.ts";
-import { playCall, RecordedFiles } from "./recorded-files.ts";
-import { standInSummary, transcriptRange } from "./stand-in.ts";
+import type { Point } from "@magic-context/replay";
+import { playCall, RecordedFiles, SILENT_LOG, standInSummary, transcriptRange } from "@magic-context/replay";
 
 /** How long a summary takes to arrive, on the recording's clock. */
 const SUMMARY_MS = 40_000;

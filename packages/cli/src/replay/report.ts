@@ -7,11 +7,11 @@ import { fullText, promptTokensOf } from "@magic-context/core/conversation/messa
 import { ratesOf } from "@magic-context/core/providers/model";
 import { formatTokens, plural } from "@magic-context/core/text/format";
 import { estimateTokens } from "@magic-context/core/text/tokens";
+import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
 import { readPiSession } from "../import/pi.ts";
 import { progressBar } from "../import/progress.ts";
-import { comparisonChart, costOfAll, type Point } from "./chart.ts";
 import { replay } from "./play.ts";
 
 const USUAL_FIXED_TOKENS = 8000;

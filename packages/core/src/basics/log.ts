@@ -8,8 +8,6 @@ export interface Log {
   error(message: string, cause?: unknown): void;
 }
 
-export const SILENT_LOG: Log = { info() {}, warn() {}, error() {} };
-
 /** Past this size the log becomes `<path>.1`, replacing the one before. */
 export const MAX_LOG_BYTES = 2 * 1024 * 1024;
 const MAX_LINE_CHARS = 4000;

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
@@ -7,7 +7,6 @@ import { parseDurationMs } from "./duration.ts";
 import { loadSettings } from "./load.ts";
 import { hostConfigDir, storePath } from "./paths.ts";
 import { modelSettings } from "./per-model.ts";
-import { settingsJsonSchema, withSettingsTable } from "./reference.ts";
 import { DEFAULT_SETTINGS, settingsSchema } from "./schema.ts";
 import { listSettings } from "./setting.ts";
 
@@ -154,10 +153,4 @@ it("follows overrides of folders", () => {
   writeFileSync(join(root, ".lmstudio-home-pointer"), `${join(root, "models")}\n`);
   expect(hostConfigDir("lmstudio", env)).toBe(join(root, "models"));
   expect(storePath(env)).toBe(join(root, "data/magic-context/context.db"));
-});
-
-it("has a current schema and manual (npm run generate)", () => {
-  const read = (path) => readFileSync(new URL(`../../../../${path}`, import.meta.url), "utf8");
-  expect(read("assets/magic-context.schema.json")).toBe(settingsJsonSchema());
-  expect(read("CONFIGURATION.md")).toBe(withSettingsTable(read("CONFIGURATION.md")));
 });

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
-import { valueAt } from "./old-spellings.ts";
-import { DEFAULT_SETTINGS, settingsSchema } from "./schema.ts";
-import { listSettings, SETTING_INFO } from "./setting.ts";
+import { settingsSchema } from "./schema.ts";
+import { SETTING_INFO } from "./setting.ts";
 
 /** The text of the JSON Schema that editors use to complete and check a settings file. */
 export function settingsJsonSchema(): string {
@@ -16,20 +15,4 @@ export function settingsJsonSchema(): string {
     },
   });
   return `${JSON.stringify({ title: "Magic Context settings", ...schema, allowTrailingCommas: true }, null, 2)}\n`;
-}
-
-/** The manual, with the table between its two markers written anew. */
-export function withSettingsTable(manual: string): string {
-  const rows = listSettings(settingsSchema.shape).map(([key, { description, takes, perModel, projectLimit }]) => {
-    const fallback = valueAt(DEFAULT_SETTINGS, key.split("."));
-    const cells = [
-      `\`${key}\`${perModel ? " †" : ""}`,
-      fallback === undefined ? "unset" : `\`${JSON.stringify(fallback).replaceAll(",", ", ")}\``,
-      takes,
-      projectLimit ? `${description} *A project's file ${projectLimit.rule}.*` : description,
-    ];
-    return `| ${cells.join(" | ")} |`;
-  });
-  const table = ["| Key | Default | Takes | Meaning |", "|---|---|---|---|", ...rows].join("\n");
-  return manual.replace(/(?<=<!-- settings -->)[\s\S]*(?=<!-- \/settings -->)/, () => `\n${table}\n`);
 }

@@ -1,19 +1,9 @@
 import { messageOf } from "../basics/errors.ts";
 import type { Env } from "../config/paths.ts";
-import type { Settings } from "../config/schema.ts";
 import { redact } from "../secrets/redact.ts";
 import { LocalEmbedder } from "./local.ts";
+import type { Embedder, EmbeddingSettings } from "./port.ts";
 import { endpointEmbedder } from "./remote.ts";
-
-export type EmbeddingSettings = Settings["embedding"];
-
-export interface Embedder {
-  /** False while it would first have to download something, or cannot run at all. */
-  readonly ready: boolean;
-  /** One vector for each text, which must already be redacted. */
-  embed(texts: readonly string[]): Promise<number[][]>;
-  close(): void;
-}
 
 /** Undefined when embeddings are off. Nothing starts until the first text. */
 export function createEmbedder(settings: EmbeddingSettings, env: Env = process.env): Embedder | undefined {

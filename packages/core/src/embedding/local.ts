@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Env } from "../config/paths.ts";
-import type { Embedder } from "./embedder.ts";
 import { familyOf } from "./families.ts";
+import type { Embedder } from "./port.ts";
 import { findRuntime, isRuntimeInstalled, MissingRuntime, modelsDir, RUNTIME } from "./runtime.ts";
 
 const IDLE_MS = 60_000;

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { messageOf } from "../basics/errors.ts";
 import { REDACTED } from "../secrets/redact.ts";
 import { opening } from "../text/clip.ts";
-import type { Embedder, EmbeddingSettings } from "./embedder.ts";
+import type { Embedder, EmbeddingSettings } from "./port.ts";
 
 const TIMEOUT_MS = 60_000;
 const SHORTEST_RETRY_CHARS = 200;

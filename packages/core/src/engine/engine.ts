@@ -43,7 +43,7 @@ export class Engine extends Services {
   readonly commands: readonly Command[];
   /** To append to the host's system prompt, in the same block. */
   readonly guidance: string;
-  #host: HostName;
+  readonly hostName: HostName;
   #features: readonly Feature[];
   #lessons: Lessons = new Lessons(this);
   #files: Files | undefined;
@@ -52,7 +52,7 @@ export class Engine extends Services {
 
   constructor(options: EngineOptions) {
     super(options);
-    this.#host = options.host;
+    this.hostName = options.host;
     this.#files = options.files;
     this.#features = options.features.flatMap((make) => make(this) ?? []);
     this.tools = this.#features.flatMap((feature) => feature.tools ?? []);
@@ -120,6 +120,11 @@ export class Engine extends Services {
     if (text) this.notifyOnce(text, { level: "warning", text });
   }
 
+  /** Writes what is queued, for a host that may end the process without warning. */
+  saveNow(): void {
+    this.store.commitNow();
+  }
+
   /** Cancels background work. Once its store is closed too, nothing of ours holds the process open. */
   async close(): Promise<void> {
     this.calls.close();
@@ -137,7 +142,7 @@ export class Engine extends Services {
     const now = this.clock();
     const row = this.guarded("reading a session", () => this.store.read((db) => readSession(db, info.id))) ?? {
       id: info.id,
-      host: this.#host,
+      host: this.hostName,
       projectId: info.projectId ?? project.id,
       directory: project.root,
       title: "",

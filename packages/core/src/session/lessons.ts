@@ -3,10 +3,24 @@ import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
 import type { Services } from "../services.ts";
 import { readValue, writeValue } from "../store/values.ts";
-import type { Learnt, Lesson } from "./limits.ts";
 
 /** Accounts and local servers get larger limits, which no error would ever tell us. */
 const LIFE_MS = { stated: 7 * DAY_MS, guessed: 3_600_000 };
+
+export interface Learnt {
+  windowTokens?: number;
+  mediaBytes?: number;
+  bound?: boolean;
+}
+
+export interface Lesson {
+  demand: "overflow" | "thinking";
+  learnt: Learnt;
+  /** The error gave no figure, and may not even have been about size. */
+  guessed?: boolean;
+  /** The provider's own count of the request. */
+  sentTokens?: number;
+}
 
 interface Kept extends Learnt {
   guessed?: boolean;

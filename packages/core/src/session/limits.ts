@@ -7,10 +7,10 @@ import type { Budgets, Limits } from "../prompt/budgets.ts";
 import { measure } from "../prompt/meter.ts";
 import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
 import { truncatedWindow } from "../providers/truncation.ts";
+import type { Lesson } from "./lessons.ts";
 import type { SessionState } from "./state.ts";
 import type { SessionView } from "./view.ts";
 
-export const MOST_MEDIA_BYTES = 16 << 20;
 const MOST_REFUSALS = 4;
 /** A guess may be wrong, so its window still holds the system prompt, the reply, and some messages. */
 const LEAST_GUESS = { messageTokens: 2500, promptShare: 0.7 };
@@ -21,21 +21,6 @@ export interface Refused {
   promptTokens: number;
   fixedTokens: number;
   mediaBytes: number;
-}
-
-export interface Learnt {
-  windowTokens?: number;
-  mediaBytes?: number;
-  bound?: boolean;
-}
-
-export interface Lesson {
-  demand: "overflow" | "thinking";
-  learnt: Learnt;
-  /** The error gave no figure, and may not even have been about size. */
-  guessed?: boolean;
-  /** The provider's own count of the request. */
-  sentTokens?: number;
 }
 
 /** What a provider's error teaches. Undefined if no fold could help. */

@@ -13,8 +13,10 @@ import type { Model } from "../providers/model.ts";
 import { reasoningRuleOf } from "../providers/model.ts";
 import type { Services } from "../services.ts";
 import type { Lessons } from "./lessons.ts";
-import { MOST_MEDIA_BYTES } from "./limits.ts";
 import type { SessionState } from "./state.ts";
+
+const MOST_MEDIA_BYTES = 16 << 20;
+
 /** What a session learns as it runs, beside its history. Only the session itself sets these. */
 export interface Running {
   state: SessionState;

@@ -5,7 +5,7 @@ import { fullText } from "@magic-context/core/conversation/message";
 import { coveredThrough, type Section, sectionsOf, type Tier } from "@magic-context/core/conversation/plan";
 import type { Range } from "@magic-context/core/conversation/range";
 import type { Summary } from "@magic-context/core/conversation/summary";
-import type { Part } from "@magic-context/core/features/status/layout";
+import type { Part } from "@magic-context/core/features/status/part-styles";
 import { PART_OF_SECTION } from "@magic-context/core/features/status/parts";
 import { readSeen, type Seen } from "@magic-context/core/features/status/seen";
 import { renderEntry, tokensInTail } from "@magic-context/core/prompt/render";

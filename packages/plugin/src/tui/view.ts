@@ -1,4 +1,5 @@
 // Draws with the host's OpenTUI, and knows nothing of how a plugin registers.
+
 import {
   createElement,
   type Element,
@@ -8,10 +9,11 @@ import {
 } from "opentui:runtime-module:%40opentui%2Fsolid";
 import { createEffect, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
 import { StatusFeed } from "@magic-context/core/features/status/feed";
+import { openStatusReader } from "@magic-context/core/features/status/open-reader";
+import type { StatusReader } from "@magic-context/core/features/status/reader";
 import { type Line, muted, type Span, spread, type Tone } from "@magic-context/core/features/status/spans";
 import type { Status } from "@magic-context/core/features/status/status";
 import { dialogLines, sidebarBody, sidebarHeader, TITLE } from "@magic-context/core/features/status/terminal";
-import type { Reader } from "./reader.ts";
 
 /** The title, the padding and a margin below. */
 const DIALOG_FRAME_ROWS = 5;
@@ -48,7 +50,7 @@ function fitted(draw: (width: () => number) => unknown[], onHeight?: (rows: numb
 
 export class Views {
   #terminal: Terminal;
-  #reader: Reader | undefined;
+  #reader: StatusReader | undefined;
 
   constructor(terminal: Terminal) {
     this.#terminal = terminal;
@@ -104,9 +106,8 @@ export class Views {
     };
   }
 
-  async #load(): Promise<Reader> {
-    const { Reader } = await import("./reader.ts");
-    this.#reader ??= new Reader(this.#terminal.directory());
+  async #load(): Promise<StatusReader> {
+    this.#reader ??= await openStatusReader("opencode", this.#terminal.directory());
     return this.#reader;
   }
 

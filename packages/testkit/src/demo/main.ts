@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { styleText } from "node:util";
 import { userConfigPath } from "@magic-context/core/config/paths";
 import { formatTag, formatTokens, plural } from "@magic-context/core/text/format";
-import { comparisonChart } from "../../../cli/src/replay/chart.ts";
+import { comparisonChart } from "@magic-context/replay";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { writeFile } from "../hosts/base.ts";
 import { type Figures, playSession, pointsOf } from "../hosts/play.ts";

@@ -20,13 +20,13 @@ import type {
   SessionView,
   ToolCall,
 } from "@magic-context/core";
-import { type Log, SILENT_LOG } from "@magic-context/core/basics/log";
+import type { Log } from "@magic-context/core/basics/log";
 import { settingsSchema } from "@magic-context/core/config/schema";
 import { fullText } from "@magic-context/core/conversation/message";
 import { Engine, type EngineOptions } from "@magic-context/core/engine/engine";
 import { FEATURES } from "@magic-context/core/features/all";
 import { Store } from "@magic-context/core/store/store";
-import { type Folder, playCall, type RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
+import { type Folder, playCall, type RecordedFiles, SILENT_LOG } from "@magic-context/replay";
 import { standInSummary, transcriptRange } from "../provider/historian.ts";
 import { folderAt } from "../sessions/folder.ts";
 

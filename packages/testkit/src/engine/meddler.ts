@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { Message, Prompt } from "@magic-context/core";
 import { fullText } from "@magic-context/core/conversation/message";
-import type { Folder } from "../../../cli/src/replay/recorded-files.ts";
+import type { Folder } from "@magic-context/replay";
 import type { Random } from "../sessions/random.ts";
 import type { FakeCall } from "./fake-host.ts";
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Completion, CompletionRequest, Message } from "@magic-context/core";
 import { openDatabase } from "@magic-context/core/store/driver";
-import { RecordedFiles } from "../../../cli/src/replay/recorded-files.ts";
+import { RecordedFiles } from "@magic-context/replay";
 import { faultsOf, sign } from "../provider/checks.ts";
 import { filler } from "../provider/historian.ts";
 import { extendsRequest, type Prefix, prefixesOf, totalTokens } from "../provider/request.ts";

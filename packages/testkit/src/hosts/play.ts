@@ -1,5 +1,5 @@
 /** Plays a whole session through a real host, and sums up what the provider saw. */
-import type { Point } from "../../../cli/src/replay/chart.ts";
+import type { Point } from "@magic-context/replay";
 import type { Fault } from "../provider/checks.ts";
 import { summariesIn } from "../provider/historian.ts";
 import type { RecordedRequest, RequestKind } from "../provider/record.ts";

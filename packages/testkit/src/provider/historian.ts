@@ -1,4 +1,4 @@
-export * from "../../../cli/src/replay/stand-in.ts";
+export { filler, standInSummary, type TranscriptRange, transcriptRange } from "@magic-context/replay";
 
 /** The first tags of the stand-in's compartments that a prompt shows. */
 export function summariesIn(prompt: string): number[] {

@@ -1,5 +1,5 @@
 /** Plays a session's agent, which reads a file again when text that it is about to edit has left the prompt. */
-import { type Folder, playCall } from "../../../cli/src/replay/recorded-files.ts";
+import { type Folder, playCall } from "@magic-context/replay";
 import { stringsIn } from "../provider/request.ts";
 import type { Call, Script, Step } from "../provider/script.ts";
 import type { Turn } from "./session.ts";

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { within } from "@magic-context/core/files/project-file";
-import type { Folder } from "../../../cli/src/replay/recorded-files.ts";
+import type { Folder } from "@magic-context/replay";
 
 /** Nothing outside `directory` is read or written. */
 export const folderAt = (directory: string): Folder => ({

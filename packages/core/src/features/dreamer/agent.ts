@@ -7,7 +7,7 @@ import { redact } from "../../secrets/redact.ts";
 import { headWithin } from "../../text/clip.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import type { SearchOwner } from "../search/search.ts";
+import type { SearchOwner } from "../search/owner.ts";
 
 const CALLS_PER_ROUND = 8;
 const RESULT_TOKENS = 1500;

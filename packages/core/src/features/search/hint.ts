@@ -4,10 +4,11 @@ import { formatDate } from "../../text/format.ts";
 import { withoutOurMarkup } from "./documents.ts";
 import { excerptOf, lineFitter } from "./excerpt.ts";
 import { findMatches, type WordClue } from "./matches.ts";
+import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
 import { parseQuery } from "./query.ts";
 import { bestMatches } from "./rank.ts";
-import { kindsAllowed, type SearchOwner } from "./search.ts";
+import { kindsAllowed } from "./search.ts";
 import { termsOf, termsOfWord, wordsOf } from "./terms.ts";
 import type { Visible } from "./visible.ts";
 

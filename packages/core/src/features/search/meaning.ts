@@ -1,14 +1,15 @@
 import { setImmediate as yieldToHost } from "node:timers/promises";
-import { type Embedder, modelName } from "../../embedding/embedder.ts";
+import { modelName } from "../../embedding/embedder.ts";
 import { familyOf } from "../../embedding/families.ts";
+import type { Embedder } from "../../embedding/port.ts";
 import { cosines, quantise, signScorer } from "../../embedding/vectors.ts";
 import { withLease } from "../../store/leases.ts";
 import { type Kind, kindOf, passagesToEmbed, readProjectIndex, serialOf } from "../../store/passages.ts";
 import { addVectors, createSpace, readSigns, readSpaces, readVectors, type Space } from "../../store/vectors.ts";
 import { opening } from "../../text/clip.ts";
+import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
 import { topIds } from "./rank.ts";
-import type { SearchOwner } from "./search.ts";
 
 const PASSAGES_PER_BATCH = 32;
 const LEASE_MS = 600_000;

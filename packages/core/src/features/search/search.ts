@@ -1,18 +1,17 @@
 import { setImmediate as yieldToHost } from "node:timers/promises";
 import { InputError, messageOf } from "../../basics/errors.ts";
-import type { Log } from "../../basics/log.ts";
 import { ifInTime } from "../../basics/waiting.ts";
 import type { Settings } from "../../config/schema.ts";
 import { createEmbedder } from "../../embedding/embedder.ts";
 import { MissingRuntime } from "../../embedding/runtime.ts";
 import { redact } from "../../secrets/redact.ts";
 import { idsAround, KINDS, type Kind, kindOf, readProjectIndex } from "../../store/passages.ts";
-import type { Store } from "../../store/store.ts";
 import { readValue, writeValue } from "../../store/values.ts";
 import { type Hits, readHits } from "./hits.ts";
 import { indexBacklog } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
 import { type EmbedOptions, Meaning } from "./meaning.ts";
+import type { SearchOwner } from "./owner.ts";
 import { parseQuery } from "./query.ts";
 import { bestMatches, HIT_REACH, rank } from "./rank.ts";
 import type { Visible } from "./visible.ts";
@@ -25,15 +24,6 @@ const SLICE_MS = 8;
 const WAIT_MS = 10_000;
 const PAUSE_AFTER_FAILURE_MS = 300_000;
 const TOLD_OF_RUNTIME = "told of the missing runtime";
-
-/** An engine is one, and so is the command line's workspace. */
-export interface SearchOwner {
-  store: Store;
-  settings: Settings;
-  log: Log;
-  isCommand?: boolean;
-  notifyOnce?(key: string, notice: { level: "warning"; text: string }): void;
-}
 
 export interface SearchRequest {
   query: string;

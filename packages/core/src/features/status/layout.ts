@@ -1,25 +1,10 @@
 // What every view of a status shares. It imports nothing of the store, so that a browser can load it too.
 
-import { sumOf } from "../../basics/numbers.ts";
 import type { CostUnit } from "../../store/requests.ts";
 import { formatTokens } from "../../text/format.ts";
+import { PART_STYLES, PARTS } from "./part-styles.ts";
 import { muted, type Span, type Tone } from "./spans.ts";
 import type { Status } from "./status.ts";
-
-/** In the prompt's order. The colours tell apart on a light or a dark ground. */
-export const PART_STYLES = {
-  system: { label: "System", color: "#8b93a7" },
-  tools: { label: "Tool definitions", color: "#b48ead" },
-  docs: { label: "Docs", color: "#4bb3c4" },
-  profile: { label: "Profile", color: "#e0789c" },
-  memories: { label: "Memories", color: "#4fae7f" },
-  history: { label: "History", color: "#e0a63f" },
-  conversation: { label: "Conversation", color: "#e2795b" },
-  toolCalls: { label: "Tool calls", color: "#6a8ae8" },
-} as const;
-export type Part = keyof typeof PART_STYLES;
-export type Parts = Record<Part, number>;
-export const PARTS = Object.keys(PART_STYLES) as Part[];
 
 const NEAR_THRESHOLD_SHARE = 0.9;
 const HISTORIAN_TONES = { idle: "text", running: "success", failing: "error", off: "muted" } as const;
@@ -36,17 +21,6 @@ export const formatPercent = (share: number): string =>
 
 export const formatCost = (cost: number, unit: CostUnit): string =>
   unit === "dollars" ? `$${cost.toFixed(2)}` : `${formatTokens(cost)} tokens`;
-
-/** Whole numbers in proportion to `sizes` that add up to `total`. A size of zero gets nothing. */
-export function apportion(sizes: readonly number[], total: number): number[] {
-  const sum = sumOf(sizes, (size) => size) || 1;
-  let reached = 0;
-  return sizes.map((size) => {
-    const start = Math.round((reached / sum) * total);
-    reached += size;
-    return Math.round((reached / sum) * total) - start;
-  });
-}
 
 /** Usage against the threshold, and tokens against the window. */
 export function headerOf({ promptTokens, limits }: Status): { left: Span; right: Span } {

@@ -6,7 +6,8 @@ import { measure, offsetOf } from "../../prompt/meter.ts";
 import { recordTokens, tokensInTail } from "../../prompt/render.ts";
 import type { SessionState } from "../../session/state.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { apportion, PARTS, type Part, type Parts } from "./layout.ts";
+import type { Part } from "./part-styles.ts";
+import { apportion, PARTS, type Parts } from "./part-styles.ts";
 import type { Seen } from "./seen.ts";
 
 export const PART_OF_SECTION: Record<Section["part"], Part> = {

@@ -14,7 +14,7 @@ import { countMemories } from "../../store/memories.ts";
 import { notesAround } from "../../store/notes.ts";
 import { type CostUnit, lastMissOf, type RequestTotals, requestTotals } from "../../store/requests.ts";
 import { readSession, type SessionRow } from "../../store/sessions.ts";
-import type { Parts } from "./layout.ts";
+import type { Parts } from "./part-styles.ts";
 import { partsOf } from "./parts.ts";
 import { readSeen } from "./seen.ts";
 

@@ -1,6 +1,7 @@
 // The three ways in which a terminal shows a status: a sidebar, a wide strip, and a dialog.
 import { formatTokens, plural } from "../../text/format.ts";
-import { apportion, factsOf, headerOf, historianTone, legendOf } from "./layout.ts";
+import { factsOf, headerOf, historianTone, legendOf } from "./layout.ts";
+import { apportion } from "./part-styles.ts";
 import { clipped, flow, type Line, muted, spread, widthOf } from "./spans.ts";
 import type { Status } from "./status.ts";
 import { detailLines, usageLines } from "./text.ts";

@@ -2,7 +2,7 @@
 
 import { sumOf } from "@magic-context/core/basics/numbers";
 import type { Range } from "@magic-context/core/conversation/range";
-import { PART_STYLES } from "@magic-context/core/features/status/layout";
+import { PART_STYLES } from "@magic-context/core/features/status/part-styles";
 import type { BackgroundCall } from "@magic-context/core/store/background-calls";
 import { formatRange, formatTag, formatTokens } from "@magic-context/core/text/format";
 import type { VNode } from "preact";

@@ -1,12 +1,12 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { storePath } from "@magic-context/core/config/paths";
-import { widthOf } from "@magic-context/core/features/status/spans";
-import { dialogLines, sidebarBody, sidebarHeader } from "@magic-context/core/features/status/terminal";
-import { openDatabase } from "@magic-context/core/store/driver";
 import { expect, it } from "vitest";
-import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
-import { Reader } from "./reader.ts";
+import { FakeHost } from "../../../../testkit/src/engine/fake-host.ts";
+import { storePath } from "../../config/paths.ts";
+import { openDatabase } from "../../store/driver.ts";
+import { StatusReader } from "./reader.ts";
+import { widthOf } from "./spans.ts";
+import { dialogLines, sidebarBody, sidebarHeader } from "./terminal.ts";
 
 /** A reader with a home of its own, and a copy there of a store that holds one session. */
 async function readerOf(host) {
@@ -17,7 +17,7 @@ async function readerOf(host) {
   const path = storePath(env);
   mkdirSync(dirname(path), { recursive: true });
   const copyStore = () => host.engine.store.db.exec(`VACUUM INTO '${path}'`);
-  return { read: () => new Reader(host.directory, env).status(chat.info.id), path, copyStore };
+  return { read: () => new StatusReader("opencode", host.directory, env).status(chat.info.id), path, copyStore };
 }
 
 it("neither creates nor migrates the store, and reads it once it is there", async () => {

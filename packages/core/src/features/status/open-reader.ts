@@ -1,0 +1,8 @@
+import type { HostName } from "../../config/paths.ts";
+import type { StatusReader } from "./reader.ts";
+
+/** The reader is loaded only now, since it brings in the settings and the status model. */
+export async function openStatusReader(host: HostName, directory: string): Promise<StatusReader> {
+  const { StatusReader } = await import("./reader.ts");
+  return new StatusReader(host, directory);
+}

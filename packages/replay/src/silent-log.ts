@@ -1,0 +1,3 @@
+import type { Log } from "@magic-context/core/basics/log";
+
+export const SILENT_LOG: Log = { info() {}, warn() {}, error() {} };

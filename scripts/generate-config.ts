@@ -1,6 +1,0 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { settingsJsonSchema, withSettingsTable } from "../packages/core/src/config/reference.ts";
-
-const manual = new URL("../CONFIGURATION.md", import.meta.url);
-writeFileSync(manual, withSettingsTable(readFileSync(manual, "utf8")));
-writeFileSync(new URL("../assets/magic-context.schema.json", import.meta.url), settingsJsonSchema());
