@@ -1,6 +1,5 @@
-import { InputError } from "@magic-context/core/basics/errors";
-import { deleteSession, readSession, sessionHandle, sessionIdsOf } from "@magic-context/core/store/sessions";
-import { tidyStore } from "@magic-context/core/store/tidy";
+import { InputError } from "@magic-context/core/display";
+import { deleteSession, readSession, sessionHandle, sessionIdsOf, tidyStore } from "@magic-context/core/store";
 import { withWorkspace } from "./workspace.ts";
 
 export const forget = (handle: string, folder?: string): Promise<void> =>

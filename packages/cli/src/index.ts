@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Each command imports what does its work only when it runs, so that `--help` and `setup` need no SQLite.
-import { messageOf } from "@magic-context/core/basics/errors";
+import { messageOf } from "@magic-context/core/display";
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { importCommand } from "./import.ts";

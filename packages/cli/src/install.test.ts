@@ -12,10 +12,8 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { readJsonc } from "@magic-context/core/config/jsonc";
-import { storePath } from "@magic-context/core/config/paths";
-import { insertBackgroundCall } from "@magic-context/core/store/background-calls";
-import { Store } from "@magic-context/core/store/store";
+import { readJsonc, storePath } from "@magic-context/core/settings";
+import { insertBackgroundCall, Store } from "@magic-context/core/store";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { doctor } from "./doctor/doctor.ts";
 import { setup } from "./setup/setup.ts";

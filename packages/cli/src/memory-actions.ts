@@ -1,15 +1,25 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { describeUndone, MemoryEditor, undoBatch } from "@magic-context/core/features/memory/editor";
-import { categoryNamed, fromMarkdown, type Item, toMarkdown } from "@magic-context/core/features/memory/markdown";
-import { importItems, noteShared, pendingImport } from "@magic-context/core/features/memory/sharing";
-import { outline } from "@magic-context/core/features/memory/shown";
-import { cleanText } from "@magic-context/core/features/memory/text";
-import { type Category, changesOfProject, listMemories, PROFILE } from "@magic-context/core/store/memories";
-import type { Store } from "@magic-context/core/store/store";
-import { opening } from "@magic-context/core/text/clip";
-import { formatDate, plural } from "@magic-context/core/text/format";
+import { formatDate, InputError, messageOf, opening, plural } from "@magic-context/core/display";
+import {
+  type Category,
+  categoryNamed,
+  changesOfProject,
+  cleanText,
+  describeUndone,
+  fromMarkdown,
+  type Item,
+  importItems,
+  listMemories,
+  MemoryEditor,
+  noteShared,
+  outline,
+  PROFILE,
+  pendingImport,
+  toMarkdown,
+  undoBatch,
+} from "@magic-context/core/memory";
+import type { Store } from "@magic-context/core/store";
 import { withWorkspace } from "./workspace.ts";
 
 const LOGGED_CHANGES = 40;

@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { storePath, userConfigPath } from "@magic-context/core/config/paths";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { storePath, userConfigPath } from "@magic-context/core/settings";
+import { openDatabase } from "@magic-context/core/store";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { writeFile } from "../../testkit/src/hosts/base.ts";
 

@@ -1,5 +1,5 @@
 import { isCancel } from "@clack/prompts";
-import { InputError } from "@magic-context/core/basics/errors";
+import { InputError } from "@magic-context/core/display";
 
 export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stdout.isTTY);
 

@@ -1,12 +1,9 @@
 import { createInterface } from "node:readline";
 import { isDeepStrictEqual } from "node:util";
-import { InputError } from "@magic-context/core/basics/errors";
-import { loadSettings } from "@magic-context/core/config/load";
-import type { Settings } from "@magic-context/core/config/schema";
-import { syncCommits } from "@magic-context/core/features/search/commits";
-import { formatHits } from "@magic-context/core/features/search/format";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { Search } from "@magic-context/core/features/search/search";
+import { InputError } from "@magic-context/core/display";
+import { formatHits, indexBacklog, Search, syncCommits } from "@magic-context/core/search";
+import type { Settings } from "@magic-context/core/settings";
+import { loadSettings } from "@magic-context/core/settings";
 import { progressBar } from "./import/progress.ts";
 import { type Workspace, withWorkspace } from "./workspace.ts";
 

@@ -1,12 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { InputError } from "@magic-context/core/basics/errors";
-import { createLog, type Log } from "@magic-context/core/basics/log";
-import { loadSettings } from "@magic-context/core/config/load";
-import { logPath, storePath } from "@magic-context/core/config/paths";
-import type { Settings } from "@magic-context/core/config/schema";
-import { identifyProject, type Project } from "@magic-context/core/store/projects";
-import { Store } from "@magic-context/core/store/store";
+import { InputError } from "@magic-context/core/display";
+import { createLog, type Log } from "@magic-context/core/engine";
+import type { Settings } from "@magic-context/core/settings";
+import { loadSettings, logPath, storePath } from "@magic-context/core/settings";
+import { identifyProject, type Project, Store } from "@magic-context/core/store";
 
 export interface Workspace {
   settings: Settings;

@@ -1,8 +1,8 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { storePath, userConfigPath } from "@magic-context/core/config/paths";
-import { Store } from "@magic-context/core/store/store";
+import { storePath, userConfigPath } from "@magic-context/core/settings";
+import { Store } from "@magic-context/core/store";
 import { startRig } from "@magic-context/testkit";
 import { launchChromium, serveDashboard } from "@magic-context/testkit/browser";
 import { Stage } from "@magic-context/testkit/contract/stage";

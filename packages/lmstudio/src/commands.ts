@@ -1,4 +1,4 @@
-import { compact } from "@magic-context/core/features/context/compact";
+import { compact } from "@magic-context/core";
 import type { ManagedChat } from "./runtime.ts";
 import { bar, type Controller } from "./screen.ts";
 import { ALIASES, type Typed } from "./typed.ts";

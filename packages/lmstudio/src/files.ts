@@ -1,9 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import type { FileHandle } from "@lmstudio/sdk";
-import { type Attachment, messageOf } from "@magic-context/core";
-import { archivedMessage } from "@magic-context/core/engine/recognise";
-import { element } from "@magic-context/core/text/markup";
+import { type Attachment, archivedMessage, element, messageOf } from "@magic-context/core";
 import type { ManagedChat } from "./runtime.ts";
 import { type Controller, say } from "./screen.ts";
 import type { Item } from "./transcript.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { storePath } from "@magic-context/core/config/paths";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { storePath } from "@magic-context/core/settings";
+import { openDatabase } from "@magic-context/core/store";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { outputOf, play, settle, turnsOf, word } from "../../testkit/src/contract/stage.ts";
 import { buildPlugin } from "../../testkit/src/contract/suite.ts";

@@ -1,6 +1,4 @@
-import { offerWithin } from "@magic-context/core/engine/offer";
-import { usageTool } from "@magic-context/core/features/status/usage-tool";
-import { formatTokens, plural } from "@magic-context/core/text/format";
+import { formatTokens, offerWithin, plural, usageTool } from "@magic-context/core";
 import { describeSource, isModel, type Source, usageOf } from "./models.ts";
 import { Requests } from "./requests.ts";
 import type { ManagedChat } from "./runtime.ts";

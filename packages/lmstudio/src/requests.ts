@@ -1,9 +1,13 @@
 import type { Chat, LLMTool } from "@lmstudio/sdk";
-import { type Model, messageOf, type Session } from "@magic-context/core";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { described } from "@magic-context/core/conversation/entry";
-import { parseOverflow } from "@magic-context/core/providers/overflow";
-import { estimateTokens } from "@magic-context/core/text/tokens";
+import {
+  described,
+  estimateTokens,
+  type Model,
+  messageOf,
+  parseOverflow,
+  type Session,
+  sumOf,
+} from "@magic-context/core";
 import { chatOf, type Messages } from "./chat.ts";
 import { isModel, type Source } from "./models.ts";
 import { predict, type Round } from "./prediction.ts";

@@ -1,7 +1,14 @@
 import type { LMStudioClient } from "@lmstudio/sdk";
-import { type Engine, type Engines, type Host, type Notice, type Session, startEngines } from "@magic-context/core";
-import { IdleGate } from "@magic-context/core/background/idle";
-import type { Settings } from "@magic-context/core/config/schema";
+import type { Settings } from "@magic-context/core";
+import {
+  type Engine,
+  type Engines,
+  type Host,
+  IdleGate,
+  type Notice,
+  type Session,
+  startEngines,
+} from "@magic-context/core";
 import { identifyChat, projectFolderOf } from "./identity.ts";
 import { complete, describeSource, findLoaded, modelIdOf } from "./models.ts";
 import { type Controller, say } from "./screen.ts";

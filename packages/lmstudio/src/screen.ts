@@ -1,7 +1,6 @@
 // What the user sees in the chat.
 import type { LLMPredictionFragment, PredictionLoopHandlerController } from "@lmstudio/sdk";
-import { messageOf, type Notice, stripTagEchoes } from "@magic-context/core";
-import { opening } from "@magic-context/core/text/clip";
+import { messageOf, type Notice, opening, stripTagEchoes } from "@magic-context/core";
 
 export type Controller = PredictionLoopHandlerController;
 type Block = ReturnType<Controller["createContentBlock"]>;

@@ -1,7 +1,12 @@
 import type { LLMTool, LLMToolParameters, ToolCallRequest } from "@lmstudio/sdk";
-import { copiedPlaceholder, jsonSchemaOf, messageOf, type Tool } from "@magic-context/core";
-import { formatTokens } from "@magic-context/core/text/format";
-import { estimateTokens } from "@magic-context/core/text/tokens";
+import {
+  copiedPlaceholder,
+  estimateTokens,
+  formatTokens,
+  jsonSchemaOf,
+  messageOf,
+  type Tool,
+} from "@magic-context/core";
 import type { ManagedChat } from "./runtime.ts";
 import { type Controller, type Drawing, say } from "./screen.ts";
 import { CHAT_FORM } from "./settings.ts";

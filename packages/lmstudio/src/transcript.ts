@@ -1,9 +1,15 @@
 import type { Chat, FileHandle, LMStudioClient, ToolCallRequest, ToolCallResult } from "@lmstudio/sdk";
-import { type Dialect, type Message, stripTagEchoes, type ToolCall, type Usage } from "@magic-context/core";
-import { KeyChain } from "@magic-context/core/conversation/key-chain";
-import { usageTool } from "@magic-context/core/features/status/usage-tool";
-import { stripReasoning } from "@magic-context/core/providers/reasoning";
-import { element } from "@magic-context/core/text/markup";
+import {
+  type Dialect,
+  element,
+  KeyChain,
+  type Message,
+  stripReasoning,
+  stripTagEchoes,
+  type ToolCall,
+  type Usage,
+  usageTool,
+} from "@magic-context/core";
 import { parseCommand, type Typed } from "./typed.ts";
 
 export interface Item extends Message {

@@ -1,8 +1,6 @@
 import type { ExtensionCommandContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { type Command, jsonSchemaOf } from "@magic-context/core";
-import { ifInTime } from "@magic-context/core/basics/waiting";
-import { givenArguments } from "@magic-context/core/engine/tool-arguments";
-import type { StatusFeed } from "@magic-context/core/features/status/feed";
+import type { StatusFeed } from "@magic-context/core";
+import { type Command, givenArguments, ifInTime, jsonSchemaOf } from "@magic-context/core";
 import type { Conversation } from "./conversation.ts";
 import { show } from "./seat.ts";
 

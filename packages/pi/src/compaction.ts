@@ -1,8 +1,7 @@
 // Our summary as Pi's own compaction entry, which Pi then reads in place of the messages before it.
 import type { CompactionResult, ExtensionContext, SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Model, Session } from "@magic-context/core";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { entriesIn } from "@magic-context/core/conversation/entry";
+import { entriesIn, sumOf } from "@magic-context/core";
 import { branchOf, placedKeyOf, readEntry } from "./branch.ts";
 
 /** Each entry repeats the whole summary in the session's file, so it must take this share of a window off Pi's hands. */

@@ -1,7 +1,7 @@
 import type { ImageContent, TextContent, ThinkingContent, ToolCall } from "@earendil-works/pi-ai";
 import type { ContextEvent } from "@earendil-works/pi-coding-agent";
 import type { Attachment, Dialect, Edit, Message, Usage } from "@magic-context/core";
-import { shortHash } from "@magic-context/core/basics/hash";
+import { shortHash } from "@magic-context/core";
 
 export type PiMessage = ContextEvent["messages"][number];
 type Block = TextContent | ImageContent | ThinkingContent | ToolCall;

@@ -1,5 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Span } from "@magic-context/core/features/status/spans";
+import type { Span } from "@magic-context/core";
 
 export function paint({ text, tone = "text", color }: Span, theme: Theme): string {
   if (!color) return theme.fg(tone, text);

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
-import { storePath } from "@magic-context/core/config/paths";
+import { storePath } from "@magic-context/core/settings";
 import { beforeAll, describe, expect, it } from "vitest";
 import {
   foldedSession,

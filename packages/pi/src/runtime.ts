@@ -1,6 +1,11 @@
-import { type Engine, type Host, startEngines } from "@magic-context/core";
-import { ifInTime } from "@magic-context/core/basics/waiting";
-import { deleteUnsavedAfter, deleteUnsavedLeftovers } from "@magic-context/core/engine/unsaved";
+import {
+  deleteUnsavedAfter,
+  deleteUnsavedLeftovers,
+  type Engine,
+  type Host,
+  ifInTime,
+  startEngines,
+} from "@magic-context/core";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
 

@@ -1,10 +1,13 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { readPreference, savePreference } from "@magic-context/core/engine/preferences";
-import { currentStatus } from "@magic-context/core/features/status/feature";
-import { StatusFeed } from "@magic-context/core/features/status/feed";
-import type { Status } from "@magic-context/core/features/status/status";
-import { stripLines } from "@magic-context/core/features/status/terminal";
-import { formatTokens } from "@magic-context/core/text/format";
+import type { Status } from "@magic-context/core";
+import {
+  currentStatus,
+  formatTokens,
+  readPreference,
+  StatusFeed,
+  savePreference,
+  stripLines,
+} from "@magic-context/core";
 import type { Conversation } from "./conversation.ts";
 import { paint } from "./paint.ts";
 

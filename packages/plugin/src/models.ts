@@ -1,7 +1,6 @@
 // How every version of OpenCode speaks of models.
 import type { Model, Usage } from "@magic-context/core";
-import { parseDurationMs } from "@magic-context/core/config/duration";
-import { reasoningRuleOf } from "@magic-context/core/providers/model";
+import { parseDurationMs, reasoningRuleOf } from "@magic-context/core";
 
 const MIME_TYPES = { image: "image/", audio: "audio/", video: "video/", pdf: "application/pdf" } as const;
 type MediaKind = keyof typeof MIME_TYPES;

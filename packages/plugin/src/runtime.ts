@@ -4,10 +4,10 @@ import {
   type CommandResult,
   copiedPlaceholder,
   type Engine,
+  ifInTime,
   type SessionInfo,
   startEngines,
 } from "@magic-context/core";
-import { ifInTime } from "@magic-context/core/basics/waiting";
 import { HiddenCalls, type HiddenSessions } from "./hidden-calls.ts";
 import { startSweep } from "./sweep.ts";
 import { type Toast, Toasts } from "./toasts.ts";

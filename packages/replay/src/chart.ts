@@ -1,6 +1,5 @@
 import { styleText } from "node:util";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { formatTokens } from "@magic-context/core/text/format";
+import { formatTokens, sumOf } from "@magic-context/core/display";
 
 /** One request. Its cost is in plain input tokens, with any background work since the last. */
 export interface Point {

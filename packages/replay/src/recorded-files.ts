@@ -1,9 +1,16 @@
 // A recording has no disk, so its files are pieced together from its reads, edits and writes.
 
-import type { ToolCall } from "@magic-context/core/conversation/message";
-import { type Action, actionsOf } from "@magic-context/core/exchanges/actions";
-import { type Files, type FileText, type Found, fileText, nameOf } from "@magic-context/core/files/port";
-import { excerptOfRead } from "@magic-context/core/files/touches";
+import type { ToolCall } from "@magic-context/core";
+import {
+  type Action,
+  actionsOf,
+  excerptOfRead,
+  type Files,
+  type FileText,
+  type Found,
+  fileText,
+  nameOf,
+} from "@magic-context/core/engine";
 
 /** Where files are kept while a recording plays. */
 export interface Folder {

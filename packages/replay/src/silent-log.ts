@@ -1,3 +1,3 @@
-import type { Log } from "@magic-context/core/basics/log";
+import type { Log } from "@magic-context/core/engine";
 
 export const SILENT_LOG: Log = { info() {}, warn() {}, error() {} };

@@ -1,7 +1,5 @@
-import { messageOf } from "@magic-context/core/basics/errors";
-import { type LoadedSettings, loadSettings } from "@magic-context/core/config/load";
-import { logPath } from "@magic-context/core/config/paths";
-import { plural } from "@magic-context/core/text/format";
+import { messageOf, plural } from "@magic-context/core/display";
+import { type LoadedSettings, loadSettings, logPath } from "@magic-context/core/settings";
 import { findHosts } from "../harnesses/all.ts";
 import { VERSION } from "../setup/copy.ts";
 import { type Finding, failure, formatFinding } from "./finding.ts";

@@ -1,8 +1,5 @@
-import { messageOf } from "@magic-context/core/basics/errors";
-import { isOlder } from "@magic-context/core/basics/version";
-import { conflictWarning } from "@magic-context/core/config/conflicts";
-import { loadSettings } from "@magic-context/core/config/load";
-import { AGENTS } from "@magic-context/core/config/schema";
+import { messageOf } from "@magic-context/core/display";
+import { AGENTS, conflictWarning, isOlder, loadSettings } from "@magic-context/core/settings";
 import { majorOf } from "../harnesses/command.ts";
 import type { FoundHost } from "../harnesses/harness.ts";
 import { providerOf, trapsOf } from "../setup/advice.ts";

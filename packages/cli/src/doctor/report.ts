@@ -2,10 +2,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname, release } from "node:os";
 import { basename, resolve } from "node:path";
-import { isRecord, readJsonc } from "@magic-context/core/config/jsonc";
-import type { LoadedSettings } from "@magic-context/core/config/load";
-import { homeDir, logPath } from "@magic-context/core/config/paths";
-import { REDACTED } from "@magic-context/core/secrets/redact";
+import { REDACTED } from "@magic-context/core/display";
+import type { LoadedSettings } from "@magic-context/core/settings";
+import { homeDir, isRecord, logPath, readJsonc } from "@magic-context/core/settings";
 import { VERSION } from "../setup/copy.ts";
 import { type Finding, formatFinding } from "./finding.ts";
 import { type Personal, scrub, withoutQuotations } from "./scrub.ts";

@@ -1,4 +1,4 @@
-import { REDACTED, redact } from "@magic-context/core/secrets/redact";
+import { REDACTED, redact } from "@magic-context/core/display";
 
 /** What must not be published, beyond all that looks like a secret. */
 export interface Personal {

@@ -1,10 +1,6 @@
-import { editJsoncFile } from "@magic-context/core/config/edit";
-import { readJsonc } from "@magic-context/core/config/jsonc";
-import type { LoadedSettings } from "@magic-context/core/config/load";
-import { upgradeSpellings } from "@magic-context/core/config/old-spellings";
-import type { Settings } from "@magic-context/core/config/schema";
-import { checkEmbedding } from "@magic-context/core/embedding/embedder";
-import { discardModels, findRuntime, installRuntime } from "@magic-context/core/embedding/runtime";
+import { checkEmbedding, discardModels, findRuntime, installRuntime } from "@magic-context/core/search";
+import type { LoadedSettings, Settings } from "@magic-context/core/settings";
+import { editJsoncFile, readJsonc, upgradeSpellings } from "@magic-context/core/settings";
 import { type Finding, failure, note, ok, warning } from "./finding.ts";
 
 function checkSpellings(path: string): Finding | [] {

@@ -1,17 +1,24 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf } from "@magic-context/core/basics/errors";
-import { DAY_MS } from "@magic-context/core/config/duration";
-import { storePath } from "@magic-context/core/config/paths";
-import { rebuildIndex } from "@magic-context/core/features/search/indexer";
-import { failuresSince } from "@magic-context/core/store/background-calls";
-import { beginSnapshot, type Database, faultOf } from "@magic-context/core/store/driver";
-import { deleteLease, staleLeases, unsavedSessionsOf } from "@magic-context/core/store/leases";
-import { countRows, integrityComplaints, salvageStore } from "@magic-context/core/store/salvage";
-import { deleteSession } from "@magic-context/core/store/sessions";
-import { remedyFor, Store } from "@magic-context/core/store/store";
-import { tidyStore } from "@magic-context/core/store/tidy";
-import { plural } from "@magic-context/core/text/format";
+import { messageOf, plural } from "@magic-context/core/display";
+import { rebuildIndex } from "@magic-context/core/search";
+import { DAY_MS, storePath } from "@magic-context/core/settings";
+import {
+  beginSnapshot,
+  countRows,
+  type Database,
+  deleteLease,
+  deleteSession,
+  failuresSince,
+  faultOf,
+  integrityComplaints,
+  remedyFor,
+  Store,
+  salvageStore,
+  staleLeases,
+  tidyStore,
+  unsavedSessionsOf,
+} from "@magic-context/core/store";
 import { type Finding, failure, note, ok, type Repair, warning } from "./finding.ts";
 
 const MB = 2 ** 20;

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { InputError } from "@magic-context/core/basics/errors";
-import { hostConfigDir } from "@magic-context/core/config/paths";
+import { InputError } from "@magic-context/core/display";
+import { hostConfigDir } from "@magic-context/core/settings";
 import type { FoundHost, Harness } from "./harness.ts";
 import { lmstudio } from "./lmstudio.ts";
 import { opencode } from "./opencode.ts";

@@ -1,4 +1,4 @@
-import type { HostName } from "@magic-context/core/config/paths";
+import type { HostName } from "@magic-context/core/settings";
 import type { Finding } from "../doctor/finding.ts";
 
 export interface HostModel {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { hostConfigDir } from "@magic-context/core/config/paths";
+import { hostConfigDir } from "@magic-context/core/settings";
 import { type Finding, warning } from "../doctor/finding.ts";
 import {
   builtPackage,

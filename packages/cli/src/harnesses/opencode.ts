@@ -1,9 +1,17 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { JsoncEdit } from "@magic-context/core/config/edit";
-import { isRecord, type JsonObject, readJsonc } from "@magic-context/core/config/jsonc";
-import { cacheDir, foldersDownTo, homeDir, hostConfigDir, hostConfigDirs } from "@magic-context/core/config/paths";
+import type { JsoncEdit } from "@magic-context/core/settings";
+import {
+  cacheDir,
+  foldersDownTo,
+  homeDir,
+  hostConfigDir,
+  hostConfigDirs,
+  isRecord,
+  type JsonObject,
+  readJsonc,
+} from "@magic-context/core/settings";
 import { type Finding, failure, note, warning } from "../doctor/finding.ts";
 import { copyFolder, removeCopy } from "../setup/copy.ts";
 import { majorOf, run, versionOf } from "./command.ts";

@@ -1,7 +1,6 @@
 import { join } from "node:path";
-import { messageOf } from "@magic-context/core/basics/errors";
-import { readJsonc, withoutBom } from "@magic-context/core/config/jsonc";
-import { hostConfigDir } from "@magic-context/core/config/paths";
+import { messageOf } from "@magic-context/core/display";
+import { hostConfigDir, readJsonc, withoutBom } from "@magic-context/core/settings";
 import { OLDEST_PI } from "../../../pi/src/version.ts";
 import { type Finding, failure } from "../doctor/finding.ts";
 import { copyFolder, removeCopy } from "../setup/copy.ts";

@@ -2,10 +2,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { InputError } from "@magic-context/core/basics/errors";
-import { editJsoncFile, type JsoncEdit } from "@magic-context/core/config/edit";
-import { isRecord, readJsonc } from "@magic-context/core/config/jsonc";
-import { expandHome, type HostName } from "@magic-context/core/config/paths";
+import { InputError } from "@magic-context/core/display";
+import {
+  editJsoncFile,
+  expandHome,
+  type HostName,
+  isRecord,
+  type JsoncEdit,
+  readJsonc,
+} from "@magic-context/core/settings";
 import { type Finding, failure, warning } from "../doctor/finding.ts";
 import { builtPackage, checkCopy, copyFolder, type Files, installCopy } from "../setup/copy.ts";
 import { editRecorded } from "../setup/receipt.ts";

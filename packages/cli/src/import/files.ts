@@ -1,6 +1,6 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "@magic-context/core/basics/errors";
+import { InputError } from "@magic-context/core/display";
 
 /** The given files, and those under the given folders whose path within them matches. */
 export function filesAt(paths: readonly string[], wanted: RegExp, what: string): string[] {

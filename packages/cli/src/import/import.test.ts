@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { openDatabase } from "@magic-context/core/store";
 import { afterAll, expect, it } from "vitest";
 import { readExport } from "./opencode.ts";
 import { readPiSession } from "./pi.ts";

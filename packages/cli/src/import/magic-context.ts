@@ -2,16 +2,26 @@ import { hash } from "node:crypto";
 import { constants, copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { dataHome } from "@magic-context/core/config/paths";
-import { MemoryEditor } from "@magic-context/core/features/memory/editor";
-import { type CleanText, ifClean } from "@magic-context/core/features/memory/text";
-import { type Database, openDatabase } from "@magic-context/core/store/driver";
-import { CATEGORIES, type Category, PROFILE } from "@magic-context/core/store/memories";
-import { hasNote, insertNote } from "@magic-context/core/store/notes";
-import { identifyProject, listFolders, projectsWithRoot } from "@magic-context/core/store/projects";
-import { readSession } from "@magic-context/core/store/sessions";
-import { plural } from "@magic-context/core/text/format";
+import { InputError, messageOf, plural } from "@magic-context/core/display";
+import {
+  CATEGORIES,
+  type Category,
+  type CleanText,
+  hasNote,
+  ifClean,
+  insertNote,
+  MemoryEditor,
+  PROFILE,
+} from "@magic-context/core/memory";
+import { dataHome } from "@magic-context/core/settings";
+import {
+  type Database,
+  identifyProject,
+  listFolders,
+  openDatabase,
+  projectsWithRoot,
+  readSession,
+} from "@magic-context/core/store";
 import { importCompartments, type OldRow } from "./old-compartments.ts";
 import type { ImportOutcome, ImportRequest } from "./request.ts";
 

@@ -1,13 +1,7 @@
-import { InputError } from "@magic-context/core/basics/errors";
-import { clamp } from "@magic-context/core/basics/numbers";
-import { stepEnd } from "@magic-context/core/conversation/entry";
-import type { Range } from "@magic-context/core/conversation/range";
-import { COMPARTMENT_TYPES } from "@magic-context/core/conversation/summary";
-import { basisOf } from "@magic-context/core/history/compartments";
-import { History } from "@magic-context/core/history/history";
-import { insertCompartment } from "@magic-context/core/store/compartments";
-import { readSession } from "@magic-context/core/store/sessions";
-import { opening } from "@magic-context/core/text/clip";
+import { clamp, InputError, opening } from "@magic-context/core/display";
+import type { Range } from "@magic-context/core/history";
+import { basisOf, COMPARTMENT_TYPES, History, stepEnd } from "@magic-context/core/history";
+import { insertCompartment, readSession } from "@magic-context/core/store";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
 import type { ImportRequest } from "./request.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { dataHome } from "@magic-context/core/config/paths";
-import { type Database, openDatabase } from "@magic-context/core/store/driver";
+import { InputError, messageOf } from "@magic-context/core/display";
+import { dataHome } from "@magic-context/core/settings";
+import { type Database, openDatabase } from "@magic-context/core/store";
 import { HIDDEN_AGENT } from "../../../plugin/src/hidden-calls.ts";
 import { dialect as firstDialect, type OpenCodeMessage } from "../../../plugin/src/v1/dialect.ts";
 import { withoutUndone } from "../../../plugin/src/v1/sessions.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { InputError } from "@magic-context/core/basics/errors";
-import { expandHome, hostConfigDir } from "@magic-context/core/config/paths";
+import { InputError } from "@magic-context/core/display";
+import { expandHome, hostConfigDir } from "@magic-context/core/settings";
 import { messagesByEntry } from "../../../pi/src/branch.ts";
 import { dialect } from "../../../pi/src/dialect.ts";
 import { filesAt, formatOf } from "./files.ts";

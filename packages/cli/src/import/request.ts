@@ -1,4 +1,4 @@
-import type { Project } from "@magic-context/core/store/projects";
+import type { Project } from "@magic-context/core/store";
 import type { Workspace } from "../workspace.ts";
 
 export interface ImportRequest {

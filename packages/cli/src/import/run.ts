@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { foldersOfProject } from "@magic-context/core/store/projects";
+import { indexBacklog } from "@magic-context/core/search";
+import { foldersOfProject } from "@magic-context/core/store";
 import { withSearch } from "../search-action.ts";
 import { withWorkspace } from "../workspace.ts";
 import { importFromOriginal } from "./magic-context.ts";

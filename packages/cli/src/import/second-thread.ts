@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort, Worker, workerData } from "node:worker_threads";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { Store } from "@magic-context/core/store/store";
+import { indexBacklog } from "@magic-context/core/search";
+import { Store } from "@magic-context/core/store";
 
 /** Work that ends sooner would not repay the thread's start. */
 const START_AFTER_MS = 300;

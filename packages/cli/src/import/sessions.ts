@@ -1,9 +1,7 @@
 import type { Message, SessionInfo } from "@magic-context/core";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { History } from "@magic-context/core/history/history";
-import { identifyProject, type Project } from "@magic-context/core/store/projects";
-import { readSession, saveSession } from "@magic-context/core/store/sessions";
-import { plural } from "@magic-context/core/text/format";
+import { InputError, messageOf, plural } from "@magic-context/core/display";
+import { History } from "@magic-context/core/history";
+import { identifyProject, type Project, readSession, saveSession } from "@magic-context/core/store";
 import type { Workspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
 import type { ImportOutcome, ImportRequest } from "./request.ts";

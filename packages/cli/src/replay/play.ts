@@ -1,13 +1,10 @@
 import { tmpdir } from "node:os";
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { Completion, CompletionRequest, Dialect, Message, Model } from "@magic-context/core";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import type { Settings } from "@magic-context/core/config/schema";
-import { Engine } from "@magic-context/core/engine/engine";
-import { FEATURES } from "@magic-context/core/features/all";
-import { callsOfSession } from "@magic-context/core/store/background-calls";
-import { readRequests } from "@magic-context/core/store/requests";
-import { IN_MEMORY, Store } from "@magic-context/core/store/store";
+import { sumOf } from "@magic-context/core/display";
+import { Engine, FEATURES } from "@magic-context/core/engine";
+import type { Settings } from "@magic-context/core/settings";
+import { callsOfSession, IN_MEMORY, readRequests, Store } from "@magic-context/core/store";
 import type { Point } from "@magic-context/replay";
 import { playCall, RecordedFiles, SILENT_LOG, standInSummary, transcriptRange } from "@magic-context/replay";
 

@@ -1,12 +1,10 @@
 import { existsSync, statSync } from "node:fs";
 import type { Message } from "@magic-context/core";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { loadSettings } from "@magic-context/core/config/load";
-import { fullText, promptTokensOf } from "@magic-context/core/conversation/message";
-import { ratesOf } from "@magic-context/core/providers/model";
-import { formatTokens, plural } from "@magic-context/core/text/format";
-import { estimateTokens } from "@magic-context/core/text/tokens";
+import { estimateTokens } from "@magic-context/core";
+import { formatTokens, InputError, messageOf, plural, promptTokensOf, sumOf } from "@magic-context/core/display";
+import { ratesOf } from "@magic-context/core/engine";
+import { fullText } from "@magic-context/core/history";
+import { loadSettings } from "@magic-context/core/settings";
 import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";

@@ -2,11 +2,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { InputError } from "@magic-context/core/basics/errors";
-import { isOlder } from "@magic-context/core/basics/version";
-import { replaceFile } from "@magic-context/core/config/edit";
-import { readJsonc } from "@magic-context/core/config/jsonc";
-import { dataDir, type HostName } from "@magic-context/core/config/paths";
+import { InputError } from "@magic-context/core/display";
+import { dataDir, type HostName, isOlder, readJsonc, replaceFile } from "@magic-context/core/settings";
 import manifest from "../../package.json" with { type: "json" };
 import { type Finding, failure, warning } from "../doctor/finding.ts";
 

@@ -1,9 +1,7 @@
 import { confirm, log, progress } from "@clack/prompts";
-import { messageOf } from "@magic-context/core/basics/errors";
-import { loadSettings } from "@magic-context/core/config/load";
-import { userConfigPath } from "@magic-context/core/config/paths";
-import { checkEmbedding } from "@magic-context/core/embedding/embedder";
-import { installRuntime, isRuntimeInstalled, RUNTIME } from "@magic-context/core/embedding/runtime";
+import { messageOf } from "@magic-context/core/display";
+import { checkEmbedding, installRuntime, isRuntimeInstalled, RUNTIME } from "@magic-context/core/search";
+import { loadSettings, userConfigPath } from "@magic-context/core/settings";
 import { answer } from "../prompts.ts";
 import { editRecorded } from "./receipt.ts";
 

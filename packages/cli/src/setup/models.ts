@@ -1,11 +1,8 @@
 import { join } from "node:path";
 import { autocomplete, log, spinner } from "@clack/prompts";
-import { messageOf } from "@magic-context/core/basics/errors";
-import type { JsoncEdit } from "@magic-context/core/config/edit";
-import { loadSettings, SETTINGS_FILE } from "@magic-context/core/config/load";
-import { hostConfigDir } from "@magic-context/core/config/paths";
-import { AGENTS } from "@magic-context/core/config/schema";
-import { formatTokens } from "@magic-context/core/text/format";
+import { formatTokens, messageOf } from "@magic-context/core/display";
+import type { JsoncEdit } from "@magic-context/core/settings";
+import { AGENTS, hostConfigDir, loadSettings, SETTINGS_FILE } from "@magic-context/core/settings";
 import type { FoundHost, HostModel } from "../harnesses/harness.ts";
 import { answer } from "../prompts.ts";
 import { needsThinkingLevel, rankModels, trapsOf } from "./advice.ts";

@@ -1,10 +1,16 @@
 /** What `setup` changed in each settings file, so that `uninstall` can put back the very same bytes. */
 import { existsSync, lstatSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { shortHash } from "@magic-context/core/basics/hash";
-import { editJsoncFile, type JsoncEdit, replaceFile } from "@magic-context/core/config/edit";
-import { countSyntaxErrors, readJsonc } from "@magic-context/core/config/jsonc";
-import { dataDir, type HostName } from "@magic-context/core/config/paths";
+import { shortHash } from "@magic-context/core";
+import {
+  countSyntaxErrors,
+  dataDir,
+  editJsoncFile,
+  type HostName,
+  type JsoncEdit,
+  readJsonc,
+  replaceFile,
+} from "@magic-context/core/settings";
 
 /** A host, or the settings that all hosts share. */
 export type Owner = HostName | "shared";

@@ -1,13 +1,17 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { intro, log, multiselect, outro } from "@clack/prompts";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { type JsoncEdit, replaceFile } from "@magic-context/core/config/edit";
-import { readJsonc } from "@magic-context/core/config/jsonc";
-import { loadSettings } from "@magic-context/core/config/load";
-import { dataDir, userConfigPath } from "@magic-context/core/config/paths";
-import { settingsJsonSchema } from "@magic-context/core/config/reference";
-import { RUNTIME } from "@magic-context/core/embedding/runtime";
+import { InputError, messageOf } from "@magic-context/core/display";
+import { RUNTIME } from "@magic-context/core/search";
+import {
+  dataDir,
+  type JsoncEdit,
+  loadSettings,
+  readJsonc,
+  replaceFile,
+  settingsJsonSchema,
+  userConfigPath,
+} from "@magic-context/core/settings";
 import { checkHost } from "../doctor/hosts.ts";
 import { findHosts, HARNESSES } from "../harnesses/all.ts";
 import type { FoundHost } from "../harnesses/harness.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { confirm } from "@clack/prompts";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
-import { cacheDir, dataDir, storePath } from "@magic-context/core/config/paths";
+import { InputError, messageOf } from "@magic-context/core/display";
+import { cacheDir, dataDir, storePath } from "@magic-context/core/settings";
 import { HARNESSES, harnessesNamed } from "../harnesses/all.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { answer, canAsk } from "../prompts.ts";

@@ -1,16 +1,21 @@
 // What a session holds: its prompt, its compartments and its archive.
 
-import type { Entry } from "@magic-context/core/conversation/entry";
-import { fullText } from "@magic-context/core/conversation/message";
-import { coveredThrough, type Section, sectionsOf, type Tier } from "@magic-context/core/conversation/plan";
-import type { Range } from "@magic-context/core/conversation/range";
-import type { Summary } from "@magic-context/core/conversation/summary";
-import type { Part } from "@magic-context/core/features/status/part-styles";
-import { PART_OF_SECTION } from "@magic-context/core/features/status/parts";
-import { readSeen, type Seen } from "@magic-context/core/features/status/seen";
-import { renderEntry, tokensInTail } from "@magic-context/core/prompt/render";
-import { parseState } from "@magic-context/core/session/state";
-import { readStoredPath } from "@magic-context/core/store/stored-path";
+import type { Part } from "@magic-context/core/display";
+import type { Entry, Range, Summary } from "@magic-context/core/history";
+import {
+  coveredThrough,
+  fullText,
+  PART_OF_SECTION,
+  parseState,
+  readSeen,
+  renderEntry,
+  type Section,
+  type Seen,
+  sectionsOf,
+  type Tier,
+  tokensInTail,
+} from "@magic-context/core/history";
+import { readStoredPath } from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { route } from "./route.ts";
 import { SESSION, sessionOf } from "./sessions.ts";

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { logPath } from "@magic-context/core/config/paths";
+import { logPath } from "@magic-context/core/settings";
 import { route } from "./route.ts";
 
 const LOG_LINES = 2000;

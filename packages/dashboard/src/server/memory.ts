@@ -1,18 +1,33 @@
 // What a project knows: its memories, notes, key files and dreams, and a search of all that it holds.
 
-import { InputError } from "@magic-context/core/basics/errors";
-import { describeUndone, MemoryEditor, undoBatch, undoDream } from "@magic-context/core/features/memory/editor";
-import { cleanText, fingerprintOf } from "@magic-context/core/features/memory/text";
-import { searchOf } from "@magic-context/core/features/search/search";
-import { listDreamRuns } from "@magic-context/core/store/dreams";
-import type { Database } from "@magic-context/core/store/driver";
-import { listReadFiles } from "@magic-context/core/store/key-files";
-import * as table from "@magic-context/core/store/memories";
-import { listNotes, saveNote } from "@magic-context/core/store/notes";
-import { listObservations } from "@magic-context/core/store/observations";
-import { KINDS } from "@magic-context/core/store/passages";
-import { hasProject } from "@magic-context/core/store/projects";
-import { plural } from "@magic-context/core/text/format";
+import { InputError, plural } from "@magic-context/core/display";
+import {
+  CATEGORIES,
+  type Category,
+  type Change,
+  changeBefore,
+  changesOfProject,
+  changesOfRun,
+  cleanText,
+  describeUndone,
+  fingerprintOf,
+  listDreamRuns,
+  listMemories,
+  listNotes,
+  listObservations,
+  listReadFiles,
+  MemoryEditor,
+  nextBatch,
+  PROFILE,
+  STATUSES,
+  saveNote,
+  sourceOf,
+  undoBatch,
+  undoDream,
+} from "@magic-context/core/memory";
+import { KINDS, searchOf } from "@magic-context/core/search";
+import type { Database } from "@magic-context/core/store";
+import { hasProject } from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
 
@@ -24,16 +39,16 @@ const DRAFT = {
   ...PROJECT,
   ids: z.array(z.int()),
   content: z.string(),
-  category: z.enum([...table.CATEGORIES, "HABITS"]),
+  category: z.enum([...CATEGORIES, "HABITS"]),
 };
 
-export type ChangeLine = table.Change & { before?: string };
+export type ChangeLine = Change & { before?: string };
 
-const withBefore = (db: Database, changes: table.Change[]): ChangeLine[] =>
-  changes.map((change) => ({ ...change, before: table.changeBefore(db, change)?.content }));
+const withBefore = (db: Database, changes: Change[]): ChangeLine[] =>
+  changes.map((change) => ({ ...change, before: changeBefore(db, change)?.content }));
 
 function editorOf(db: Database, project: string): MemoryEditor {
-  if (project !== table.PROFILE && !hasProject(db, project)) {
+  if (project !== PROFILE && !hasProject(db, project)) {
     throw new InputError("There is no such project.");
   }
   return new MemoryEditor(db, project, { actor: "user" });
@@ -44,8 +59,7 @@ function saveMemory(
   db: Database,
   { project, ids, category, ...draft }: z.output<z.ZodMiniObject<typeof DRAFT>>,
 ): Outcome {
-  if ((category === "HABITS") !== (project === table.PROFILE))
-    throw new InputError("HABITS is the profile's category.");
+  if ((category === "HABITS") !== (project === PROFILE)) throw new InputError("HABITS is the profile's category.");
   const editor = editorOf(db, project);
   const content = cleanText(draft.content);
   const others = editor.withWording(content).filter(({ id, status }) => status === "active" && !ids.includes(id));
@@ -56,24 +70,22 @@ function saveMemory(
   const undo = { project, batch: editor.batch };
   if (ids.length > 1) return { message: `Merged into #${editor.merge(ids, { content, category }).id}.`, undo };
   const { id } = ids[0] ? editor.update(ids[0], { content, category }) : editor.write(content, category);
-  return { message: `Saved #${id}.`, undo: table.nextBatch(db) > editor.batch ? undo : undefined };
+  return { message: `Saved #${id}.`, undo: nextBatch(db) > editor.batch ? undo : undefined };
 }
 
 export const MEMORY_QUERIES = {
-  memories: route({ ...PROJECT, status: z.enum(table.STATUSES) }, ({ project, status }, { store: { db } }) => ({
-    categories: (project === table.PROFILE ? ["HABITS"] : table.CATEGORIES) as readonly table.Category[],
-    memories: table
-      .listMemories(db, project, { status })
-      .map((memory) => ({ ...memory, origin: table.sourceOf(db, memory) })),
-    sightings: project === table.PROFILE ? listObservations(db) : [],
+  memories: route({ ...PROJECT, status: z.enum(STATUSES) }, ({ project, status }, { store: { db } }) => ({
+    categories: (project === PROFILE ? ["HABITS"] : CATEGORIES) as readonly Category[],
+    memories: listMemories(db, project, { status }).map((memory) => ({ ...memory, origin: sourceOf(db, memory) })),
+    sightings: project === PROFILE ? listObservations(db) : [],
   })),
   recentChanges: route(PROJECT, ({ project }, { store: { db } }) =>
-    withBefore(db, table.changesOfProject(db, project, RECENT_CHANGES)),
+    withBefore(db, changesOfProject(db, project, RECENT_CHANGES)),
   ),
   notes: route(PROJECT, ({ project }, { store }) => listNotes(store.db, project).reverse()),
   files: route(PROJECT, ({ project }, { store }) => listReadFiles(store.db, project)),
   dreams: route(PROJECT, ({ project }, { store }) => listDreamRuns(store.db, project, RECENT_RUNS)),
-  dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) => withBefore(db, table.changesOfRun(db, id))),
+  dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) => withBefore(db, changesOfRun(db, id))),
   search: route(
     { ...PROJECT, query: z.string(), source: z.optional(z.enum(KINDS)) },
     ({ project, query, source }, workspace) =>

@@ -1,6 +1,6 @@
-import { InputError } from "@magic-context/core/basics/errors";
-import type { Env } from "@magic-context/core/config/paths";
-import type { SearchOwner } from "@magic-context/core/features/search/owner";
+import { InputError } from "@magic-context/core/display";
+import type { SearchOwner } from "@magic-context/core/search";
+import type { Env } from "@magic-context/core/settings";
 import * as z from "zod/mini";
 
 export interface Workspace extends SearchOwner {

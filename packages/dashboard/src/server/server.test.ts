@@ -2,8 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { loadSettings } from "@magic-context/core/config/load";
-import { userConfigPath } from "@magic-context/core/config/paths";
+import { loadSettings, userConfigPath } from "@magic-context/core/settings";
 import { FakeHost } from "@magic-context/testkit/engine/fake-host";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { ACTIONS, QUERIES, startDashboard } from "./server.ts";

@@ -1,16 +1,20 @@
-import { InputError } from "@magic-context/core/basics/errors";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { loadSettings } from "@magic-context/core/config/load";
-import type { HostName } from "@magic-context/core/config/paths";
-import { readStatus } from "@magic-context/core/features/status/status";
-import { callsOfSession } from "@magic-context/core/store/background-calls";
-import type { Database } from "@magic-context/core/store/driver";
-import { readMessage } from "@magic-context/core/store/entries";
-import { listProjects } from "@magic-context/core/store/projects";
-import { type CostUnit, type Period, readPeriods, readRequests } from "@magic-context/core/store/requests";
-import type { SessionLine } from "@magic-context/core/store/sessions";
-import { readSession, readSessionLines, type SessionRow } from "@magic-context/core/store/sessions";
-import { opening } from "@magic-context/core/text/clip";
+import { InputError, opening, sumOf } from "@magic-context/core/display";
+import { readStatus } from "@magic-context/core/history";
+import type { HostName } from "@magic-context/core/settings";
+import { loadSettings } from "@magic-context/core/settings";
+import type { Database, SessionLine } from "@magic-context/core/store";
+import {
+  type CostUnit,
+  callsOfSession,
+  listProjects,
+  type Period,
+  readMessage,
+  readPeriods,
+  readRequests,
+  readSession,
+  readSessionLines,
+  type SessionRow,
+} from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { route } from "./route.ts";
 

@@ -1,13 +1,22 @@
 import { join } from "node:path";
-import { InputError } from "@magic-context/core/basics/errors";
-import { editJsoncFile } from "@magic-context/core/config/edit";
-import { isRecord, type JsonObject, readJsonc } from "@magic-context/core/config/jsonc";
-import { applyLayer } from "@magic-context/core/config/layer";
-import { loadSettings, SETTINGS_FILE } from "@magic-context/core/config/load";
-import { upgradeSpellings, valueAt } from "@magic-context/core/config/old-spellings";
-import { type Env, hostConfigDir, userConfigPath } from "@magic-context/core/config/paths";
-import { DEFAULT_SETTINGS, settingsSchema } from "@magic-context/core/config/schema";
-import { listSettings } from "@magic-context/core/config/setting";
+import { InputError } from "@magic-context/core/display";
+import {
+  applyLayer,
+  DEFAULT_SETTINGS,
+  type Env,
+  editJsoncFile,
+  hostConfigDir,
+  isRecord,
+  type JsonObject,
+  listSettings,
+  loadSettings,
+  readJsonc,
+  SETTINGS_FILE,
+  settingsSchema,
+  upgradeSpellings,
+  userConfigPath,
+  valueAt,
+} from "@magic-context/core/settings";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "@magic-context/core/basics/errors";
+import { messageOf } from "@magic-context/core/display";
 import { signal } from "@preact/signals";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Outcome } from "../server/route.ts";

@@ -8,12 +8,20 @@ import {
   useTerminalDimensions,
 } from "opentui:runtime-module:%40opentui%2Fsolid";
 import { createEffect, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
-import { StatusFeed } from "@magic-context/core/features/status/feed";
-import { openStatusReader } from "@magic-context/core/features/status/open-reader";
-import type { StatusReader } from "@magic-context/core/features/status/reader";
-import { type Line, muted, type Span, spread, type Tone } from "@magic-context/core/features/status/spans";
-import type { Status } from "@magic-context/core/features/status/status";
-import { dialogLines, sidebarBody, sidebarHeader, TITLE } from "@magic-context/core/features/status/terminal";
+import type { Status, StatusReader } from "@magic-context/core";
+import {
+  dialogLines,
+  type Line,
+  muted,
+  openStatusReader,
+  type Span,
+  StatusFeed,
+  sidebarBody,
+  sidebarHeader,
+  spread,
+  TITLE,
+  type Tone,
+} from "@magic-context/core";
 
 /** The title, the padding and a margin below. */
 const DIALOG_FRAME_ROWS = 5;

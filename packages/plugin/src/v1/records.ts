@@ -1,5 +1,5 @@
 import type { Model, Prompt } from "@magic-context/core";
-import { container } from "@magic-context/core/text/markup";
+import { container } from "@magic-context/core";
 import type { Message as Info, Part, UserMessage } from "@opencode-ai/sdk/v2";
 import { cacheControlFor } from "../models.ts";
 import type { OpenCodeMessage } from "./dialect.ts";

@@ -1,9 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, matchesGlob, normalize } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { DOC_NAMES } from "@magic-context/core/features/docs/feature";
-import { projectText } from "@magic-context/core/files/project-file";
-import { estimateTokens } from "@magic-context/core/text/tokens";
+import { DOC_NAMES, estimateTokens, projectText } from "@magic-context/core";
 import type { Config, UserMessage } from "@opencode-ai/sdk/v2";
 import { dialect, isCompaction, isNote, type OpenCodeMessage, pinnedTo, textOf } from "./dialect.ts";
 import { type CacheMark, cacheMarkFor, layOut } from "./records.ts";

@@ -1,12 +1,13 @@
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { blocksOf, type RecordedRequest, type Rig, startRig, textOf, waitFor, withRig } from "@magic-context/testkit";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 
 const SOURCE = join(import.meta.dirname, "../index.ts");
-const FEATURES = join(import.meta.dirname, "../../../core/src/features/all.ts");
+const FEATURES = createRequire(import.meta.url).resolve("@magic-context/core/engine");
 const SETTINGS = { embedding: { provider: "off" }, attachment_memory: { enabled: false } };
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 

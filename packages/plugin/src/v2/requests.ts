@@ -1,5 +1,5 @@
 import type { Model, Prompt, Session } from "@magic-context/core";
-import { sliceWhole } from "@magic-context/core/text/clip";
+import { sliceWhole } from "@magic-context/core";
 import type { SessionCompaction, SessionTitle } from "@opencode/plugin/promise/session";
 import { cacheControlFor, modelIdOf } from "../models.ts";
 import type { HostRequest } from "./api.ts";

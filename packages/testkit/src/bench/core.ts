@@ -1,6 +1,6 @@
 // The core's own time for requests, tools and commands as a session grows, on a real store: `npm run bench -- core`.
 import { setImmediate as nextTick } from "node:timers/promises";
-import { Search } from "@magic-context/core/features/search/search";
+import { Search } from "@magic-context/core/search";
 import { type Chat, FakeHost } from "../engine/fake-host.ts";
 import { quantile } from "../hosts/play.ts";
 import { generateSession } from "../sessions/generate.ts";

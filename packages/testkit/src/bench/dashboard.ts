@@ -5,11 +5,10 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { storePath } from "@magic-context/core/config/paths";
-import { DEFAULT_SETTINGS } from "@magic-context/core/config/schema";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { readStatus } from "@magic-context/core/features/status/status";
-import { Store } from "@magic-context/core/store/store";
+import { readStatus } from "@magic-context/core/history";
+import { indexBacklog } from "@magic-context/core/search";
+import { DEFAULT_SETTINGS, storePath } from "@magic-context/core/settings";
+import { Store } from "@magic-context/core/store";
 import { launchChromium, serveDashboard } from "../browser.ts";
 import { writeSampleStore } from "../engine/sample-store.ts";
 

@@ -3,8 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "@magic-context/core";
-import { stepEnd } from "@magic-context/core/conversation/entry";
-import { parseReply } from "@magic-context/core/historian/reply";
+import { parseReply, stepEnd } from "@magic-context/core/history";
 import { FakeHost } from "../engine/fake-host.ts";
 import { transcriptRange } from "../provider/historian.ts";
 import { generateSession } from "../sessions/generate.ts";

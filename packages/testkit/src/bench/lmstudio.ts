@@ -1,8 +1,8 @@
 // One long chat through the LM Studio plugin, with a real model as both the assistant and the historian.
 // Start `llama-server -m MODEL.gguf -c 4096 -np 1 --no-context-shift`, build, then `lmstudio.ts URL [--turns N] [--tools]`.
 import { parseArgs } from "node:util";
-import { storePath } from "@magic-context/core/config/paths";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { storePath } from "@magic-context/core/settings";
+import { openDatabase } from "@magic-context/core/store";
 import { LmStudioHost } from "../hosts/lmstudio.ts";
 
 const WINDOW_TOKENS = 4096;

@@ -3,13 +3,10 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { storePath, userConfigPath } from "@magic-context/core/config/paths";
-import { dreamTasks } from "@magic-context/core/features/dream-tasks";
-import { MemoryEditor } from "@magic-context/core/features/memory/editor";
-import type { CleanText } from "@magic-context/core/features/memory/text";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { CATEGORIES } from "@magic-context/core/store/memories";
-import { insertNote } from "@magic-context/core/store/notes";
+import type { CleanText } from "@magic-context/core/memory";
+import { CATEGORIES, dreamTasks, insertNote, MemoryEditor, runDream } from "@magic-context/core/memory";
+import { indexBacklog } from "@magic-context/core/search";
+import { storePath, userConfigPath } from "@magic-context/core/settings";
 import { FakeHost } from "../engine/fake-host.ts";
 import { writeFile } from "../hosts/base.ts";
 
@@ -79,7 +76,6 @@ async function measure(size: number, row: (name: string, ms: number) => void): P
     ["ctx_note", { action: "dismiss", id: 1 }],
   ];
   for (const [tool, input] of calls) await time(`${tool} ${input.action}`, () => chat.tool(tool, input));
-  const { runDream } = await import("@magic-context/core/features/dreamer/run");
   const order = { project: await host.engine.project, cause: "user" as const, signal: new AbortController().signal };
   await time("a dream", () =>
     runDream(host.engine, {

@@ -3,10 +3,9 @@
  * On a busy machine, CLOCK=cpu counts the process's own time instead.
  */
 import { execFileSync } from "node:child_process";
-import { MemoryEditor } from "@magic-context/core/features/memory/editor";
-import type { CleanText } from "@magic-context/core/features/memory/text";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { CATEGORIES } from "@magic-context/core/store/memories";
+import type { CleanText } from "@magic-context/core/memory";
+import { CATEGORIES, MemoryEditor } from "@magic-context/core/memory";
+import { indexBacklog } from "@magic-context/core/search";
 import { FakeHost } from "../engine/fake-host.ts";
 
 const MEMORIES = 5000;

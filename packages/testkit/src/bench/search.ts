@@ -11,17 +11,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import type { Message } from "@magic-context/core";
-import { settingsSchema } from "@magic-context/core/config/schema";
-import { fullText } from "@magic-context/core/conversation/message";
-import { quantise } from "@magic-context/core/embedding/vectors";
-import { hintFor } from "@magic-context/core/features/search/hint";
-import { indexBacklog } from "@magic-context/core/features/search/indexer";
-import { Search } from "@magic-context/core/features/search/search";
-import { wordsOf } from "@magic-context/core/features/search/terms";
-import { History } from "@magic-context/core/history/history";
-import { passagesToEmbed } from "@magic-context/core/store/passages";
-import { Store } from "@magic-context/core/store/store";
-import { addVectors, readSpaces, type Space } from "@magic-context/core/store/vectors";
+import { fullText, History } from "@magic-context/core/history";
+import {
+  addVectors,
+  hintFor,
+  indexBacklog,
+  passagesToEmbed,
+  quantise,
+  readSpaces,
+  Search,
+  type Space,
+  wordsOf,
+} from "@magic-context/core/search";
+import { settingsSchema } from "@magic-context/core/settings";
+import { Store } from "@magic-context/core/store";
 import { SILENT_LOG } from "@magic-context/replay";
 import { readPiSession } from "../../../cli/src/import/pi.ts";
 import { whileIndexing } from "../../../cli/src/import/second-thread.ts";

@@ -1,7 +1,5 @@
 // Plays generated sessions of each shape through real hosts, without and with the plugin: `npm run bench`.
-import { InputError } from "@magic-context/core/basics/errors";
-import { sumOf } from "@magic-context/core/basics/numbers";
-import { formatTokens, plural } from "@magic-context/core/text/format";
+import { formatTokens, InputError, plural, sumOf } from "@magic-context/core/display";
 import { PRODUCTS, productFor } from "../hosts/products.ts";
 import { generateSession, SHAPES, type Shape } from "../sessions/generate.ts";
 import { KEY_VARIABLE, LiveModel } from "./lib/live-model.ts";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { storePath } from "@magic-context/core/config/paths";
+import { storePath } from "@magic-context/core/settings";
 import { REPOSITORY } from "../hosts/products.ts";
 import { DEMO_HOME } from "./folder.ts";
 

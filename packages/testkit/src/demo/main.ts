@@ -2,8 +2,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { styleText } from "node:util";
-import { userConfigPath } from "@magic-context/core/config/paths";
-import { formatTag, formatTokens, plural } from "@magic-context/core/text/format";
+import { formatTag, formatTokens, plural } from "@magic-context/core/display";
+import { userConfigPath } from "@magic-context/core/settings";
 import { comparisonChart } from "@magic-context/replay";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { writeFile } from "../hosts/base.ts";

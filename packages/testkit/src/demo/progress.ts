@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { formatTokens } from "@magic-context/core/text/format";
+import { formatTokens } from "@magic-context/core/display";
 
 const BAR_COLUMNS = 24;
 const PLAIN_LINES_PER_RUN = 4;

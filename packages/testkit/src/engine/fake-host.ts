@@ -1,4 +1,4 @@
-import type { HostName } from "@magic-context/core/config/paths";
+import type { HostName } from "@magic-context/core/settings";
 /** A host inside the test's own process: the real engine and real SQLite, with messages in the core's own form. */
 
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
@@ -20,12 +20,11 @@ import type {
   SessionView,
   ToolCall,
 } from "@magic-context/core";
-import type { Log } from "@magic-context/core/basics/log";
-import { settingsSchema } from "@magic-context/core/config/schema";
-import { fullText } from "@magic-context/core/conversation/message";
-import { Engine, type EngineOptions } from "@magic-context/core/engine/engine";
-import { FEATURES } from "@magic-context/core/features/all";
-import { Store } from "@magic-context/core/store/store";
+import type { Log } from "@magic-context/core/engine";
+import { Engine, type EngineOptions, FEATURES } from "@magic-context/core/engine";
+import { fullText } from "@magic-context/core/history";
+import { settingsSchema } from "@magic-context/core/settings";
+import { Store } from "@magic-context/core/store";
 import { type Folder, playCall, type RecordedFiles, SILENT_LOG } from "@magic-context/replay";
 import { standInSummary, transcriptRange } from "../provider/historian.ts";
 import { folderAt } from "../sessions/folder.ts";

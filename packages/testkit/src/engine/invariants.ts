@@ -1,9 +1,8 @@
 /** What a simulated session is checked with: its prompt as a provider sees it, its coverage and its archive. */
 import assert from "node:assert/strict";
 import type { Message, Prompt } from "@magic-context/core";
-import { fullText } from "@magic-context/core/conversation/message";
-import { readSeen } from "@magic-context/core/features/status/seen";
-import { readSession, type SessionRow } from "@magic-context/core/store/sessions";
+import { fullText, readSeen } from "@magic-context/core/history";
+import { readSession, type SessionRow } from "@magic-context/core/store";
 import type { Block, ModelRequest } from "../provider/request.ts";
 import type { Chat } from "./fake-host.ts";
 

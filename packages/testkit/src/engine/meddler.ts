@@ -1,7 +1,7 @@
 /** Changes files behind the agent's back, as a shell, a formatter or the user would, and checks what the prompt shows. */
 import assert from "node:assert/strict";
 import type { Message, Prompt } from "@magic-context/core";
-import { fullText } from "@magic-context/core/conversation/message";
+import { fullText } from "@magic-context/core/history";
 import type { Folder } from "@magic-context/replay";
 import type { Random } from "../sessions/random.ts";
 import type { FakeCall } from "./fake-host.ts";

@@ -1,6 +1,7 @@
 /** Tool calls as bare entries, for tests of what is said about them. */
-import { Entry } from "@magic-context/core/conversation/entry";
-import type { Message } from "@magic-context/core/conversation/message";
+
+import type { Message } from "@magic-context/core";
+import { Entry } from "@magic-context/core/history";
 import type { FakeCall } from "./fake-host.ts";
 
 /** A step and its result for each call. */

@@ -1,17 +1,21 @@
 /** A store of generated sessions, played through the real engine, with some of everything that the dashboard shows. */
 import { join } from "node:path";
 import type { Completion, CompletionRequest, Message, Prompt, Usage } from "@magic-context/core";
-import { editJsoncFile } from "@magic-context/core/config/edit";
-import { type Env, storePath, userConfigPath } from "@magic-context/core/config/paths";
-import { fullText } from "@magic-context/core/conversation/message";
-import { MemoryEditor } from "@magic-context/core/features/memory/editor";
-import type { CleanText } from "@magic-context/core/features/memory/text";
-import { insertDreamRun, saveDreamRun } from "@magic-context/core/store/dreams";
-import type { Database } from "@magic-context/core/store/driver";
-import { countRead, pinKeyFiles } from "@magic-context/core/store/key-files";
-import { type Category, PROFILE } from "@magic-context/core/store/memories";
-import { insertNote } from "@magic-context/core/store/notes";
-import { opening } from "@magic-context/core/text/clip";
+import { opening } from "@magic-context/core/display";
+import { fullText } from "@magic-context/core/history";
+import type { CleanText } from "@magic-context/core/memory";
+import {
+  type Category,
+  countRead,
+  insertDreamRun,
+  insertNote,
+  MemoryEditor,
+  PROFILE,
+  pinKeyFiles,
+  saveDreamRun,
+} from "@magic-context/core/memory";
+import { type Env, editJsoncFile, storePath, userConfigPath } from "@magic-context/core/settings";
+import type { Database } from "@magic-context/core/store";
 import { transcriptRange } from "../provider/historian.ts";
 import { stringsIn, tokensOf } from "../provider/request.ts";
 import { generateSession } from "../sessions/generate.ts";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Completion, CompletionRequest, Message } from "@magic-context/core";
-import { openDatabase } from "@magic-context/core/store/driver";
+import { openDatabase } from "@magic-context/core/store";
 import { RecordedFiles } from "@magic-context/replay";
 import { faultsOf, sign } from "../provider/checks.ts";
 import { filler } from "../provider/historian.ts";

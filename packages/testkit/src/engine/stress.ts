@@ -5,9 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openDatabase } from "@magic-context/core/store/driver";
-import { readMessage, readPath } from "@magic-context/core/store/entries";
-import { readSession } from "@magic-context/core/store/sessions";
+import { openDatabase, readMessage, readPath, readSession } from "@magic-context/core/store";
 import { Random } from "../sessions/random.ts";
 
 export interface StressResult {

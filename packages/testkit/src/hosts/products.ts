@@ -1,6 +1,6 @@
 /** The hosts that the demo and the benchmarks can play through, each with our package for it. */
 import { join } from "node:path";
-import { InputError } from "@magic-context/core/basics/errors";
+import { InputError } from "@magic-context/core/display";
 import type { HostName } from "./driver.ts";
 
 export const REPOSITORY = join(import.meta.dirname, "../../../..");

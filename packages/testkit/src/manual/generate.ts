@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { settingsJsonSchema } from "@magic-context/core/config/reference";
+import { settingsJsonSchema } from "@magic-context/core/settings";
 import { withSettingsTable } from "./settings-table.ts";
 
 const manual = new URL("../../../../CONFIGURATION.md", import.meta.url);

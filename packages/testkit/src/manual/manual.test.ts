@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { settingsJsonSchema } from "@magic-context/core/config/reference";
+import { settingsJsonSchema } from "@magic-context/core/settings";
 import { expect, it } from "vitest";
 import { withSettingsTable } from "./settings-table.ts";
 

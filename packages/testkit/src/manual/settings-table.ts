@@ -1,6 +1,4 @@
-import { valueAt } from "@magic-context/core/config/old-spellings";
-import { DEFAULT_SETTINGS, settingsSchema } from "@magic-context/core/config/schema";
-import { listSettings } from "@magic-context/core/config/setting";
+import { DEFAULT_SETTINGS, listSettings, settingsSchema, valueAt } from "@magic-context/core/settings";
 /** The manual, with the table between its two markers written anew. */
 export function withSettingsTable(manual: string): string {
   const rows = listSettings(settingsSchema.shape).map(([key, { description, takes, perModel, projectLimit }]) => {

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { brotliDecompressSync } from "node:zlib";
-import { messageOf } from "@magic-context/core/basics/errors";
+import { messageOf } from "@magic-context/core/display";
 import { writeScript } from "../hosts/base.ts";
 import { CHROMIUM, findProgram, folderOf, ownCopyOf, type Program, TMUX } from "./programs.ts";
 

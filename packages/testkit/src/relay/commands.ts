@@ -1,5 +1,5 @@
 /** What the players of the user, the agent and the background models can do. Each command returns what to print. */
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { InputError, messageOf } from "@magic-context/core/display";
 import { waitFor } from "../hosts/base.ts";
 import type { HostDriver } from "../hosts/driver.ts";
 import type { Relay } from "./relay.ts";

@@ -1,7 +1,7 @@
 // Lets a person or a model that sees only the prompt play the agent in a real host: `npm run relay`.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { InputError } from "@magic-context/core/basics/errors";
+import { InputError } from "@magic-context/core/display";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { PRODUCTS, productFor } from "../hosts/products.ts";
 import { USAGE } from "./commands.ts";

@@ -1,4 +1,4 @@
-import { InputError } from "@magic-context/core/basics/errors";
+import { InputError } from "@magic-context/core/display";
 import type { Step } from "../provider/script.ts";
 import { pagesOf } from "./text.ts";
 

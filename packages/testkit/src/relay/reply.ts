@@ -1,5 +1,5 @@
 /** Checks a reply that comes from outside. */
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { InputError, messageOf } from "@magic-context/core/display";
 import type { Args } from "../provider/request.ts";
 import type { Call, Step } from "../provider/script.ts";
 

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { InputError, messageOf } from "@magic-context/core/display";
 import { writeScript } from "../hosts/base.ts";
 import { type RigOptions, withRig } from "../hosts/rig.ts";
 import { Commands } from "./commands.ts";

@@ -1,7 +1,7 @@
 /** The project's folder on disk, for scripted calls whose tools never run. */
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { within } from "@magic-context/core/files/project-file";
+import { within } from "@magic-context/core/engine";
 import type { Folder } from "@magic-context/replay";
 
 /** Nothing outside `directory` is read or written. */

@@ -1,10 +1,8 @@
 // What a session holds: its prompt, its archive, its compartments and its background calls.
 
-import { sumOf } from "@magic-context/core/basics/numbers";
-import type { Range } from "@magic-context/core/conversation/range";
-import { PART_STYLES } from "@magic-context/core/features/status/part-styles";
-import type { BackgroundCall } from "@magic-context/core/store/background-calls";
-import { formatRange, formatTag, formatTokens } from "@magic-context/core/text/format";
+import { formatRange, formatTag, formatTokens, PART_STYLES, sumOf } from "@magic-context/core/display";
+import type { Range } from "@magic-context/core/history";
+import type { BackgroundCall } from "@magic-context/core/store";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Block, Stretch } from "../../server/contents.ts";

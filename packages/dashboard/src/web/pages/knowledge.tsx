@@ -1,9 +1,7 @@
 // What a project knows besides its memories: its notes, its key files, and what the dreamer has done to them.
 
-import { sumOf } from "@magic-context/core/basics/numbers";
-import type { DreamRun } from "@magic-context/core/store/dreams";
-import type { Note } from "@magic-context/core/store/notes";
-import { formatTokens, plural } from "@magic-context/core/text/format";
+import { formatTokens, plural, sumOf } from "@magic-context/core/display";
+import type { DreamRun, Note } from "@magic-context/core/memory";
 import type { VNode } from "preact";
 import type { ChangeLine } from "../../server/memory.ts";
 import { linkTo } from "../address.ts";

@@ -1,5 +1,5 @@
-import type { Category, Status } from "@magic-context/core/store/memories";
-import { formatTag } from "@magic-context/core/text/format";
+import { formatTag } from "@magic-context/core/display";
+import type { Category, Status } from "@magic-context/core/memory";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ChangeLine } from "../../server/memory.ts";

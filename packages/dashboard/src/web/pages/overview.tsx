@@ -1,16 +1,18 @@
-import { promptTokensOf } from "@magic-context/core/conversation/message";
 import {
   factsOf,
   formatCost,
   formatPercent,
+  formatTag,
+  formatTokens,
   headerOf,
   legendOf,
+  missText,
+  plural,
+  promptTokensOf,
   savingOf,
-} from "@magic-context/core/features/status/layout";
-import type { Status } from "@magic-context/core/features/status/status";
-import { missText } from "@magic-context/core/features/status/text";
-import type { Period, RequestRow } from "@magic-context/core/store/requests";
-import { formatTag, formatTokens, plural } from "@magic-context/core/text/format";
+} from "@magic-context/core/display";
+import type { Status } from "@magic-context/core/history";
+import type { Period, RequestRow } from "@magic-context/core/store";
 import type { VNode } from "preact";
 import { entryLink, params } from "../address.ts";
 import type { Output } from "../api.ts";

@@ -1,5 +1,5 @@
-import type { Hit } from "@magic-context/core/features/search/hits";
-import { formatTag } from "@magic-context/core/text/format";
+import { formatTag } from "@magic-context/core/display";
+import type { Hit } from "@magic-context/core/search";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { entryLink, linkTo, params, setParam } from "../address.ts";

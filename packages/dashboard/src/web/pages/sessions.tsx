@@ -1,5 +1,5 @@
-import type { SessionLine } from "@magic-context/core/store/sessions";
-import { formatTokens, plural } from "@magic-context/core/text/format";
+import { formatTokens, plural } from "@magic-context/core/display";
+import type { SessionLine } from "@magic-context/core/store";
 import type { ComponentChildren, VNode } from "preact";
 import { linkTo, matches, params } from "../address.ts";
 import { useQuery } from "../api.ts";

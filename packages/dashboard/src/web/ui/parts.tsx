@@ -1,5 +1,5 @@
 // The small pieces that pages are made of. Stored text only ever becomes a text node.
-import { plural } from "@magic-context/core/text/format";
+import { plural } from "@magic-context/core/display";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 

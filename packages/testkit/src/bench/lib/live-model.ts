@@ -1,5 +1,5 @@
 /** A real model behind an OpenAI-compatible endpoint, as the writer of summaries and the reader of a prompt. */
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { InputError, messageOf } from "@magic-context/core/display";
 import type { RecordedRequest } from "../../provider/record.ts";
 import { blocksOf, textOf } from "../../provider/request.ts";
 import type { Step } from "../../provider/script.ts";

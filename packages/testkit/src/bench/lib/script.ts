@@ -1,6 +1,6 @@
 /** What runnable files share: options, errors and tables. */
 import { parseArgs } from "node:util";
-import { InputError, messageOf } from "@magic-context/core/basics/errors";
+import { InputError, messageOf } from "@magic-context/core/display";
 
 /** Each option's default, and what it is for. */
 type Described<Name extends string> = Record<Name, [fallback: string, help: string]>;

@@ -1,0 +1,19 @@
+// What a session holds: its entries, summaries and plan, and the status that is read from them.
+
+export { Entry, stepEnd } from "../conversation/entry.ts";
+export { fullText } from "../conversation/message.ts";
+export type { Section, Tier } from "../conversation/plan.ts";
+export { coveredThrough, sectionsOf } from "../conversation/plan.ts";
+export type { Range } from "../conversation/range.ts";
+export type { Summary } from "../conversation/summary.ts";
+export { COMPARTMENT_TYPES } from "../conversation/summary.ts";
+export { PART_OF_SECTION } from "../features/status/parts.ts";
+export type { Seen } from "../features/status/seen.ts";
+export { readSeen } from "../features/status/seen.ts";
+export type { Status } from "../features/status/status.ts";
+export { readStatus } from "../features/status/status.ts";
+export { parseReply } from "../historian/reply.ts";
+export { basisOf } from "../history/compartments.ts";
+export { History } from "../history/history.ts";
+export { renderEntry, tokensInTail } from "../prompt/render.ts";
+export { parseState } from "../session/state.ts";

@@ -1,0 +1,34 @@
+// The SQLite store: opening and mending it, and its projects, sessions and accounts.
+
+export type { BackgroundCall } from "../store/background-calls.ts";
+export { callsOfSession, failuresSince, insertBackgroundCall } from "../store/background-calls.ts";
+export { insertCompartment } from "../store/compartments.ts";
+export type { Database } from "../store/driver.ts";
+export { beginSnapshot, faultOf, openDatabase } from "../store/driver.ts";
+export { readMessage, readPath } from "../store/entries.ts";
+export type { LeaseRow } from "../store/leases.ts";
+export { deleteLease, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
+export type { Project } from "../store/projects.ts";
+export {
+  foldersOfProject,
+  hasProject,
+  identifyProject,
+  listFolders,
+  listProjects,
+  projectsWithRoot,
+} from "../store/projects.ts";
+export type { CostUnit, Period, RequestRow } from "../store/requests.ts";
+export { readPeriods, readRequests } from "../store/requests.ts";
+export { countRows, integrityComplaints, salvageStore } from "../store/salvage.ts";
+export type { SessionLine, SessionRow } from "../store/sessions.ts";
+export {
+  deleteSession,
+  readSession,
+  readSessionLines,
+  saveSession,
+  sessionHandle,
+  sessionIdsOf,
+} from "../store/sessions.ts";
+export { IN_MEMORY, remedyFor, Store } from "../store/store.ts";
+export { readStoredPath } from "../store/stored-path.ts";
+export { tidyStore } from "../store/tidy.ts";
