@@ -131,7 +131,7 @@ describe("the working set", () => {
   });
 
   it("gives its room to the lines that hold a name which has just come up", async () => {
-    await using host = new FakeHost({ settings: { working_set_tokens: 400 } });
+    await using host = new FakeHost({ settings: { working_set_tokens: 1200 } });
     const chat = host.chat();
     await chat.turn("Read.", [{ ...read("a"), output: sourceText("item", 300).replace("item_222", "retryBudget") }]);
     expect(await folded(chat)).not.toContain("retryBudget =");
