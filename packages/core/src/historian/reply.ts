@@ -66,7 +66,10 @@ function summaryOf({ attributes, body, closed }: Element): Summary {
     if (!/[\p{L}\p{N}]/u.test(text)) throw new InputError(`a compartment lacks its <p${number}>`);
     return text;
   };
-  const [p1, p2, p3, p4] = [1, 2, 3, 4].map(tier) as [string, string, string, string];
+  const p1 = tier(1);
+  const p2 = tier(2);
+  const p3 = tier(3);
+  const p4 = tier(4);
   return {
     start: wholeNumberIn(attributes.start),
     end: wholeNumberIn(attributes.end),

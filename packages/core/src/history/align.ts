@@ -4,56 +4,87 @@ import type { Message } from "../conversation/message.ts";
 export interface Alignment {
   /** How many of the path's entries stay on it. */
   kept: number;
-  /** The first tag that the list speaks for. */
+  /** The tag at which the host's list begins. It says nothing of earlier entries. */
   fromTag: number;
   /** For each message its entry, or undefined if it is new. */
   matches: (Entry | undefined)[];
 }
 
-/**
- * Matches the host's list to a path by key. The list ends at the host's newest message and starts at `startTag`,
- * if that is known. Foreign messages come, go and move, so they never decide where the path ends.
- */
-export function align(
-  path: readonly Entry[],
-  withKey: (key: string) => readonly Entry[],
-  messages: readonly Message[],
-  startTag?: number,
-): Alignment {
+/** The entries on the path that have this key, oldest first. */
+type WithKey = (key: string) => readonly Entry[];
+type Matches = Alignment["matches"];
+
+/** Where a list begins, counted back from its first message that is on the path. */
+function guessStartTag(withKey: WithKey, messages: readonly Message[]): number {
   const firstKnown = messages.findIndex((message) => !message.foreign && withKey(message.key).length > 0);
-  const fromTag = startTag ?? Math.max(1, (withKey(messages[firstKnown]?.key ?? "")[0]?.tag ?? 1) - firstKnown);
-  const matched = new Set<Entry>();
-  const lastPlaced = messages.findLastIndex(({ foreign }) => !foreign);
+  const [entry] = withKey(messages[firstKnown]?.key ?? "");
+  return Math.max(1, (entry?.tag ?? 1) - firstKnown);
+}
+
+/** Gives each message an entry with its key, from `fromTag` on. No entry is given twice. */
+function matchByKey(withKey: WithKey, messages: readonly Message[], fromTag: number): Matches {
+  const taken = new Set<Entry>();
+  const lastOwnIndex = messages.findLastIndex(({ foreign }) => !foreign);
   let reachedTag = 0;
-  const matches = messages.map((message, index) => {
-    const isFree = (candidate: Entry): boolean => candidate.tag >= fromTag && !matched.has(candidate);
-    // Of entries that share a key, one that keeps the order is the likeliest. A foreign one may ride at the end.
-    const namesakes = withKey(message.key);
-    const inOrder = namesakes.find((own) => own.tag > reachedTag && isFree(own));
-    const entry = inOrder ?? (!message.foreign || index > lastPlaced ? namesakes.find(isFree) : undefined);
-    if (entry) matched.add(entry);
+  return messages.map((message, index) => {
+    const isFree = (candidate: Entry): boolean => candidate.tag >= fromTag && !taken.has(candidate);
+    const candidates = withKey(message.key);
+    const inOrder = candidates.find((candidate) => candidate.tag > reachedTag && isFree(candidate));
+    // Another extension may move one message to the end of every request. Elsewhere its messages keep their order.
+    const mayBeOutOfOrder = !message.foreign || index > lastOwnIndex;
+    const entry = inOrder ?? (mayBeOutOfOrder ? candidates.find(isFree) : undefined);
+    if (entry) taken.add(entry);
     if (entry && !message.foreign) reachedTag = entry.tag;
     return entry;
   });
-
-  const last = matches.findLastIndex((entry, index) => entry && !messages[index]?.foreign);
-  let kept = matches[last]?.tag ?? 0;
-  while (matched.has(path[kept] as Entry)) kept++;
-  // A reply cannot follow an undo directly. What it answered was a passing message of another extension.
-  const next = messages.slice(last + 1).find((message) => !message.foreign);
-  if (last >= 0 && next?.role === "assistant" && path.slice(kept).every((entry) => entry.message.role === "user")) {
-    kept = path.length;
-  }
-  const firstTag = startTag ?? matches.find(Boolean)?.tag ?? kept + 1;
-  // Whole turns that outnumber all that follows them were undone. We saw the next prompt before the host removed them.
-  const vanished = entriesIn(path, firstTag, kept).filter((entry) => !matched.has(entry) && !entry.message.foreign);
-  const gapStart = vanished[0]?.tag ?? kept + 1;
-  const holdsTurn = vanished.some(isPrompt) && vanished.some(({ message }) => message.role === "assistant");
-  if (holdsTurn && vanished.length > [...matched].filter(({ tag }) => tag > gapStart).length) kept = gapStart - 1;
-  return { kept, fromTag: firstTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
 }
 
-/** More than these at once are the work of a host or an extension, and summarising all again would cost too much. */
+/** The last tag that the list still has. The entries after it were undone. */
+function lastListedTag(path: readonly Entry[], messages: readonly Message[], matches: Matches): number {
+  const lastIndex = matches.findLastIndex((entry, index) => entry && !messages[index]?.foreign);
+  const matched = new Set(matches);
+  let tag = matches[lastIndex]?.tag ?? 0;
+  while (tag < path.length && matched.has(path[tag])) tag++;
+
+  // An undo is followed by a prompt. If a reply follows, it answered a message that another extension has withdrawn.
+  const firstNew = messages.slice(lastIndex + 1).find((message) => !message.foreign);
+  const isReplyNext = lastIndex >= 0 && firstNew?.role === "assistant";
+  return isReplyNext && path.slice(tag).every(({ message }) => message.role === "user") ? path.length : tag;
+}
+
+/**
+ * A host may show us the next prompt before it removes the turns that were undone, which then vanish from the middle.
+ * Whole turns that outnumber all that follows them are taken for that. Returns their first tag.
+ */
+function undoneFrom(span: readonly Entry[], matches: Matches): number | undefined {
+  const matched = new Set(matches);
+  const vanished = span.filter((entry) => !matched.has(entry) && !entry.message.foreign);
+  const [first] = vanished;
+  if (!first) return undefined;
+  const holdsTurn = vanished.some(isPrompt) && vanished.some(({ message }) => message.role === "assistant");
+  const following = matches.filter((entry) => entry && entry.tag > first.tag);
+  return holdsTurn && vanished.length > following.length ? first.tag : undefined;
+}
+
+/**
+ * Matches the host's list to a path by key. The list ends at the host's newest message and starts at `startTag`,
+ * if that is known. Messages of other extensions come, go and move, so they never decide where the path ends.
+ */
+export function align(
+  path: readonly Entry[],
+  withKey: WithKey,
+  messages: readonly Message[],
+  startTag?: number,
+): Alignment {
+  const matches = matchByKey(withKey, messages, startTag ?? guessStartTag(withKey, messages));
+  const lastTag = lastListedTag(path, messages, matches);
+  const fromTag = startTag ?? matches.find(Boolean)?.tag ?? lastTag + 1;
+  const undoneTag = undoneFrom(entriesIn(path, fromTag, lastTag), matches);
+  const kept = undoneTag === undefined ? lastTag : undoneTag - 1;
+  return { kept, fromTag, matches: matches.map((entry) => (entry && entry.tag <= kept ? entry : undefined)) };
+}
+
+/** More changed messages than this at once are taken for the work of a host or an extension, not of the user. */
 const MOST_REWORDED = 3;
 
 /** Whether `whole` only adds to `part`. "Port 80" to "port 8080" changes a word. */
@@ -65,7 +96,7 @@ function wraps(whole: string, part: string): boolean {
 
 /**
  * Of the entries whose message has changed, those that the user has reworded in place. Hosts and extensions only add to
- * what was said, or rewrite much of it. A list that `isNewBranch` may differ in all that was ever reworded.
+ * what was said, or rewrite much of it. On a branch just taken up, any number may have been reworded meanwhile.
  */
 export function rewordedAmong(changed: ReadonlyMap<Entry, Message>, isNewBranch: boolean): Set<Entry> {
   const reworded = [...changed].filter(([{ message }, { role, foreign, text }]) => {

@@ -1,8 +1,9 @@
 import { formatTokens } from "../text/format.ts";
 import { isMidRound, turnStart } from "./cuts.ts";
 import type { Prospect } from "./economy.ts";
-import { type FoldOrder, mediaOverflow } from "./fold.ts";
+import type { FoldOrder } from "./fold.ts";
 import type { Situation } from "./situation.ts";
+import { mediaOverflow } from "./sizes.ts";
 
 /** A fold that sheds less than this is not worth the change to what the model sees. */
 const LEAST_SHED = { tokens: 2000, share: 0.15 };

@@ -1,6 +1,6 @@
 import { type Plan, type Section, sectionsOf } from "../conversation/plan.ts";
-import { promptTokens } from "./fold.ts";
 import { isOutdated, type Situation } from "./situation.ts";
+import { promptTokens } from "./sizes.ts";
 
 /** A flush has the provider store the prompt anew. Saving this share of it takes some 200 requests to repay that. */
 const LEAST_SAVED_SHARE = 0.05;

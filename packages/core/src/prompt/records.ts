@@ -1,4 +1,7 @@
+// Makes all that stands ahead of the tail: the chapters, and the recent block that follows them.
+
 import { sumOf } from "../basics/numbers.ts";
+import type { Entry } from "../conversation/entry.ts";
 import { entriesIn, isPrompt, stepEnd } from "../conversation/entry.ts";
 import { byTag, coveredThrough, type Plan, type Section, section, type TailEdits } from "../conversation/plan.ts";
 import { does, type Exchange, exchangesIn, failed, isSettled, userWordsIn } from "../exchanges/actions.ts";
@@ -12,10 +15,10 @@ import { fileSections, type Survey, surveyFiles } from "./file-sections.ts";
 import { entriesToFold, landmarksOf } from "./look-back.ts";
 import type { FoldSituation } from "./situation.ts";
 import { isOutdated, retractedBefore } from "./situation.ts";
-import { restateRules, rulesInForce } from "./standing.ts";
+import { type Rule, restateRules, rulesInForce } from "./standing.ts";
 import { quoteUser, userWordCaps } from "./words.ts";
 
-/** The task in hand may be a request, a go-ahead and a correction. */
+/** This many of the newest prompts may make up the task in hand: say a request, a go-ahead and a correction. */
 const TASK_PROMPTS = 3;
 const MOST_CHAPTERS = 12;
 /** Chapters are left alone until they cost this much more than a decayed baseline would. */
@@ -31,10 +34,11 @@ export interface Shape extends Pick<TailEdits, "stubbed" | "clips"> {
   wordsShare: number;
   filesShare: number;
   share: number;
-  /** The cache is cold anyway. */
+  /** Write the chapters afresh, rather than add one. */
   rebuild: boolean;
 }
 
+/** The part of a plan that stands ahead of the cache breakpoint. */
 type Stable = Pick<Plan, "chapters" | "shown" | "baselineAt" | "historyBudgetTokens">;
 export type Records = Omit<Plan, keyof TailEdits | "standIns" | "version">;
 
@@ -73,84 +77,139 @@ function taskList(latest: Exchange | undefined, tailStart: number, budgetTokens:
   return [section("notes", element("tasks", {}, headWithin(lines.join("\n"), budgetTokens)))];
 }
 
-/** Makes all that stands ahead of the tail. A fold may try many shapes, so the work that they share is done once. */
-export function recordMaker(situation: FoldSituation): (shape: Shape) => Records {
-  const { path, plan, budgets, knowledge, annotations } = situation;
+/** What a fold reads of history. It may try many shapes, so this is gathered once. */
+export interface Material {
+  situation: FoldSituation;
+  userWords: Entry[];
+  taskPrompts: Entry[];
+  /** The exchange that last set the task list. */
+  tasks: Exchange | undefined;
+  rules: Rule[];
+  landmarks: Plan["landmarks"];
+  fetched: Entry[];
+  /** The compartments and digests that cover the path ahead of a tail. */
+  cover(tailStart: number, digestThrough: number): Stretch[];
+  /** It reads the disk, so it waits until a shape needs it. */
+  survey(): Survey;
+}
+
+export function gatherMaterial(situation: FoldSituation): Material {
   const entries = entriesToFold(situation);
   const exchanges = exchangesIn(entries);
-  const allWords = userWordsIn(entries);
-  const lastPrompts = entries.filter(isPrompt).slice(-TASK_PROMPTS);
+  const userWords = userWordsIn(entries);
   const tasks = exchanges.findLast((exchange) => does(exchange, "tasks") && !failed(exchange));
   const rules = rulesInForce(entries, situation);
-  const landmarks = landmarksOf(allWords, exchanges, rules, tasks);
-  const cover = coverage(situation);
-  const fetched = fetchedResults(situation, exchanges);
   let survey: Survey | undefined;
-
-  /** The newest lines that fit, and the tag up to which digests must stand in for the rest. */
-  const bridgeOf = ({ tailStart, bridgeShare }: Shape): { lines: Section[]; digestThrough: number } => {
-    const summarised = Math.max(coveredThrough(plan), cover(tailStart, 0).at(-1)?.end ?? 0);
-    const covered = Math.max(
-      summarised,
-      tailStart > MOST_BRIDGE_ENTRIES ? stepEnd(path, tailStart - MOST_BRIDGE_ENTRIES) : 0,
-    );
-    const lines = bridgeLines(entriesIn(path, covered + 1, tailStart - 1), situation);
-    const budgetTokens = budgets.bridge * bridgeShare;
-    if (tokensIn(lines) <= budgetTokens) return { lines, digestThrough: covered };
-    let tokens = 0;
-    const lastLeft = lines.findLast((line) => {
-      tokens += line.tokens;
-      return tokens > budgetTokens / 2;
-    });
-    const digestThrough = stepEnd(path, tagOf(lastLeft as Section));
-    return { lines: lines.filter((line) => tagOf(line) > digestThrough), digestThrough };
+  return {
+    situation,
+    userWords,
+    taskPrompts: entries.filter(isPrompt).slice(-TASK_PROMPTS),
+    tasks,
+    rules,
+    landmarks: landmarksOf(userWords, exchanges, rules, tasks),
+    cover: coverage(situation),
+    fetched: fetchedResults(situation, exchanges),
+    survey: () => (survey ??= surveyFiles(situation, entries, exchanges)),
   };
+}
 
-  return (shape) => {
-    const { tailStart, share } = shape;
-    const bridge = bridgeOf(shape);
-    const stretches = cover(tailStart, bridge.digestThrough);
-    const covered = stretches.at(-1)?.end ?? 0;
-    const caps = userWordCaps(
-      allWords.filter(({ tag }) => tag < tailStart),
-      lastPrompts,
-      budgets.userWords * shape.wordsShare,
-    );
-    const words = [...caps].map(([entry, cap]) => quoteUser(entry, cap, situation));
-    const coveredWords = words.filter((word) => tagOf(word) <= covered);
+interface Bridge {
+  /** The newest lines that fit. */
+  lines: Section[];
+  /** The tag up to which digests must stand in for the rest. */
+  digestThrough: number;
+}
 
-    const historyBudgetTokens = budgets.history * share;
-    const { sections, shown } = chapterOf(situation, stretches, coveredWords, historyBudgetTokens);
-    const baseline = [...knowledge.baseline(budgets.knowledge * share), ...sections];
-    const fresh = {
-      chapters: baseline.length > 0 ? [baseline] : [],
-      shown,
-      baselineAt: path.length,
-      historyBudgetTokens,
-    };
-    const stable = (!shape.rebuild && share === 1 && extended(situation, stretches, coveredWords, fresh)) || fresh;
+function bridgeOf({ situation, cover }: Material, { tailStart, bridgeShare }: Shape): Bridge {
+  const { path, plan, budgets } = situation;
+  const summarised = Math.max(coveredThrough(plan), cover(tailStart, 0).at(-1)?.end ?? 0);
+  const tooOld = tailStart > MOST_BRIDGE_ENTRIES ? stepEnd(path, tailStart - MOST_BRIDGE_ENTRIES) : 0;
+  const covered = Math.max(summarised, tooOld);
+  const lines = bridgeLines(entriesIn(path, covered + 1, tailStart - 1), situation);
+  const budgetTokens = budgets.bridge * bridgeShare;
+  if (tokensIn(lines) <= budgetTokens) return { lines, digestThrough: covered };
 
-    const lasting = [...annotations]
-      .filter(([tag]) => tag >= stable.baselineAt && tag < tailStart)
-      .flatMap(([, own]) => own.filter((annotation) => annotation.lasting));
-    const told = [
-      ...knowledge.recent(budgets.knowledge * share),
-      ...lasting.map(({ text }) => section("notes", element("note", {}, text))),
-      ...[...bridge.lines, ...words.filter((word) => tagOf(word) > covered)].sort(byTag),
-      ...fetchedSections(
-        fetched.filter(({ tag }) => tag < tailStart),
-        budgets.fetched * share,
-      ),
-    ];
-    if (tailStart > 1 || shape.stubbed.length > 0) survey ??= surveyFiles(situation, entries, exchanges);
-    const recent = [
-      ...told,
-      ...(survey ? fileSections(situation, survey, { ...shape, others: told }) : []),
-      ...taskList(tasks, tailStart, Math.max(100, budgets.bridge / 4)),
-      ...(tailStart > path.length ? closedRound(situation, budgets.target * 0.5 * share) : []),
-      ...restateRules(rules, shape, budgets.userWords * shape.wordsShare),
-    ];
-    const retracted = retractedBefore(situation, tailStart);
-    return { ...stable, recent, landmarks, retracted, tailStart, madeAt: path.length };
+  // Keep only half of the budget, which leaves the bridge room to grow again.
+  let tokens = 0;
+  const newestLeftOut = lines.findLast((line) => {
+    tokens += line.tokens;
+    return tokens > budgetTokens / 2;
+  });
+  const digestThrough = stepEnd(path, tagOf(newestLeftOut as Section));
+  return { lines: lines.filter((line) => tagOf(line) > digestThrough), digestThrough };
+}
+
+/** What the user said before the tail, as fully as its budget allows. */
+function quotedWords({ situation, userWords, taskPrompts }: Material, { tailStart, wordsShare }: Shape): Section[] {
+  const beforeTail = userWords.filter(({ tag }) => tag < tailStart);
+  const caps = userWordCaps(beforeTail, taskPrompts, situation.budgets.userWords * wordsShare);
+  return [...caps].map(([entry, cap]) => quoteUser(entry, cap, situation));
+}
+
+/** The last plan's chapters with one more if they will do, which keeps them in the cache. Else one new baseline. */
+function stablePart(
+  situation: FoldSituation,
+  { share, rebuild }: Shape,
+  stretches: Stretch[],
+  words: Section[],
+): Stable {
+  const { path, budgets, knowledge } = situation;
+  const historyBudgetTokens = budgets.history * share;
+  const { sections, shown } = chapterOf(situation, stretches, words, historyBudgetTokens);
+  const baseline = [...knowledge.baseline(budgets.knowledge * share), ...sections];
+  const fresh = {
+    chapters: baseline.length > 0 ? [baseline] : [],
+    shown,
+    baselineAt: path.length,
+    historyBudgetTokens,
   };
+  if (rebuild || share !== 1) return fresh;
+  return extended(situation, stretches, words, fresh) ?? fresh;
+}
+
+/** Annotations such as a corrected memory, which must outlast their entries until a new baseline takes them in. */
+function lastingNotes({ annotations }: FoldSituation, baselineAt: number, tailStart: number): Section[] {
+  return [...annotations]
+    .filter(([tag]) => tag >= baselineAt && tag < tailStart)
+    .flatMap(([, own]) => own.filter((annotation) => annotation.lasting))
+    .map(({ text }) => section("notes", element("note", {}, text)));
+}
+
+/** `conversation` is what happened between the last chapter and the tail. */
+function recentPart(material: Material, shape: Shape, baselineAt: number, conversation: Section[]): Section[] {
+  const { situation, tasks, rules } = material;
+  const { path, budgets, knowledge } = situation;
+  const { tailStart, share } = shape;
+  const fetched = material.fetched.filter(({ tag }) => tag < tailStart);
+  const beforeFiles = [
+    ...knowledge.recent(budgets.knowledge * share),
+    ...lastingNotes(situation, baselineAt, tailStart),
+    ...conversation,
+    ...fetchedSections(fetched, budgets.fetched * share),
+  ];
+  const leavesAnythingOut = tailStart > 1 || shape.stubbed.length > 0;
+  const isTailEmpty = tailStart > path.length;
+  return [
+    ...beforeFiles,
+    ...(leavesAnythingOut ? fileSections(situation, material.survey(), { ...shape, others: beforeFiles }) : []),
+    ...taskList(tasks, tailStart, Math.max(100, budgets.bridge / 4)),
+    ...(isTailEmpty ? closedRound(situation, budgets.target * 0.5 * share) : []),
+    ...restateRules(rules, shape, budgets.userWords * shape.wordsShare),
+  ];
+}
+
+export function makeRecords(material: Material, shape: Shape): Records {
+  const { situation, landmarks } = material;
+  const { tailStart } = shape;
+  const bridge = bridgeOf(material, shape);
+  const stretches = material.cover(tailStart, bridge.digestThrough);
+  const covered = stretches.at(-1)?.end ?? 0;
+  const words = quotedWords(material, shape);
+  const coveredWords = words.filter((word) => tagOf(word) <= covered);
+  const laterWords = words.filter((word) => tagOf(word) > covered);
+
+  const stable = stablePart(situation, shape, stretches, coveredWords);
+  const recent = recentPart(material, shape, stable.baselineAt, [...bridge.lines, ...laterWords].sort(byTag));
+  const retracted = retractedBefore(situation, tailStart);
+  return { ...stable, recent, landmarks, retracted, tailStart, madeAt: situation.path.length };
 }

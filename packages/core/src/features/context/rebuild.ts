@@ -1,7 +1,7 @@
 import { InputError } from "../../basics/errors.ts";
 import { stepEnd, stepStart } from "../../conversation/entry.ts";
 import type { Range } from "../../conversation/range.ts";
-import { gapsIn, parseRanges } from "../../conversation/range.ts";
+import { mergeRanges, parseRanges } from "../../conversation/range.ts";
 import { unsummarised } from "../../historian/upgrade.ts";
 import type { Command, CommandResult, Invocation } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
@@ -55,7 +55,9 @@ function recompRanges(session: SessionView, input: string): Range[] {
     start: around(start).start,
     end: around(end).end,
   }));
-  return gapsIn(all, gapsIn(all, widened));
+  return mergeRanges(widened)
+    .map(({ start, end }) => ({ start, end: Math.min(end, all.end) }))
+    .filter(({ start, end }) => start <= end);
 }
 
 export const recompCommand: Command = {
