@@ -3,7 +3,7 @@ const RETRY_MS = 5000;
 const OPEN_MS = 2 * 60_000;
 const LONGEST_OPEN_MS = 30 * 60_000;
 
-/** A run of failures. It is stored, so that neither a restart nor a second process starts hammering again. */
+/** A run of failed calls, and the wait that follows. It is stored, so that restarts and other processes wait too. */
 export interface Breaker {
   failures: number;
   retryAt: number;

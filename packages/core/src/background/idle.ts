@@ -1,4 +1,4 @@
-/** Where one local model serves the user and the background, calls run one at a time, and only while the user waits for nothing. */
+/** For a local model that also serves the user: runs background calls one at a time, and only while it is idle. */
 export class IdleGate {
   #holders = 0;
   #pause: NodeJS.Timeout | undefined;

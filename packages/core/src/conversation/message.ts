@@ -20,7 +20,7 @@ export interface Attachment {
   data?: string;
   /** Set by the engine, from `data`. */
   hash?: string;
-  /** The same, unless the host gives it: zero for a document whose text is in the message. */
+  /** Set by the engine from `data`, unless the host gives it. Zero for a document whose text is in the message. */
   tokens?: number;
   bytes?: number;
 }
@@ -35,10 +35,15 @@ export interface Standing {
 
 /** One user message, assistant step or tool result, in a host-neutral form. */
 export interface Message {
-  /** Survives restart and fork: role, creation time and call id, or a hash of all up to it; never a host's id. It may repeat. */
+  /**
+   * Identifies it across restart and fork, which a host's own ids do not. Made of role, creation time and call id, or a
+   * hash of all messages up to it. Two messages may share one.
+   */
   key: string;
   role: "user" | "assistant" | "tool";
-  /** Creation time in milliseconds. A host that has none gives the present: an entry keeps its first. */
+  /**
+   * Creation time in milliseconds. A host that records none gives the current time, and the first one given is kept.
+   */
   time: number;
   text: string;
   attachments?: Attachment[];

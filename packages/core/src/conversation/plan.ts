@@ -52,7 +52,7 @@ export interface Shown extends Range {
   tier: Tier;
 }
 
-/** Who wrote an annotation. Its stamp is what they need to know of it later, so as to say nothing twice. */
+/** Which feature wrote an annotation. `stamp` records what it said, so that the feature does not say it again. */
 type Authorship =
   | { source: "files" | "pause" | "reminder" }
   /** The key of the search document that it points to. */

@@ -42,7 +42,7 @@ export function account(sent: SentRequest, terms: Terms, previous?: RequestRow, 
   const freshTokens = usage.input + usage.cacheWrite;
   // Not every provider bills for writing to its cache.
   const write = freshTokens ? (usage.input + usage.cacheWrite * rates.write) / freshTokens : rates.write;
-  // The host's cache hits, unless ours was lost for a reason other than a fold.
+  // The host alone would have hit the cache, unless we missed it for a reason other than a fold.
   const sharesMiss = !previous || uncached || (missed && (cold || !fold));
   const bare = estimateBareHost({
     wholeTokens: promptTokens + scale * leftOutOf(sent),

@@ -20,8 +20,8 @@ export interface BareRequest {
 }
 
 /**
- * A request from a host alone, and its cost in plain input tokens. Doubt goes to the host: its compaction reads
- * from the cache, and its agent never fetches again what a compaction lost.
+ * The size of this request without us, and its cost in plain input tokens. The estimate favours the host: its
+ * compaction reads from the cache, and its agent never fetches again what a compaction lost.
  */
 export function estimateBareHost(request: BareRequest): { bareTokens: number; bareCost: number } {
   const { wholeTokens, previousTokens, growthTokens, cachedTokens, windowTokens, fixedTokens, rates } = request;

@@ -7,7 +7,7 @@ import { archiveStale, verify } from "./dreamer/verify.ts";
 import { pinFiles } from "./key-files/pinning.ts";
 import { checkNotes } from "./notes/checking.ts";
 
-/** What shrinks the memory comes first, so that the dear tasks read less. */
+/** Tasks that shrink the memory come first, so that the costly ones have less to read. */
 export function dreamTasks({ dreamer, memory }: Settings): DreamTask[] {
   const chosen = (task: (typeof dreamer.tasks)[number]): boolean => dreamer.tasks.includes(task);
   const tasks = [

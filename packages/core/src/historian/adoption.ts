@@ -11,7 +11,7 @@ import { opening } from "../text/clip.ts";
 const BACKLOG_ENTRIES = 300;
 const RECENT_ENTRIES = 100;
 
-/** The last tag of the history that we met too late to summarise unasked. */
+/** The last tag of a long history from before we were installed. It is summarised only if the user asks. */
 export const backlogEndOf = (history: HistoryView): number => history.marks("backlog").at(-1)?.value ?? 0;
 
 /** Where a long history that we meet for the first time ends. Summarising it costs money, so it is the user's call. */
@@ -24,7 +24,7 @@ export function newBacklogEnd(history: HistoryView, lastSentTag: number): number
   return sumOf(gaps, lengthOf) > BACKLOG_ENTRIES ? stepStart(path, path.length - RECENT_ENTRIES) - 1 : undefined;
 }
 
-/** A summary that the host wrote itself stands for what it replaced, as far as none of ours does. */
+/** Makes a compartment of the host's own summary, for the entries that it replaced and none of ours covers. */
 export function hostCompartmentOf(
   history: HistoryView,
   summary: string,

@@ -50,7 +50,7 @@ interface Work {
 
 const breakerKey = (models: readonly string[]): string => `historian ${models.join(" ")}`;
 
-/** Every session and process that uses these models shares it. */
+/** The run of failures of these models, which every session and process that uses them shares. */
 export const readBreaker = (db: Database, models: readonly string[]): Breaker =>
   readValue<Breaker>(db, breakerKey(models)) ?? CLOSED;
 
@@ -90,7 +90,7 @@ export class HistorianJob {
     return this.#services.store.read((db) => readBreaker(db, this.models));
   }
 
-  /** The user's word ends any wait after failures. */
+  /** Ends the wait that follows failures, because the user has asked for a run. */
   closeBreaker(): Promise<void> {
     return this.#services.store.write((db) => writeValue(db, breakerKey(this.models), CLOSED));
   }

@@ -98,7 +98,7 @@ export interface Expected extends Range {
   isBlank(tag: number): boolean;
 }
 
-/** Moves each boundary to the edge of its step, and refuses unless the range is covered exactly once. */
+/** Moves each boundary to the edge of its step, and throws unless the range is covered exactly once. */
 function covering(summaries: readonly Summary[], expected: Expected): Summary[] {
   const wrong = new InputError(
     `the compartments must cover entries ${expected.start} to ${expected.end} exactly once, in order`,
@@ -142,7 +142,7 @@ export function parseReply(reply: string, expected: Expected): Findings {
     throw new InputError("the summary repeated itself");
   }
 
-  // One quoted inside a summary is the transcript's, and not the historian's.
+  // An element inside a summary was quoted from the transcript, so it is not one of the historian's findings.
   const outside = elements.reduce((text, { body }) => text.replace(body, ""), reply);
   const sourced = (name: string): Fact[] =>
     elementsIn(outside, name)

@@ -25,7 +25,7 @@ export interface Assignment extends Source {
   projectId: string;
   /** The compartment before, which says what was under way. */
   previous?: Summary;
-  /** With it, facts are asked for too. */
+  /** The memories that the project has. If given, the historian is also asked for new facts. */
   knownMemories?: string;
   signal: AbortSignal;
 }
@@ -63,7 +63,7 @@ function retryAfter(failure: Failure, last: Attempt, settings: Settings): Attemp
   };
 }
 
-/** The fullest tier that is small beside the window. A weak model would copy a long one into its reply. */
+/** The previous summary, at the longest tier that is small beside the window. A weak model would copy a long one. */
 function recap({ title, p1, p2, p3 }: Summary, mode: PromptMode, windowTokens: number): string {
   const room = Math.min(MOST_RECAP_TOKENS, windowTokens / 20);
   const tiers = mode === "full" ? [p1, p2, p3] : [p3];

@@ -16,13 +16,13 @@ interface Holder {
   write(work: (db: Database) => unknown): void;
 }
 
-/** For what is written from the entries in `range`, by a session that has `retracted` those. */
+/** The basis to record for a compartment of `range`, given the entries that its session has deleted or reworded. */
 export const basisOf = (retracted: readonly Retracted[], { start, end }: Range): Basis => ({
   readFrom: start,
   retractions: retractionsIn(retracted, start, end),
 });
 
-/** Whether a session that has `retracted` those has the entries as they were when the compartment was written. */
+/** Whether a session still has a compartment's entries as they were when it was written. */
 export const isUpToDate = (
   { readFrom, entryTag, retractions }: Basis & Anchor,
   retracted: readonly Retracted[],
@@ -58,7 +58,7 @@ export class Compartments {
     return ranges.flatMap(({ start, end }) => gapsIn({ start, end: Math.min(end, this.#holder.path.length) }, written));
   }
 
-  /** An entry has joined or left the path, and with it what hangs on it. */
+  /** An entry has joined or left the path, and so have the compartments that are anchored to it. */
   moved(entryId: string): void {
     if (this.#anchorIds.has(entryId)) this.#shown = undefined;
   }

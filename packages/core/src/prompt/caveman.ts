@@ -46,7 +46,7 @@ const LEVELS: readonly (readonly [RegExp, string])[][] = [
   ],
 ];
 
-/** Drops words that carry no fact from English prose: 1 fillers, 2 articles too, 3 telegraph style. */
+/** Drops words that add no meaning from English prose: 1 fillers, 2 articles too, 3 telegraph style. */
 export function shortenProse(text: string, level: 1 | 2 | 3): string {
   const rules = LEVELS.slice(0, level).flat();
   // Verbatim parts are blanked in a copy of the same length, so that rules can be found there and applied here.

@@ -11,7 +11,7 @@ import { decay } from "./decay.ts";
 import type { Situation } from "./situation.ts";
 
 const DIGEST_ENTRIES = 40;
-/** A digest's P3 and P4 say next to nothing, so its age counts for less until room runs short. */
+/** A digest's two shortest tiers say next to nothing, so digests age more slowly until room runs short. */
 const DIGEST_AGEING = { fullFor: 40, share: 0.1 };
 const TITLES_PER_LINE = 4;
 
@@ -58,8 +58,8 @@ function datesOf({ path, settings }: Situation, { start, end }: Range): string |
 }
 
 /**
- * Covers the path from its start, once: with the compartments that end before `tailStart`, and with digests for
- * their gaps and up to `digestThrough`. The function keeps what it has made, since a fold may ask many times.
+ * Returns a function that covers the path from its start, without overlap: with the compartments that end before
+ * `tailStart`, and with digests in their gaps and up to `digestThrough`. It keeps its digests, since a fold asks often.
  */
 export function coverage(situation: Situation): (tailStart: number, digestThrough: number) => Stretch[] {
   const { chain, plan } = situation;
@@ -69,7 +69,7 @@ export function coverage(situation: Situation): (tailStart: number, digestThroug
     if (!made.has(key)) made.set(key, stretchOf(situation, range, compartment));
     return made.get(key) as Stretch;
   };
-  // Digests that are on show keep their ends, or each fold would rewrite the last of them.
+  // A digest that the prompt already shows keeps its last tag. Otherwise each fold would rewrite the newest digest.
   const shownEnds = new Set(plan.shown.map(({ end }) => end));
   const digests = (gap: Range): Stretch[] => {
     const pieces: Stretch[] = [];
@@ -87,7 +87,7 @@ export function coverage(situation: Situation): (tailStart: number, digestThroug
   };
 }
 
-/** Nothing vanishes: neighbours past P4 share one dated line, which names the most important of them. */
+/** Neighbours that are too old even for the shortest tier share one dated line, which names the most important. */
 function mergedLine(situation: Situation, run: readonly Stretch[]): Section {
   const [start, end] = [run[0]?.start ?? 0, run.at(-1)?.end ?? 0];
   const leading = run.toSorted((a, b) => b.importance - a.importance).slice(0, TITLES_PER_LINE);
@@ -107,7 +107,7 @@ function sectionsAt(situation: Situation, stretches: readonly Stretch[], tiers: 
   });
 }
 
-/** Stretches, decayed to fit a budget, in path order with the user's messages that they cover. */
+/** One chapter: each stretch at the tier that the budget allows, in order with the user's messages that they cover. */
 export function chapterOf(
   situation: Situation,
   stretches: readonly Stretch[],

@@ -2,7 +2,7 @@ import { type Entry, entriesIn, isPlaced, isPrompt, stepStart } from "../convers
 import { changesFiles } from "../exchanges/actions.ts";
 import type { Situation } from "./situation.ts";
 
-/** The steps up to an edit, itself included, that the edit does not show to be finished with. */
+/** When the agent edits a file, it may still need the results of this many steps, counting the edit itself. */
 const STEPS_IN_USE = 3;
 /** A go-ahead uses the last turn's results at once. A turn this long has gone its own way. */
 const STEPS_INTO_NEXT_TURN = 5;

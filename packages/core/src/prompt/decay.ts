@@ -1,6 +1,6 @@
 import type { Tier } from "../conversation/plan.ts";
 
-/** In entries, at importance 50. 25 more points double it. */
+/** In entries, for a compartment of importance 50. Each 25 points more double it. */
 const HALF_LIFE = 40;
 /** The ages, in half-lives, at which P1, P2, P3 and P4 end. */
 const TIER_ENDS = [1, 3, 8, 24];
@@ -19,7 +19,10 @@ function tierOf({ age, importance, floor = 1 }: Decaying, pressure: number): Tie
   return Math.max(floor, 1 + TIER_ENDS.filter((end) => halfLives >= end).length) as Tier;
 }
 
-/** Pressure ages everything by one factor, so the oldest are demoted first. The budget is a limit, not a target. */
+/**
+ * Picks each item's tier. To fit the budget all ages are multiplied by one factor, so the oldest shrink first. Spare
+ * room is left unused.
+ */
 export function decay(items: readonly Decaying[], budgetTokens: number, tokensAt: (tiers: Tier[]) => number): Tier[] {
   for (let pressure = 1; ; pressure *= PRESSURE_STEP) {
     const tiers = items.map((item) => tierOf(item, pressure));

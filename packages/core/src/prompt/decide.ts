@@ -7,13 +7,13 @@ import { mediaOverflow } from "./sizes.ts";
 
 /** A fold that sheds less than this is not worth the change to what the model sees. */
 const LEAST_SHED = { tokens: 2000, share: 0.15 };
-/** Where a fold costs the model its thinking, a turn this long no longer puts one off. */
+/** A fold that would discard the model's thinking waits for the turn to end, but not past this many entries. */
 const VERY_LONG_TURN_ENTRIES = 60;
 
 /** Why the provider holds nothing of this prompt. */
 export type ColdCause = "start" | "idle" | "model" | "system";
 
-/** Asked for by the user, or after the provider refused the last request. */
+/** Why the next request must fold: the user asked for it, or the provider refused the last one. */
 export type Demand = "flush" | "overflow" | "thinking";
 
 export interface Signals {
@@ -71,7 +71,7 @@ export function whyNoFold({ budgets }: Situation, { tokens, prospect, rent, fold
   return `${size}, of which ${formatTokens(prospect.deadTokens)} could leave; ${price}`;
 }
 
-/** Hovering at the threshold must not become a string of small cache misses. */
+/** Turns down an optional fold that gains little, so that a prompt near the threshold does not miss the cache often. */
 export function isWorthIt({ optional }: Verdict, tokensBefore: number, tokensAfter: number): boolean {
   return !optional || tokensAfter < tokensBefore * 0.88;
 }

@@ -2,7 +2,7 @@ import { type Plan, type Section, sectionsOf } from "../conversation/plan.ts";
 import { isOutdated, type Situation } from "./situation.ts";
 import { promptTokens } from "./sizes.ts";
 
-/** A flush has the provider store the prompt anew. Saving this share of it takes some 200 requests to repay that. */
+/** A flush pays to write the cache again. One that saves only this share takes some 200 requests to repay that. */
 const LEAST_SAVED_SHARE = 0.05;
 
 const isKnowledge = ({ part, text }: Section): boolean =>

@@ -9,7 +9,7 @@ const LOOK_BACK_ENTRIES = 2400;
 /** More of the user's messages than their budget could hold, however short. */
 const MOST_WORDS = 2000;
 
-/** The newest entries, and of older ones the last plan's landmarks. Without a plan, all of them. */
+/** What a fold reads: the newest entries, and the older ones that the last plan named. Without a plan, all. */
 export function entriesToFold({ path, plan }: Situation): Entry[] {
   const start = stepStart(path, Math.min(plan.madeAt, path.length - LOOK_BACK_ENTRIES));
   const older = plan.landmarks.flatMap((tag) => (tag < start ? entriesIn(path, tag, tag) : []));

@@ -33,7 +33,9 @@ const storedPlan = z.object({
 
 const planOf = memoised(({ value }: Mark) => z.safeParse(storedPlan, value).data as Plan | undefined);
 
-/** The deepest, then newest. One that does not parse is as good as none, and costs one fold. */
+/**
+ * The plan that hangs furthest along the path, and of those the newest. If it does not parse, the next request folds.
+ */
 export function planIn(marks: readonly Mark[]): Plan | undefined {
   const mark = marks.toSorted((a, b) => a.entryTag - b.entryTag).at(-1);
   return mark && planOf(mark);

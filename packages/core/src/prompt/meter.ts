@@ -5,7 +5,7 @@ export interface Meter {
   /** The system prompt and tools. */
   fixedTokens: number;
   scale: number;
-  /** How many estimated tokens `scale` rests on. */
+  /** How many estimated tokens `scale` was measured over. The more, the less a new reading moves it. */
   evidence: number;
   /** The last usage reported under the current plan. */
   reading?: { estimated: number; reported: number };
@@ -26,8 +26,8 @@ export const measure = (meter: Meter, estimated: number): number =>
   Math.max(0, offsetOf(meter) + meter.scale * estimated);
 
 /**
- * Growth between two readings gives the scale. The first reading of a plan, which holds the fewest messages,
- * gives the fixed part; what the host's own figure for it cannot explain goes to the scale.
+ * Takes in the provider's count of a request. Growth between two counts gives the scale. A plan's first count gives the
+ * fixed part, and whatever the host's own figure for that part cannot explain goes to the scale.
  */
 export function calibrate(meter: Meter, reading: NonNullable<Meter["reading"]>): Meter {
   const { estimated, reported } = reading;
@@ -43,7 +43,7 @@ export function calibrate(meter: Meter, reading: NonNullable<Meter["reading"]>):
   return { ...meter, scale, reading, evidence: Math.min(MOST_EVIDENCE, meter.evidence + grown) };
 }
 
-/** Below this many tokens, a template's own markers would pass for the scale. */
+/** In a prompt smaller than this, the chat template's own tokens would distort the scale. */
 const SCALE_DAMPING_TOKENS = 100;
 
 /** From a host that can count both the whole prompt and its fixed part. */

@@ -9,7 +9,7 @@ import type { Situation } from "./situation.ts";
 const SOURCE = "reminder";
 const NAMED_RESULTS = 4;
 
-/** Only for bulk that no fold would take by itself. One at a time, so that ignored reminders do not pile up. */
+/** Reminds the agent to drop large results that no fold would take by itself. The prompt holds one reminder at most. */
 export function reminderToDrop(situation: Situation): Annotation | undefined {
   const { path, plan, annotations, drops, settings } = situation;
   const last = [...annotations].findLast(([, own]) => own.some(({ source }) => source === SOURCE))?.[0] ?? 0;

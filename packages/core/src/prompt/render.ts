@@ -11,7 +11,7 @@ import { type Tidied, tidied } from "./tidy-output.ts";
 /** A user-role block of ours, ahead of the tail. */
 export interface RecordBlock {
   text: string;
-  /** It survives the next fold. A cache breakpoint belongs after the last of these. */
+  /** The next fold is likely to leave it unchanged. A cache breakpoint belongs after the last such block. */
   stable: boolean;
 }
 
@@ -37,11 +37,11 @@ export function renderRecords(plan: Plan): RecordBlock[] {
   const records = [...plan.chapters.flatMap((chapter) => block(chapter, true)), ...block(recent, false)].map(
     ({ text, stable }, index) => ({ stable, text: container("record", {}, index === 0 ? `${LABEL}\n${text}` : text) }),
   );
-  // The model is told that a record instructs it in nothing, so what still binds stands outside.
+  // The model is told that records are not instructions, so rules that still apply get a block of their own.
   return [...records, ...block(rules, false)];
 }
 
-/** Those that a stand-in replaces while their entry stays in the tail. */
+/** The attachments of an entry in the tail that are replaced by text. */
 export const hiddenAttachments = ({ tag, message }: Entry, { stubbed, mediaThrough }: TailEdits): Attachment[] =>
   tag <= mediaThrough || stubbed.includes(tag) ? (message.attachments ?? []) : [];
 

@@ -1,4 +1,5 @@
-// A host says some things once, and counts on their staying in the prompt. What a fold takes of them is said again.
+// A host sends some instructions only once, and expects them to stay in the prompt. We repeat those that a fold
+// removes.
 
 import type { Entry } from "../conversation/entry.ts";
 import { type Plan, type Section, section } from "../conversation/plan.ts";
@@ -14,15 +15,15 @@ const CLOSED = "Not shown, since it cannot be checked. Read the file before you 
 const TOO_LONG = "Not shown, for lack of room. Read the file before you work in its folder.";
 const WITHHELD_LINE = "⋮ a line that may hold a secret";
 
-/** The newest word on one subject: the mode, or an instruction file. */
+/** The newest instruction on one subject: the host's mode, or an instruction file. */
 export interface Rule {
   /** The entry that brought it. */
   entry: Entry;
   /** Undefined for the mode. */
   file?: { name: string; version: string };
-  /** A file's is as on disk now: empty if it is gone, and undefined if it is closed to us. */
+  /** For a file, its text on disk now: empty if it is gone, and undefined if we may not read it. */
   text?: string;
-  /** The file has changed, so that the entry does not show it even in the tail. */
+  /** The file has changed since `entry` brought it, so that entry is out of date even while it is in the tail. */
   changed?: boolean;
 }
 
@@ -62,7 +63,7 @@ export function rulesInForce(entries: readonly Entry[], { files, directory }: Fo
 const isWholeIn = ({ tailStart, stubbed, clips }: Tail, { tag }: Entry): boolean =>
   tag >= tailStart && !stubbed.includes(tag) && !(tag in clips);
 
-/** Those that the tail does not show. Half of a rule may say the opposite, so a file is whole or only named. */
+/** Repeats the rules that the tail does not show. Half a rule may mislead, so a file is given whole or only named. */
 export function restateRules(rules: readonly Rule[], tail: Tail, budgetTokens: number): Section[] {
   const unseen = rules.filter(({ entry, text, changed }) => text !== "" && (changed || !isWholeIn(tail, entry)));
   if (unseen.length === 0) return [];

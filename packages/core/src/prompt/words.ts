@@ -5,7 +5,7 @@ import { element } from "../text/markup.ts";
 import { attachmentStandIn, clipped } from "./placeholders.ts";
 import type { FoldSituation } from "./situation.ts";
 
-/** Past this, a message from before the task in hand is a paste. */
+/** A longer message is taken for pasted text, unless it belongs to the task in hand. */
 const PASTE_TOKENS = 2500;
 const LEAST_TOKENS = 80;
 const LABEL_TOKENS = 12;

@@ -3,7 +3,7 @@
  * oldest messages; if that is not enough it cuts to the window, or in newer versions to half of it and a few tokens.
  */
 
-/** By its name or its way of tagging models. Elsewhere a low count may only leave out what was cached. */
+/** Recognises Ollama by its name or its model tags. Other providers may report a low count only because of caching. */
 const OLLAMA = /ollama|:(?:latest|[\d.]+b)\b/i;
 const LEAST_WINDOW_TOKENS = 2048;
 const KEPT_OPENING_TOKENS = 5;

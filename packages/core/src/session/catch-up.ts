@@ -9,8 +9,8 @@ export interface Page {
 }
 
 /**
- * Shows a session what no request does: a turn's last reply, an undo, a redo. `pages` reach ever further back, and
- * are read only until one meets what the session holds.
+ * Tells a session what has happened since its last request: a turn's last reply, an undo, a redo. Each of `pages`
+ * reaches further back, and they are read only until one overlaps the session's history.
  */
 export async function catchUp(session: Session, pages: AsyncIterable<Page>): Promise<void> {
   const { requests } = session.view.state;

@@ -68,7 +68,7 @@ export class Contributions {
 
 const NOTE_FRAME_TOKENS = 10;
 
-/** Those that the prompt has room for. */
+/** The offered annotations that the prompt has room for. */
 export function annotationsThatFit(offered: readonly Annotation[], situation: Situation): Annotation[] {
   if (offered.length === 0) return [];
   let room = situation.budgets.most - promptTokens(situation.plan, situation);

@@ -62,7 +62,9 @@ export interface Feature {
   guidance?: string;
   tools?: Tool[];
   commands?: Command[];
-  /** Each is asked once for each fold: for the baseline, and for the recent block. No budget will exceed `mostTokens`. */
+  /**
+   * Sections for the baseline, and for the recent block. Each is asked once a fold. No budget will exceed `mostTokens`.
+   */
   baseline?(session: SessionView, mostTokens: number): Fitting;
   recent?(session: SessionView, mostTokens: number): Fitting;
   /** Asked once, before the newest entry is first sent. The request waits for it. */

@@ -40,7 +40,7 @@ function noteOn({ changed, gone, restored }: Changes, destinationOf: (name: stri
   return [...lists, ...advice].join("\n");
 }
 
-/** Between folds the prompt cannot change, so the model is told when a file that it shows does. */
+/** Tells the model when a file that its prompt shows changes on disk, since only a fold can rewrite the prompt. */
 export class FileWatch {
   #lastTexts: FileText[] = [];
 

@@ -4,7 +4,7 @@ import type { Model } from "../providers/model.ts";
 import type { Services } from "../services.ts";
 import { readValue, writeValue } from "../store/values.ts";
 
-/** Accounts and local servers get larger limits, which no error would ever tell us. */
+/** A learnt limit expires, since no error would tell us that an account or a local server now allows more. */
 const LIFE_MS = { stated: 7 * DAY_MS, guessed: 3_600_000 };
 
 export interface Learnt {
@@ -24,7 +24,7 @@ export interface Lesson {
 
 interface Kept extends Learnt {
   guessed?: boolean;
-  /** The window as the host and the settings gave it. Once they give another, this is void. */
+  /** The window that the host and the settings gave at the time. The lesson is dropped once they give another. */
   statedTokens?: number;
   expiresAt?: number;
 }

@@ -12,7 +12,7 @@ import type { SessionState } from "./state.ts";
 import type { SessionView } from "./view.ts";
 
 const MOST_REFUSALS = 4;
-/** A guess may be wrong, so its window still holds the system prompt, the reply, and some messages. */
+/** A guessed window may be wrong, so it is never too small for the system prompt, the reply and some messages. */
 const LEAST_GUESS = { messageTokens: 2500, promptShare: 0.7 };
 
 export interface Refused {
@@ -34,7 +34,7 @@ export function lessonOf(errorText: string, refused: Refused): Lesson | undefine
   }
   const { limitTokens = 0, sentTokens } = overflow;
   const stated = overflow.kind === "tokens" && limitTokens > 0;
-  // Figures that we had kept to explain nothing: the host asks for more room for the reply than we leave.
+  // A stated limit that we had kept within teaches nothing: the host reserves more for the reply than we do.
   if (stated && (limitTokens < limits.windowTokens || (sentTokens ?? 0) > limits.usableTokens)) {
     return { demand: "overflow", learnt: { windowTokens: limitTokens }, sentTokens };
   }

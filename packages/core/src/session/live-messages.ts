@@ -39,7 +39,7 @@ function cursorOf({ entries, offset }: LiveMessages<unknown>, { tailStart }: Pla
   return entry && { index: offset + index, entry };
 }
 
-/** Another extension's message is its own business, unless it is too large to send. */
+/** Another extension's message goes through unchanged, unless it is too large to send. */
 function passesUntouched({ tag, message }: Entry, plan: Plan): boolean {
   const losesMedia = message.attachments && tag <= plan.mediaThrough;
   return Boolean(message.foreign) && !plan.clips[tag] && !plan.stubbed.includes(tag) && !losesMedia;

@@ -31,7 +31,7 @@ export interface SessionState {
   requests: number;
   last?: LastRequest;
   meter?: Meter;
-  /** Paid since the last fold, in plain input tokens, for text that could have left. */
+  /** What has been paid since the last fold, in plain input tokens, to carry text that a fold would have removed. */
   rent: number;
   /** Why the next request must fold. */
   demand?: Demand;

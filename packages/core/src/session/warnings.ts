@@ -6,7 +6,7 @@ const SMALL_WINDOW_TOKENS = 16_000;
 /** With less room for messages than this, an agent cannot work. */
 export const LEAST_ROOM_TOKENS = 500;
 
-/** What the user should hear, once, about a model's limits. By key. */
+/** Warnings about a model's limits, each with a key so that the user sees it only once. */
 export function limitWarnings(modelId: string, limits: Limits, budgets: Budgets): [key: string, text: string][] {
   const window = formatTokens(limits.windowTokens);
   if (budgets.most < LEAST_ROOM_TOKENS && limits.source !== "assumed") {

@@ -4,7 +4,7 @@ export const readSheet = (db: Database, hash: string): string | undefined =>
   db.get<{ text: string }>("SELECT text FROM attachment_sheets WHERE hash = ?", hash)?.text;
 
 /**
- * One row for each entry that holds the content, so that a sheet goes with the last session that had it.
+ * Saves an attachment's description once for each entry that holds it, so that it is deleted with the last of them.
  * Does nothing if the entry has been deleted meanwhile.
  */
 export function saveSheet(db: Database, hash: string, entryId: string, text: string): void {

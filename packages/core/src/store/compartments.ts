@@ -8,7 +8,9 @@ const COMPARTMENT_COLUMNS = `id, entry_id AS entryId, entry_tag AS entryTag, kin
 export const readCompartments = (db: Database, rootId: string, afterId = 0): StoredCompartment[] =>
   db.all(`SELECT ${COMPARTMENT_COLUMNS} FROM compartments WHERE root_id = ? AND id > ? ORDER BY id`, rootId, afterId);
 
-/** Those that reach `fromTag` and may not apply to every session that holds their anchor, or once did not. */
+/**
+ * The compartments that reach `fromTag` and may apply to only some of the sessions that hold their anchor, or once did.
+ */
 export const readDisputedCompartments = (
   db: Database,
   rootId: string,

@@ -42,7 +42,7 @@ export function fillFingerprint(db: Database, entryId: string, fingerprint: numb
   db.run("UPDATE entries SET fingerprint = ? WHERE id = ? AND fingerprint IS NULL", fingerprint, entryId);
 }
 
-/** As that session has it, or else as the session through which the entry is expanded has it. */
+/** An entry's message in the given session's wording. Without a session, the shared wording. */
 export function readMessage(db: Database, entryId: string, sessionId?: string): Message | undefined {
   const row = db.get<{ body: Uint8Array }>(
     `SELECT ifnull((SELECT body FROM entry_variants WHERE entry_id = ?1 AND session_id = ?2), body) AS body

@@ -54,7 +54,10 @@ export interface Change extends MemoryState {
 
 const STATE = "content, category, status, strength, unconfirmed, entry_id, anchor_id";
 
-/** Of a change. The message that it came from may be deleted alone, but a repeat or a merge rests on another too. */
+/**
+ * SQL for whether a change no longer holds: its turn was undone, or its message deleted. A repeat or a merge outlasts a
+ * deleted message, since it rests on another too.
+ */
 const IS_WITHDRAWN = `actor != 'history' AND anchor_id IS NOT NULL AND EXISTS (SELECT 1 FROM entries e
   WHERE e.id = anchor_id AND abandoned OR e.id = entry_id AND absent AND action NOT IN ('repeat', 'merge'))`;
 
@@ -150,7 +153,7 @@ export const nextBatch = (db: Database): number =>
 export const sourceOf = (db: Database, { entryId }: MemoryState): { sessionId: string; tag: number } | undefined =>
   db.get("SELECT session_id AS sessionId, tag FROM entries WHERE id = ?", entryId);
 
-/** For good, since the words that the historian took them from are gone. It reads the new ones next. */
+/** Withdraws for good what the historian found in an entry that has been reworded. It reads the new wording next. */
 export function withdrawFactsFrom(db: Database, entryId: string): void {
   db.run(
     `UPDATE memory_changes SET withdrawn = 1, entry_id = NULL, anchor_id = NULL

@@ -35,8 +35,8 @@ export function checkFormat(db: Database): number {
 }
 
 /**
- * A transaction that may change anything. It looks at the format under the lock, since a newer version may migrate the
- * store at any time. The permit tells the store's triggers that it has, and is never seen by another process.
+ * A write transaction. It checks the format under the lock, since a newer version may migrate the store at any time.
+ * The "write permit" row tells the store's triggers that the check was made. No other process ever sees it.
  */
 export function writing<T>(db: Database, work: () => T): T {
   return transaction(db, () => {

@@ -11,7 +11,9 @@ export const ORIGINS = [
   "entry_variants",
 ] as const;
 export type Origin = (typeof ORIGINS)[number];
-/** A fact that stands, with a new value for each, while the index may hold words of a deleted session. */
+/**
+ * The name of a value that is set, anew at each deletion, while the index may still hold words of a deleted session.
+ */
 export const UNPURGED = "unpurged deletion";
 
 export const KINDS = ["memory", "note", "compartment", "message", "tool", "commit"] as const;

@@ -10,7 +10,9 @@ export interface SentRequest {
   model: string;
   /** Our estimate of the prompt. */
   tokens: number;
-  /** The same with what we left out, less what we added. That difference is not scaled by the meter, which drifts. */
+  /**
+   * Our estimate of the prompt without us: plus what we left out, less what we added. That difference is not scaled.
+   */
   unmanagedTokens: number;
   /** Why we folded, and why we took the cache for cold. */
   fold: string | null;
@@ -25,7 +27,7 @@ export interface Priced {
 }
 
 export interface RequestRow extends SentRequest, Usage, Priced {
-  /** 0 while its usage is only what a working cache would give. */
+  /** 0 until the provider reports its usage. Until then the usage is what a working cache would give. */
   reported: number;
   /** 1 once this model has reported any caching. */
   caches: number;

@@ -7,7 +7,9 @@ import type { Database } from "./driver.ts";
 import { readEntries, readMessage } from "./entries.ts";
 import type { SessionRow } from "./sessions.ts";
 
-/** An entry that has its tag to itself is on every path that reaches so far. From there we walk back through the rivals. */
+/**
+ * Finds entries on other branches. Only tags that several entries share are walked, since the rest are on every path.
+ */
 const OFF_PATH = `
   WITH RECURSIVE shared AS (SELECT tag FROM entries WHERE root_id = ?1 GROUP BY tag HAVING count(*) > 1),
   path (id) AS (

@@ -67,8 +67,8 @@ export function changeEntries(db: Database, { rootId, sessionId }: Owner, change
 }
 
 /**
- * What the user has deleted or reworded must not live on in a summary. Of those that reach `fromTag`, this deletes each
- * whose entries no session has any more as they were read. Returns their ids.
+ * Deletes the compartments from `fromTag` on whose entries no session still has as they were summarised, and returns
+ * their ids. What the user has deleted or reworded must not live on in a summary.
  */
 export function settleCompartments(
   db: Database,

@@ -1,7 +1,7 @@
 /** Our elements are all named `ctx-…`, or belong to the historian's protocol. */
 const OUR_TAGS = /<(?=\/?(?:ctx-|transcript\b))/gi;
 
-/** Text stays verbatim and unescaped, but for what could open or close one of our elements. */
+/** Escapes only what could open or close one of our elements. All other text stays verbatim. */
 export const defuse = (text: string): string => text.replace(OUR_TAGS, "<\\");
 
 export type Attributes = Record<string, string | number | undefined>;

@@ -9,9 +9,9 @@ import type { SessionView } from "../../session/view.ts";
 import { readSheet, saveSheet } from "../../store/attachments.ts";
 import { canRead, sheetQuestion } from "./sheet.ts";
 
-/** Older ones belong to a backlog, which costs nothing unasked. */
+/** Attachments of older entries are not described, since a long imported history must cost nothing unasked. */
 const RECENT_ENTRIES = 40;
-/** Each that waits holds its bytes in memory. */
+/** Each attachment that waits for its description holds its bytes in memory. */
 const MOST_WAITING = 40;
 
 /** Describes images and documents in the background, once for each content. No fold waits for it. */

@@ -35,7 +35,7 @@ export function sheetQuestion(
   windowTokens: number,
 ): Pick<Question<string>, "system" | "prompt" | "attachments" | "maxOutputTokens" | "read"> {
   const document = (): string => {
-    // Before the cut, since part of a secret does not look like one.
+    // Redact before cutting, since part of a secret does not look like one.
     const text = redact(Buffer.from(file.data ?? "", "base64").toString());
     return clipMiddle(
       text,

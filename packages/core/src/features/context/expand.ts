@@ -98,7 +98,7 @@ function withinHostLimits(text: string, share = 1): string {
   return lines.slice(0, read);
 }
 
-/** The call of a result that is asked for without its step. It leaves the result at least half of the page. */
+/** The call to show above a result that is expanded alone. It leaves the result at least half of the page. */
 function callAhead(source: Source, entry: Entry, budgetTokens: number): string {
   const found = callFor(source, entry);
   if (!found) return "";

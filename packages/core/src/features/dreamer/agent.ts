@@ -38,7 +38,7 @@ export interface Agent {
   name: "dreamer" | "sidekick";
   owner: SearchOwner & { calls: BackgroundCalls };
   projectId: string;
-  /** Who asked for it, if anyone. Its model serves unless the agent has its own. */
+  /** The session that asked for the run, if any. Its model is used unless the agent has one of its own. */
   session?: { id: string; modelId: string | undefined };
   timeoutMs: number;
   signal: AbortSignal;
@@ -97,7 +97,7 @@ async function converse<T>(
   const maxOutputTokens = Math.floor(Math.min(OUTPUT_TOKENS, model.outputTokens || OUTPUT_TOKENS, windowTokens / 4));
   const { tools = [], rounds = 1 } = assignment;
   const system = systemOf(assignment);
-  // It only grows, so that each round finds the last in the provider's cache.
+  // The prompt is only appended to, so that each round hits the provider's cache.
   let prompt = assignment.material;
   let room = Math.min(MOST_RESULTS_TOKENS, usableTokens * 0.9 - estimateTokens(system + prompt));
   if (room < 0) return { outcome: "failed", error: "its window is too small for the task" };

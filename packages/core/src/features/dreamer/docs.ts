@@ -17,7 +17,7 @@ const INSTRUCTIONS = `You keep two documents of a coding project true. ARCHITECT
 <doc name="ARCHITECTURE.md">the whole Markdown text, under 1,000 words</doc>
 Keep what is still true word for word, in its language. State only what you have seen. If nothing needs a change, reply <done/>.`;
 
-/** Its text, or "" if it is absent. Undefined if writing it could lose anything that git does not hold. */
+/** A doc's text, or "" if there is no such file. Undefined if overwriting it could lose what git does not hold. */
 async function replaceable(root: string, name: string): Promise<string | undefined> {
   const stats = lstatSync(join(root, name), { throwIfNoEntry: false });
   if ((await git(root, "--no-optional-locks", "status", "--porcelain", "--ignored", "--", name)) !== "") {

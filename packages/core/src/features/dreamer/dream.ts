@@ -13,7 +13,7 @@ import { type Author, MemoryEditor } from "../memory/editor.ts";
 import { type CleanText, ifClean, MOST_CHARS } from "../memory/text.ts";
 import { type Agent, type Assignment, answersIn, runAgent } from "./agent.ts";
 
-/** What one task may ask in one dream. The rest waits for the next. */
+/** How many batches one task may put to the model in one dream. The rest wait for the next dream. */
 const MOST_BATCHES = 5;
 /** A memory that the user has put back is left alone for this long. */
 const RESPITE_MS = 90 * DAY_MS;
@@ -121,7 +121,10 @@ export class Dream {
     });
   }
 
-  /** Asks about `batch`, and applies each verdict whose memories were all shown and are still as they were. */
+  /**
+   * Asks the model about `batch`. A decision is applied only if its memories were all shown, and have not changed
+   * since.
+   */
   async review(
     question: Omit<Question, "material">,
     { batch, shown = batch }: { batch: readonly Candidate[]; shown?: readonly Memory[] },

@@ -19,7 +19,7 @@ export interface DreamOrder extends Pick<Agent, "session" | "signal"> {
   tasks: readonly DreamTask[];
 }
 
-/** Undefined if the project is being dreamt of already. A run with no tasks found nothing to do, and is not kept. */
+/** Undefined if another dream of the project is running. A run that found nothing to do is not stored. */
 export function runDream(owner: Agent["owner"], order: DreamOrder): Promise<DreamRun | undefined> {
   const { store, log } = owner;
   const { project, cause, session, signal } = order;

@@ -88,7 +88,7 @@ export const projectTools = (root: string): AgentTool[] => [
   },
 ];
 
-/** For smart notes. Nothing can be reached that their conditions do not spell out, so nothing can be sent away. */
+/** For checking smart notes. Only what their conditions spell out can be reached, so a model cannot send data away. */
 export const outsideTools = (root: string, conditions: string, signal: AbortSignal): AgentTool[] => [
   {
     name: "gh",

@@ -30,7 +30,7 @@ export const pathsIn = (text: string): string[] => [
   ...new Set((text.match(PATH) ?? []).map((path) => path.replace(/^\.\//, ""))),
 ];
 
-/** The user's rules are not the source's to contradict. */
+/** The memories to check against the code. The user's rules are left out, since code cannot disprove them. */
 const claims = (dream: Dream): Candidate[] => dream.memories().filter(({ category }) => category !== "PROJECT_RULES");
 
 /** When each file was last deleted, and not renamed or moved. In seconds; one that is not committed yet counts as now. */
@@ -52,7 +52,7 @@ async function deletions(root: string): Promise<Map<string, number>> {
   return times;
 }
 
-/** The facts whose files were all there when they were written, and have been deleted since. */
+/** The memories whose files all existed when they were written, and have been deleted since. */
 async function orphansAmong(memories: readonly Memory[], root: string): Promise<Memory[]> {
   const named = memories.filter(({ category, content }) => pathsIn(content).length > 0 && !isRule(category, content));
   if (named.length === 0) return [];
@@ -87,7 +87,9 @@ function attachments(root: string, batch: readonly Memory[]): string[] {
   return small.slice(0, ATTACHED.files);
 }
 
-/** A memory is checked again when a file that bore it out changes; if none did, in each month that has commits. */
+/**
+ * Checks a memory again when a file that supported it changes, or without such a file, in each month that has commits.
+ */
 export async function verify(dream: Dream): Promise<void> {
   const { root } = dream;
   const month = (await git(root, "log", "-1", "--format=%cs"))?.slice(0, 7) ?? "";
@@ -116,7 +118,7 @@ export async function verify(dream: Dream): Promise<void> {
         const files = [...new Set(named)].filter((path) => projectText(root, path) !== undefined);
         dream.markChecked(db, id, stampOf(memory, files));
         if (kind === "archive") editor().archive(id, reasonOf(text));
-        // What was read in a file may correct a fact or a constraint, and never turn a fact into an order.
+        // What was read in a file may correct a memory, but never turn it into an instruction.
         if (kind === "update" && text && (isRule(category, content) || !isRule(category, text))) {
           editor().update(id, { content: text, reason: reasonOf(files.join(", ")) });
         }

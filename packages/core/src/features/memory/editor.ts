@@ -87,7 +87,7 @@ export class MemoryEditor {
     return this.#log("repeat", memory, { strength: memory.strength + 1, unconfirmed });
   }
 
-  /** New words that another memory has already make the two one. */
+  /** If another memory already has the new wording, the two are merged. */
   update(id: number, edit: Edit): Memory {
     const memory = this.#active(id);
     const wording = this.#worded([memory], edit);
@@ -98,7 +98,7 @@ export class MemoryEditor {
     return twin ? this.merge([id, twin.id], edit) : this.#log("update", memory, wording, edit.reason);
   }
 
-  /** The first takes the new words and the strength of all. */
+  /** The first memory gets the new wording, and the strength of them all. */
   merge(ids: readonly number[], edit: Edit): Memory {
     const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
     if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
@@ -142,7 +142,7 @@ export class MemoryEditor {
     return memory;
   }
 
-  /** Every wording passes through here, so no rule is the user's unless someone vouches for it or it was before. */
+  /** All new wording passes through here. A rule counts as confirmed only if the edit says so, or it already was. */
   #worded(from: [Memory, ...Memory[]], edit: Edit): Pick<MemoryState, "content" | "category" | "unconfirmed"> {
     const { content = from[0].content, category = from[0].category } = edit;
     const { confirmed = ["user", "import"].includes(this.#author.actor) } = edit;

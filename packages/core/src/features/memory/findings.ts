@@ -10,7 +10,7 @@ import { type CleanText, fingerprintOf, ifClean, likeness } from "./text.ts";
 
 const MOST_FACT_CHARS = 600;
 const MOST_FACTS = 20;
-/** This alike, a fact is a deleted memory in other words. Less will do when both came from one entry. */
+/** A fact this much like a deleted memory is taken for it. Less likeness will do when both came from one entry. */
 const REWORDED = { anywhere: 0.75, sameEntry: 0.3 };
 
 interface Vetted {
@@ -21,7 +21,7 @@ interface Vetted {
   replaces?: number;
 }
 
-/** Only what the user said or the agent established. */
+/** Keeps only the facts that the user said or the agent established. */
 function vet(facts: readonly Fact[], entries: readonly Entry[]): Vetted[] {
   if (facts.length === 0) return [];
   const [outside, trace] = [outsideEntries(entries), tracerOf(entries)];
@@ -41,7 +41,7 @@ function keepFact(db: Database, projectId: string, fact: Vetted, anchorId: strin
   const { content, category, source, confirmed, replaces } = fact;
   const at = Math.round(source.message.time);
   const editor = new MemoryEditor(db, projectId, { actor: "historian", at, entryId: source.id, anchorId });
-  // The historian runs late, and a rebuild reads it all again: what was settled since the entry stands.
+  // The historian reads old entries, so it must not overrule a change that was made to a memory after that entry.
   const isNewsTo = (id: number): boolean =>
     changesOfMemory(db, id).every((change) => change.at < at || ["dreamer", "history"].includes(change.actor));
 
@@ -68,7 +68,7 @@ export interface Reading {
   projectId: string;
   path: readonly Entry[];
   lastRead: Entry;
-  /** Sightings before a habit joins the profile. Undefined keeps no profile. */
+  /** How often a habit must be observed before it joins the profile. Undefined keeps no profile. */
   promotionThreshold?: number;
 }
 

@@ -77,7 +77,7 @@ export function fromMarkdown(markdown: string): Item[] {
   return items;
 }
 
-/** What was written elsewhere is not ours to shorten. */
+/** An item may be of any length, since shortening it would change the team's file. */
 function itemOf(text: string, category: Category): Item {
   const line = cleanText(text, Infinity);
   const content = line.startsWith(UNCONFIRMED) ? cleanText(line.slice(UNCONFIRMED.length), Infinity) : line;

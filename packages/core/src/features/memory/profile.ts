@@ -22,7 +22,7 @@ export function promoteHabit(
   new MemoryEditor(db, PROFILE, { ...author, entryId, anchorId: entryId }).write(content, "HABITS");
 }
 
-/** Sightings in the same words need no model. The dreamer groups the others. */
+/** Promotes habits that were observed in the same words each time. The dreamer groups those worded differently. */
 export function promoteRepeatedHabits(db: Database, threshold: number): void {
   for (const sightings of Map.groupBy(listObservations(db), ({ content }) => fingerprintOf(content)).values()) {
     promoteHabit(db, { content: sightings[0]?.content as CleanText, sightings }, threshold, { actor: "historian" });

@@ -19,7 +19,7 @@ import { labelled } from "./text.ts";
 const FRAME_TOKENS = 50;
 const PAGE_MEMORIES = 60;
 const MOST_MISFITS = 20;
-/** For memories that a session has not been shown, in one correction. */
+/** The budget, in one correction, for memories that the session has not been shown yet. */
 const NEWS_TOKENS = 400;
 
 const versionOf = (memory: Memory): string =>
@@ -107,7 +107,7 @@ function describe(memory: Memory, verb: string): string {
   return `A habit of the user's ${verb}: ${labelled(memory)}`;
 }
 
-/** Brings a belief up to `position`. Whatever was shown is always corrected; what is new is told while there is room. */
+/** The note that tells the model of changes up to `position`. It corrects all that was shown, and adds what fits. */
 export function correctionOf(
   db: Database,
   owners: readonly string[],

@@ -17,7 +17,7 @@ export function ifClean(text: string, mostChars = MOST_CHARS): CleanText | undef
   return (line.trim().toWellFormed() as CleanText) || undefined;
 }
 
-/** The same for input, which is refused with the reason. */
+/** Like `ifClean`, but throws an InputError that gives the reason. */
 export function cleanText(text: string, mostChars = MOST_CHARS): CleanText {
   const line = ifClean(text, mostChars);
   if (line) return line;

@@ -51,8 +51,8 @@ function broughtUp(annotations: Annotations, fromTag: number): Set<string> {
 }
 
 /**
- * At a pause in the work, the open and due notes, each at most once a turn. With any prompt of the user's, the
- * smart notes whose outcome this session has not heard.
+ * Reminds the agent of notes. At a pause in the work: the open and due ones, each at most once a turn. With any prompt
+ * of the user's: the smart notes whose outcome this session has not heard.
  */
 export function nudgeOf(db: Database, history: HistoryView, annotations: Annotations, atPause: boolean): Annotation[] {
   const statuses: NoteStatus[] = atPause ? ["ready", "retired", "open"] : ["ready", "retired"];

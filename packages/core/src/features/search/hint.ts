@@ -14,12 +14,16 @@ import type { Visible } from "./visible.ts";
 
 /** The request is waiting. Past this there is no hint. */
 const HINT_MS = 25;
-/** SQLite cannot be stopped in the middle of a query, and in more than these one could outlast that. */
+/**
+ * A hint searches only this many passages. A query over more could outlast HINT_MS, and SQLite cannot be interrupted.
+ */
 const NEWEST_PASSAGES = 200_000;
 const PROMPT_CHARS = 600;
 const CANDIDATES = 30;
 const SUGGESTED_WORDS = 4;
-/** A line convinces with this share of a prompt's weight, or with so much weight alone. A unique word weighs 1. */
+/**
+ * A line earns a hint with this share of the weight of a prompt's words, or that much weight. A unique word weighs 1.
+ */
 const LEAST_SHARE = 0.6;
 const LEAST_WEIGHT = { name: 0.5, words: 1.1, alone: 2.6 };
 

@@ -9,12 +9,12 @@ import type { Query } from "./query.ts";
 import { byScore, type Scored } from "./rank.ts";
 import type { Visible } from "./visible.ts";
 
-/** Read beyond the limit, since a passage's text can still raise it. */
+/** This many more passages are read than were asked for, since reading one can still raise its score. */
 const SPARE_HITS = 10;
 /** A file that was read many times is that many passages, and each costs time to tell from a new one. */
 const MOST_REPEATS = 30;
 const MOST_JOINED_LINES = 4;
-/** What is in view is named if a line of it holds this share of the query. */
+/** A match that the prompt already shows is pointed to, if one of its lines holds this share of the query. */
 const IN_VIEW = { most: 5, share: 0.5 };
 const TOGETHER_BONUS = 0.1;
 const LITERAL_BONUS = 0.5;
@@ -44,7 +44,7 @@ export interface Hit extends Place {
 
 export interface Hits {
   hits: Hit[];
-  /** Matches that are no hits, since whoever asks can see them. */
+  /** Matches that are left out of the hits, because the asker's prompt already shows them. */
   inView: Place[];
 }
 

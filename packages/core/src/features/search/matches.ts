@@ -4,9 +4,9 @@ import type { Query } from "./query.ts";
 
 /** A term in more passages than this is common. Bounding each list keeps a search quick at any size of store. */
 const LONGEST_LIST = 1000;
-/** Of the common terms in a query, the rarest so many are followed into older passages. */
+/** Of a query's common terms, this many of the rarest are also looked up in older passages. */
 const MOST_FOLLOWED = 4;
-/** And so many are looked for together. Each more costs a pass through a long list, and tells little. */
+/** This many common terms are looked for together. Each one more costs a pass through a long list, and tells little. */
 const MOST_TOGETHER = 8;
 
 export interface Clue {
@@ -60,7 +60,7 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
     return { terms, bit: 1 << position, oldest, count, rarity };
   });
 
-  // A common term's list stops short of old passages. Those that could rank are asked for by what else they hold.
+  // The list for a common term holds only new passages. Older ones that could rank are found through their rare terms.
   const rare = groups.filter(({ oldest, count }) => !oldest && count > 0).flatMap(({ terms }) => terms);
   const common = groups.filter(({ oldest }) => oldest).sort((a, b) => a.count - b.count);
   for (const { terms, bit, oldest } of rare.length > 0 ? common.slice(0, MOST_FOLLOWED) : [])

@@ -12,7 +12,7 @@ const STOP_WORDS = new Set(
 );
 
 const isStopWord = (word: string): boolean => STOP_WORDS.has(word.toLowerCase());
-/** So few words are no sentence: each was chosen. */
+/** A query this short is a list of keywords rather than a sentence, so every word counts. */
 const FEW_WORDS = 3;
 
 export interface QueryTerm {

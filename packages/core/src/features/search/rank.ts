@@ -23,7 +23,7 @@ const MEANING = { own: 0.65, before: 0.2, after: 0.075 };
 
 /** A long passage holds words by chance. */
 const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / 60) ** -0.2;
-/** "Done." stands next to everything, and answers little. */
+/** Marks down a very short message such as "Done.", which may stand next to any match and answers little. */
 const substanceOf = (id: number): number => (kindOf(id) === "message" ? Math.min(1, sizeOf(id) / 30) ** 0.1 : 1);
 
 /** Best first, then newest. */

@@ -18,7 +18,7 @@ import type { Visible } from "./visible.ts";
 
 export const MOST_HITS = 100;
 const LONGEST_QUERY = 4000;
-/** Passages taken from each of the two rough passes. */
+/** How many passages the first, rough pass takes by keyword, and how many by meaning. */
 const SEEDS = 120;
 const SLICE_MS = 8;
 const WAIT_MS = 10_000;

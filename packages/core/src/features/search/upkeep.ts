@@ -8,7 +8,7 @@ const QUIET_MS = 1000;
 const LONGEST_WAIT_MS = 30_000;
 const COMMITS_EVERY_MS = 60_000;
 
-/** Keeps the index, the commits and the vectors up to date behind a host's back. With nothing new it does nothing. */
+/** Keeps the index, the commits and the vectors up to date in the background. With nothing new it does nothing. */
 export class Upkeep {
   #services: Services;
   #timer: ReturnType<typeof setTimeout> | undefined;

@@ -4,11 +4,11 @@ import { isUpToDate } from "../../history/compartments.ts";
 import type { SessionView } from "../../session/view.ts";
 import type { Document } from "./documents.ts";
 
-/** What whoever asks can see already, which is then no hit. */
+/** What the asking session's prompt already shows. Search leaves that out of its hits. */
 export interface Visible {
   entry(document: Document): boolean;
   line(line: string): boolean;
-  /** Whoever asks has undone, deleted or reworded it. A fork may still have it, and a locked store does not know yet. */
+  /** The asking session has undone, deleted or reworded it. The store may still hold it for a fork, or lag behind. */
   isUndone(document: Document): boolean;
   /** The entry of the prompt that is being answered. */
   questionId?: string;

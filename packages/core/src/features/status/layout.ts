@@ -52,7 +52,7 @@ export function savingOf({ cost: { ours, bare, unit } }: Pick<Status, "cost">): 
 
 export const historianTone = ({ state }: Status["historian"]): Tone => HISTORIAN_TONES[state];
 
-/** What stands under the legend. */
+/** The labelled figures that stand under the legend. */
 export const factsOf = (status: Status): [label: string, value: Span][] => [
   ["Historian", { text: status.historian.state, tone: historianTone(status.historian) }],
   ["Compartments", { text: String(status.compartments) }],

@@ -7,7 +7,7 @@ import type { Status } from "./status.ts";
 import { detailLines, usageLines } from "./text.ts";
 
 export const TITLE = "Magic Context";
-/** Below this a strip's legend and facts would take too many rows. */
+/** Below this a strip's legend and figures would take too many rows. */
 const LEAST_FULL_WIDTH = 70;
 
 /** It fills `width` exactly. Where there is room, each part that holds anything has a cell. */

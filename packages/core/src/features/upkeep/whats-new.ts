@@ -16,7 +16,7 @@ export const RELEASE: Release = {
 
 const LAST_SEEN = "version seen";
 
-/** Tells the user once of each update, and says nothing after a first install. It waits for a session to speak in. */
+/** Tells the user once of each update, in the next session that is used. Says nothing after a first install. */
 export function whatsNewFeature(services: Services, { version, news }: Release = RELEASE): Feature {
   const { store, log } = services;
   let hasLooked = false;
