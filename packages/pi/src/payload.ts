@@ -32,8 +32,11 @@ export function addBreakpoint(payload: Payload, recordText: string): void {
   const contents = (payload.messages ?? []).map(({ content }) => blocksOf(content));
   const records = contents.find((blocks) => blocks.some(({ text }) => text === recordText)) ?? [];
   const index = records.findIndex(({ text }) => text === recordText);
-  const [tools, system, messages] = [marked(payload.tools), marked(payload.system), marked(contents.flat())];
-  const [record, model] = [records[index], messages.at(-1)];
+  const tools = marked(payload.tools);
+  const system = marked(payload.system);
+  const messages = marked(contents.flat());
+  const record = records[index];
+  const model = messages.at(-1);
   if (!record || !model || record.cache_control || records[index + 1]?.cachePoint) return;
 
   const count = [tools, system, messages, marked([payload])].flat().length;

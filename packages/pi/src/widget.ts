@@ -1,5 +1,5 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Status } from "@magic-context/core";
+import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
+import type { Span, Status } from "@magic-context/core";
 import {
   currentStatus,
   formatTokens,
@@ -9,7 +9,6 @@ import {
   stripLines,
 } from "@magic-context/core";
 import type { Conversation } from "./conversation.ts";
-import { paint } from "./paint.ts";
 
 const KEY = "magic-context";
 const VIEW_PREFERENCE = "pi widget";
@@ -74,4 +73,10 @@ export function showStatus({ pi, ctx, engine, info }: Conversation): StatusFeed 
   });
   touch();
   return feed;
+}
+
+function paint({ text, tone = "text", color }: Span, theme: Theme): string {
+  if (!color) return theme.fg(tone, text);
+  const [r = 0, g = 0, b = 0] = Buffer.from(color.slice(1), "hex");
+  return theme.style(text, { fg: { kind: "rgb", r, g, b } });
 }

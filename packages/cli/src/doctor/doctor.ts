@@ -54,7 +54,8 @@ export async function doctor(options: {
   const findings = results.flat();
   const report = options.issue ? await writeReport(findings, load()) : undefined;
   const count = (level: Finding["level"]): number => findings.filter((finding) => finding.level === level).length;
-  const [errors, warnings] = [count("error"), count("warning")];
+  const errors = count("error");
+  const warnings = count("warning");
   if (errors > 0) process.exitCode = 1;
   if (options.json)
     return console.log(JSON.stringify({ ok: errors === 0, version: VERSION, findings, repairs, report }));

@@ -24,7 +24,8 @@ const FORMATS = {
 
 /** What a file is by its first bytes, and what to say if that is not what was expected. */
 export function formatOf(file: string): { format?: string; complaint?: string } {
-  const [descriptor, bytes] = [openSync(file, "r"), new Uint8Array(64)];
+  const descriptor = openSync(file, "r");
+  const bytes = new Uint8Array(64);
   const start = new TextDecoder().decode(bytes.subarray(0, readSync(descriptor, bytes)));
   closeSync(descriptor);
   const [format, found] = Object.entries(FORMATS).find(([, [signature]]) => signature.test(start)) ?? [];

@@ -125,7 +125,8 @@ export async function importFromOriginal(request: ImportRequest): Promise<Import
   async function keepAll(rows: readonly OldRow[], keep: typeof keepNote, given?: string[]): Promise<number> {
     const writes: Promise<boolean>[] = [];
     for (const row of rows) {
-      const [content, condition] = [textOf(row.content), textOf(row.surface_condition)];
+      const content = textOf(row.content);
+      const condition = textOf(row.surface_condition);
       if (!content) continue;
       const owners = given ?? (await ownersOf(row));
       writes.push(...owners.map((id) => store.write((db) => keep(db, id, row, content, condition))));

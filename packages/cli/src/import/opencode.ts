@@ -69,7 +69,8 @@ const READERS: Record<string, (db: Database, info: HostSession) => HostMessages>
 
 /** Some of the columns came with later versions of the host. */
 function sessionOf(row: Record<string, string | null>): HostSession {
-  const [revert, metadata] = [row.revert, row.metadata].map((json) => JSON.parse(json ?? "null"));
+  const revert = JSON.parse(row.revert ?? "null");
+  const metadata = JSON.parse(row.metadata ?? "null");
   return { ...row, parentID: row.parent_id, time: { created: row.time_created }, revert, metadata } as never;
 }
 

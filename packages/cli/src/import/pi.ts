@@ -12,7 +12,8 @@ type Entry = Parameters<typeof messagesByEntry>[0][number];
 
 /** As Pi does, it passes over a line that is torn. A session can outgrow the longest string, so it reads bytes. */
 function parseLines(bytes: Buffer): Record<string, unknown>[] {
-  const [lines, decoder] = [[] as Record<string, unknown>[], new TextDecoder()];
+  const lines: Record<string, unknown>[] = [];
+  const decoder = new TextDecoder();
   for (let start = 0, end = 0; start < bytes.length; start = end) {
     end = bytes.indexOf("\n", start) + 1 || bytes.length;
     try {

@@ -29,7 +29,8 @@ export async function whileIndexing<T>({ path }: Store, work: () => Promise<T>):
 }
 
 async function runThread(path: string): Promise<void> {
-  const [store, stop] = [new Store(path), new AbortController()];
+  const store = new Store(path);
+  const stop = new AbortController();
   parentPort?.once("message", () => stop.abort());
   for (; !stop.signal.aborted; await sleep(POLL_MS)) await indexBacklog(store, { signal: stop.signal });
   store.close();

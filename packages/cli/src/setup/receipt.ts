@@ -40,7 +40,8 @@ function writeChanges(changes: readonly Change[]): void {
 
 function difference(before: string, after: string): Pick<Change, "at" | "removed" | "added"> {
   const shortest = Math.min(before.length, after.length);
-  let [at, tail] = [0, 0];
+  let at = 0;
+  let tail = 0;
   while (at < shortest && before[at] === after[at]) at++;
   while (at + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   return { at, removed: before.slice(at, before.length - tail), added: after.slice(at, after.length - tail) };

@@ -52,7 +52,8 @@ function remove(text: string, path: JsoncEdit["path"], eol: string): string {
   const cut = (piece: string, at: number): string =>
     comma === undefined || comma < at ? piece : piece.slice(0, comma - at) + piece.slice(comma - at + 1);
   const end = node.offset + node.length;
-  const [head, rest] = [cut(text.slice(0, node.offset), 0), cut(text.slice(end), end)];
+  const head = cut(text.slice(0, node.offset), 0);
+  const rest = cut(text.slice(end), end);
   const newLine = eol + /[ \t]*$/.exec(head.slice(head.lastIndexOf("\n")))?.[0];
   let kept = head;
   visit(text, {

@@ -75,8 +75,8 @@ function accept(setting: Setting, key: string, value: unknown, earlier: unknown,
       throw new Error(`belongs in your own settings: a project's file ${limit.rule}`);
     }
     return parsed.data;
-  } catch (refusal) {
-    layer.warn(`${quote(key)} ${(refusal as Error).message}. It is ignored.`);
+  } catch (error) {
+    layer.warn(`${quote(key)} ${(error as Error).message}. It is ignored.`);
     return undefined;
   }
 }

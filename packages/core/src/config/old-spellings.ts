@@ -48,7 +48,8 @@ export function upgradeSpellings(original: JsonObject): { value: JsonObject; edi
   for (const key of SWITCHES) if (typeof get(key) === "boolean") set(key, { enabled: get(key) });
   for (const [from, to] of MOVED) if (get(from) !== undefined) move(from, to, get(from));
   for (const agent of AGENTS) {
-    const [from, to] = [`${agent}.enabled`, `${agent}.disable`];
+    const from = `${agent}.enabled`;
+    const to = `${agent}.disable`;
     if (get(from) === true) set(from);
     if (get(from) !== false) continue;
     move(from, to, true);

@@ -47,7 +47,7 @@ export const byTag = (a: Section, b: Section): number => (a.tag ?? 0) - (b.tag ?
 export type Tier = 1 | 2 | 3 | 4 | 5;
 
 /** A stretch of the path as a plan shows it. Without an id it is a digest. */
-export interface Shown extends Range {
+export interface ShownStretch extends Range {
   id?: number;
   tier: Tier;
 }
@@ -93,7 +93,7 @@ export interface Plan extends TailEdits {
   tailStart: number;
   /** The sum of the retractions ahead of the tail, which tells what had been deleted or reworded there. */
   retracted: number;
-  shown: Shown[];
+  shown: ShownStretch[];
   /** The tags that later folds read, however far back they are. */
   landmarks: number[];
   historyBudgetTokens: number;

@@ -25,7 +25,7 @@ describe("parseRanges", () => {
     );
   });
 
-  it("gives tags of the session or a refusal, whatever the text", () => {
+  it("gives tags of the session or an input error, whatever the text", () => {
     const check = (text) => {
       try {
         return tagsIn(text, 50).every((tag) => tag >= 1 && tag <= 50);

@@ -17,7 +17,8 @@ export function parseRanges(text: string, lastTag: number): Range[] {
   if (pieces.length === 0) throw new InputError('Name some tags, such as "3-5,9".');
   return pieces.map((piece) => {
     const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(piece) ?? [];
-    const [start, end] = [Number(first), Number(last)];
+    const start = Number(first);
+    const end = Number(last);
     if (!(start <= end)) {
       throw new InputError(`"${piece.slice(0, 40)}" is not a tag or a rising range. Write them as in "3-5,9".`);
     }
@@ -32,7 +33,8 @@ export function parseRanges(text: string, lastTag: number): Range[] {
 export function formatTags(tags: readonly number[]): string {
   return tags
     .map((tag, index) => {
-      const [joinsLast, joinsNext] = [tags[index - 1] === tag - 1, tags[index + 1] === tag + 1];
+      const joinsLast = tags[index - 1] === tag - 1;
+      const joinsNext = tags[index + 1] === tag + 1;
       return joinsLast ? (joinsNext ? "" : `-${tag}`) : `${index > 0 ? "," : ""}${tag}`;
     })
     .join("");

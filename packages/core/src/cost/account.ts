@@ -3,12 +3,20 @@
 import { promptTokensOf, type Usage } from "../conversation/message.ts";
 import { type Model, ratesOf } from "../providers/model.ts";
 import type { Database } from "../store/driver.ts";
+import type { Priced } from "../store/requests.ts";
 import { type RequestRow, readRequests, type SentRequest, saveRequest } from "../store/requests.ts";
 import { estimateBareHost } from "./bare-host.ts";
-import { priced } from "./price.ts";
 
 /** Providers cache in blocks, and nothing at all of a short prompt. */
 const CACHE_SLACK_TOKENS = 1024;
+
+export function priced({ input, cacheRead, cacheWrite, output }: Usage, model: Model): Priced {
+  const rates = ratesOf(model);
+  return {
+    cost: input + cacheRead * rates.read + cacheWrite * rates.write + output * rates.output,
+    price: (model.prices?.input ?? 0) / 1e6,
+  };
+}
 
 /** What held when a request was made. */
 export interface Terms {

@@ -3,7 +3,7 @@
 export { InputError, messageOf } from "../basics/errors.ts";
 export { clamp, sumOf } from "../basics/numbers.ts";
 export { promptTokensOf } from "../conversation/message.ts";
-export { factsOf, formatCost, formatPercent, headerOf, legendOf, savingOf } from "../features/status/layout.ts";
+export { figuresOf, formatCost, formatPercent, headerOf, legendOf, savingOf } from "../features/status/layout.ts";
 export type { Part } from "../features/status/part-styles.ts";
 export { PART_STYLES } from "../features/status/part-styles.ts";
 export { missText } from "../features/status/text.ts";

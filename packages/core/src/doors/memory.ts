@@ -8,7 +8,7 @@ export { categoryNamed, fromMarkdown, toMarkdown } from "../features/memory/mark
 export { importItems, noteShared, pendingImport } from "../features/memory/sharing.ts";
 export { outline } from "../features/memory/shown.ts";
 export type { CleanText } from "../features/memory/text.ts";
-export { cleanText, fingerprintOf, ifClean } from "../features/memory/text.ts";
+export { cleanText, ifClean, wordingHashOf } from "../features/memory/text.ts";
 export type { DreamRun } from "../store/dreams.ts";
 export { insertDreamRun, listDreamRuns, saveDreamRun } from "../store/dreams.ts";
 export { countRead, listReadFiles, pinKeyFiles } from "../store/key-files.ts";

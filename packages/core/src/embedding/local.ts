@@ -94,7 +94,8 @@ export class LocalEmbedder implements Embedder {
     if (!folder) throw new MissingRuntime();
     const cacheDir = modelsDir(this.#env);
     mkdirSync(cacheDir, { recursive: true });
-    const [from, model] = [join(folder, "package.json"), this.#model];
+    const from = join(folder, "package.json");
+    const model = this.#model;
     const options = { from, runtime: RUNTIME.name, model, cacheDir, pooling: familyOf(model).pooling };
     // A compiled host acts as plain Bun, and an Electron one as Node. Bun reads settings from the working folder.
     const asRuntime = { BUN_BE_BUN: "1", ELECTRON_RUN_AS_NODE: "1" };

@@ -4,7 +4,7 @@ import { reviewProfile } from "./dreamer/profile.ts";
 import type { DreamTask } from "./dreamer/run.ts";
 import { consolidate, improve } from "./dreamer/tidy.ts";
 import { archiveStale, verify } from "./dreamer/verify.ts";
-import { pinFiles } from "./key-files/pinning.ts";
+import { pinFiles } from "./key-files/copies.ts";
 import { checkNotes } from "./notes/checking.ts";
 
 /** Tasks that shrink the memory come first, so that the costly ones have less to read. */

@@ -119,7 +119,8 @@ function covering(summaries: readonly Summary[], expected: Expected): Summary[] 
       throw wrong;
     }
     const before = covered.at(-1);
-    const [start, end] = [(before?.end ?? statedEnd) + 1, Math.min(expected.end, expected.stepEnd(summary.end))];
+    const start = (before?.end ?? statedEnd) + 1;
+    const end = Math.min(expected.end, expected.stepEnd(summary.end));
     if (before && end < start) before.p1 += `\n${summary.p1}`;
     else covered.push({ ...summary, start, end });
     statedEnd = summary.end;

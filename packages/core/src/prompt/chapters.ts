@@ -1,5 +1,5 @@
 import { sumOf } from "../basics/numbers.ts";
-import { byTag, type Section, type Shown, section, type Tier } from "../conversation/plan.ts";
+import { byTag, type Section, type ShownStretch, section, type Tier } from "../conversation/plan.ts";
 import type { Range } from "../conversation/range.ts";
 import { gapsIn } from "../conversation/range.ts";
 import type { Compartment, Summary } from "../conversation/summary.ts";
@@ -33,7 +33,8 @@ function stretchOf(situation: Situation, range: Range, compartment: Compartment 
   };
   const render = (tier: Tier): string => {
     const { title, p1, p2, p3, p4 } = summarised();
-    const [tags, date] = [formatRange(start, end), datesOf(situation, range)];
+    const tags = formatRange(start, end);
+    const date = datesOf(situation, range);
     if (tier >= 3) return defuse(`${tags}${date ? ` ${date}` : ""} ${title}: ${opening(tier === 3 ? p3 : p4, 600)}`);
     const text = compartment?.kind === "flat" ? headWithin(p1, budgets.history / 2 / tier) : tier === 1 ? p1 : p2;
     return element(compartment ? "summary" : "digest", { tags, date, title }, text);
@@ -89,7 +90,8 @@ export function coverage(situation: Situation): (tailStart: number, digestThroug
 
 /** Neighbours that are too old even for the shortest tier share one dated line, which names the most important. */
 function mergedLine(situation: Situation, run: readonly Stretch[]): Section {
-  const [start, end] = [run[0]?.start ?? 0, run.at(-1)?.end ?? 0];
+  const start = run[0]?.start ?? 0;
+  const end = run.at(-1)?.end ?? 0;
   const leading = run.toSorted((a, b) => b.importance - a.importance).slice(0, TITLES_PER_LINE);
   const titles = run.filter((stretch) => leading.includes(stretch)).map((stretch) => opening(stretch.title(), 50));
   const label = [formatRange(start, end), datesOf(situation, { start, end })].filter(Boolean).join(" ");
@@ -113,7 +115,7 @@ export function chapterOf(
   stretches: readonly Stretch[],
   words: readonly Section[],
   budgetTokens: number,
-): { sections: Section[]; shown: Shown[] } {
+): { sections: Section[]; shown: ShownStretch[] } {
   const { plan } = situation;
   const floors = new Map(plan.shown.map((shown) => [`${shown.id}-${shown.start}`, shown.tier]));
   const budgetGrew = budgetTokens > plan.historyBudgetTokens * 1.2;

@@ -28,39 +28,39 @@ export interface Signals {
   demand?: Demand;
 }
 
-export interface Verdict extends FoldOrder {
+export interface FoldDecision extends FoldOrder {
   reason: Demand | "threshold" | "compaction" | "media" | "cold" | "cost";
   /** The current plan would still do, so a fold that gains little is not taken. */
   optional?: boolean;
 }
 
 /** Whether to fold before this request, and how hard. */
-export function decide(situation: Situation, signals: Signals): Verdict | undefined {
+export function decide(situation: Situation, signals: Signals): FoldDecision | undefined {
   const { path, plan, budgets, reasoning, firstLiveTag } = situation;
   const { tokens, prospect, cold, demand } = signals;
   const prefixChanged = cold === "system" || demand === "thinking";
-  const verdict = (reason: Verdict["reason"], targetTokens: number, shed = true): Verdict => {
+  const decision = (reason: FoldDecision["reason"], targetTokens: number, shed = true): FoldDecision => {
     return { reason, targetTokens, shed, prefixChanged, rebuild: cold !== undefined || demand === "flush" };
   };
   // A fold that ends near the threshold would soon be followed by another.
   const roomy = budgets.threshold * 0.8;
 
-  if (demand === "overflow") return verdict(demand, budgets.target);
+  if (demand === "overflow") return decision(demand, budgets.target);
   const need =
     demand ?? (firstLiveTag > plan.tailStart ? "compaction" : mediaOverflow(situation, 1) ? "media" : undefined);
   if (tokens > budgets.threshold) {
-    return { ...verdict("threshold", budgets.target), optional: !need && !cold && tokens <= budgets.most };
+    return { ...decision("threshold", budgets.target), optional: !need && !cold && tokens <= budgets.most };
   }
-  if (need) return verdict(need, roomy);
+  if (need) return decision(need, roomy);
 
   const costsThinking = (reasoning === "bound" || reasoning === "lapsing") && isMidRound(path);
   const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
-  if (cold && !(cold === "idle" && costsThinking)) return verdict("cold", budgets.threshold, worthShedding);
+  if (cold && !(cold === "idle" && costsThinking)) return decision("cold", budgets.threshold, worthShedding);
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
   }
   const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
-  return signals.economy && pays ? { ...verdict("cost", roomy), optional: true } : undefined;
+  return signals.economy && pays ? { ...decision("cost", roomy), optional: true } : undefined;
 }
 
 /** The figures behind a request that does not fold, for the log. */
@@ -72,6 +72,6 @@ export function whyNoFold({ budgets }: Situation, { tokens, prospect, rent, fold
 }
 
 /** Turns down an optional fold that gains little, so that a prompt near the threshold does not miss the cache often. */
-export function isWorthIt({ optional }: Verdict, tokensBefore: number, tokensAfter: number): boolean {
+export function isWorthIt({ optional }: FoldDecision, tokensBefore: number, tokensAfter: number): boolean {
   return !optional || tokensAfter < tokensBefore * 0.88;
 }

@@ -1,6 +1,5 @@
 import { expect, it } from "vitest";
-import { reasoningRuleOf } from "./model.ts";
-import { thinkingSwitchFor } from "./quirks.ts";
+import { reasoningRuleOf, thinkingSwitchFor } from "./model.ts";
 
 it.each([
   ["anthropic/claude-opus-5-5", "bound"],

@@ -3,7 +3,7 @@
 import { modelSettings } from "../config/per-model.ts";
 import type { Settings } from "../config/schema.ts";
 import type { Plan, Section } from "../conversation/plan.ts";
-import type { ColdCause, Signals, Verdict } from "../prompt/decide.ts";
+import type { ColdCause, FoldDecision, Signals } from "../prompt/decide.ts";
 import { isWorthIt } from "../prompt/decide.ts";
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, sameView } from "../prompt/fold.ts";
@@ -57,15 +57,15 @@ export interface Proposal {
   report?: string;
 }
 
-export function propose(situation: FoldSituation, verdict: Verdict): Proposal {
-  const plan = fold(situation, verdict);
+export function propose(situation: FoldSituation, decision: FoldDecision): Proposal {
+  const plan = fold(situation, decision);
   if (sameView(plan, situation.plan)) return { plan, isTaken: false };
   const before = promptTokens(situation.plan, situation);
   const after = promptTokens(plan, situation);
-  const isTaken = isWorthIt(verdict, before, after);
+  const isTaken = isWorthIt(decision, before, after);
   const outcome = isTaken ? "folded" : "did not fold, for too little gain";
   const sizes = `${formatTokens(before)} to ${formatTokens(after)} tokens of messages`;
-  return { plan, isTaken, report: `${outcome} (${verdict.reason}) at tag ${plan.madeAt}: ${sizes}` };
+  return { plan, isTaken, report: `${outcome} (${decision.reason}) at tag ${plan.madeAt}: ${sizes}` };
 }
 
 /** The tokens of the chapters that a fold has left as they were, and so in the provider's cache. */

@@ -10,7 +10,7 @@ import { HistorianJob } from "../historian/job.ts";
 import type { Synced } from "../history/history.ts";
 import { History } from "../history/history.ts";
 import { limitsOf } from "../prompt/budgets.ts";
-import type { ColdCause, Verdict } from "../prompt/decide.ts";
+import type { ColdCause, FoldDecision } from "../prompt/decide.ts";
 import { decide, whyNoFold } from "../prompt/decide.ts";
 import { fold } from "../prompt/fold.ts";
 import { measure, newMeter } from "../prompt/meter.ts";
@@ -305,7 +305,7 @@ export class Session {
     { model, fixedTokens }: Pick<ModelRequest<unknown>, "model" | "fixedTokens">,
     fixed: FixedPart | undefined,
     cold: ColdCause | undefined,
-  ): { reason?: Verdict["reason"]; whyNot: string } {
+  ): { reason?: FoldDecision["reason"]; whyNot: string } {
     const { view } = this;
     const { last } = view.state;
     const guessTokens =
@@ -314,9 +314,9 @@ export class Session {
     const situation = view.situation(model);
     const signals = signalsOf(situation, view.state, model, cold);
     this.#apply({ type: "decided", rent: signals.rent });
-    const verdict = decide(situation, signals);
-    const isFolded = verdict !== undefined && this.#fold(model, verdict, { byUser: false });
-    return { reason: isFolded ? verdict.reason : undefined, whyNot: whyNoFold(situation, signals) };
+    const decision = decide(situation, signals);
+    const isFolded = decision !== undefined && this.#fold(model, decision, { byUser: false });
+    return { reason: isFolded ? decision.reason : undefined, whyNot: whyNoFold(situation, signals) };
   }
 
   #withSources(situation: Situation): FoldSituation {
@@ -325,10 +325,10 @@ export class Session {
   }
 
   /** Returns whether the model will see a change. */
-  #fold(model: Model, verdict: Verdict, { byUser, wanted }: { byUser: boolean; wanted?: Wanted }): boolean {
+  #fold(model: Model, decision: FoldDecision, { byUser, wanted }: { byUser: boolean; wanted?: Wanted }): boolean {
     this.#history.compartments.refresh();
     const situation = this.view.situation(model);
-    const { plan, isTaken, report } = propose(this.#withSources(situation), verdict);
+    const { plan, isTaken, report } = propose(this.#withSources(situation), decision);
     if (wanted && !wanted(situation, plan)) return false;
     if (report) this.#log(report);
     if (isTaken || !this.view.hasPlan || isOutdated(situation)) this.#history.mark("plan", plan, { keep: PLANS_KEPT });
@@ -344,8 +344,8 @@ export class Session {
       return false;
     }
     const { budgets, reasoning } = this.view.situation(last.model);
-    const verdict: Verdict = { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true };
-    const isFolded = this.#fold(last.model, verdict, { byUser: true, wanted });
+    const decision: FoldDecision = { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true };
+    const isFolded = this.#fold(last.model, decision, { byUser: true, wanted });
     // A reply that we have yet to see was thought out behind the old prefix.
     if (isFolded && reasoning === "bound" && !last.answered && !this.view.state.demand) {
       this.#apply({ type: "demanded", demand: "thinking" });

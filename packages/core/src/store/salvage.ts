@@ -115,7 +115,8 @@ export function salvageStore(path: string): { keptAt: string; rows: number } {
   refuseIfOpen(path);
   const keptAt = `${path}.damaged-${new Date().toISOString().replace(/\D/g, "")}`;
   const workshop = mkdtempSync(`${path}.salvage-`);
-  const [scratch, fresh] = [join(workshop, "damaged.db"), join(workshop, "fresh.db")];
+  const scratch = join(workshop, "damaged.db");
+  const fresh = join(workshop, "fresh.db");
   const suffixes = ["", "-wal"].filter((suffix) => existsSync(path + suffix));
   try {
     for (const suffix of suffixes) copyFileSync(path + suffix, scratch + suffix);

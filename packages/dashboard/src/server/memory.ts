@@ -10,7 +10,6 @@ import {
   changesOfRun,
   cleanText,
   describeUndone,
-  fingerprintOf,
   listDreamRuns,
   listMemories,
   listNotes,
@@ -24,6 +23,7 @@ import {
   sourceOf,
   undoBatch,
   undoDream,
+  wordingHashOf,
 } from "@magic-context/core/memory";
 import { KINDS, searchOf } from "@magic-context/core/search";
 import type { Database } from "@magic-context/core/store";
@@ -63,7 +63,7 @@ function saveMemory(
   const editor = editorOf(db, project);
   const content = cleanText(draft.content);
   const others = editor.withWording(content).filter(({ id, status }) => status === "active" && !ids.includes(id));
-  const twin = others.find((other) => fingerprintOf(other.content) === fingerprintOf(content));
+  const twin = others.find((other) => wordingHashOf(other.content) === wordingHashOf(content));
   const advice = ids.length > 0 ? "Select both to merge them." : "There is no need to add it again.";
   if (twin) throw new InputError(`Memory #${twin.id} already says that. ${advice}`);
 

@@ -31,7 +31,8 @@ export const ACTIONS = { ...MEMORY_ACTIONS, ...SETTING_ACTIONS };
 
 const LOOPBACK = "127.0.0.1";
 const MOST_BODY_BYTES = 64 * 1024;
-const [SELF, NONE] = [["'self'"], ["'none'"]];
+const SELF = ["'self'"];
+const NONE = ["'none'"];
 const POLICY = {
   defaultSrc: NONE,
   baseUri: NONE,

@@ -54,9 +54,11 @@ export const SETTING_QUERIES = {
   /** Values are as the file spells them: `{env:NAME}` is never resolved, and a secret is never sent. */
   settings: route({ scope: SCOPE }, ({ scope }, { env }) => {
     const path = pathOf(scope, env);
-    const [own, shared] = [valuesIn(path), sharedOr(scope, env)];
+    const own = valuesIn(path);
+    const shared = sharedOr(scope, env);
     const fields = [...SETTINGS].map(([key, { description, takes, schema, perModel }]) => {
-      const [value, inherited] = [settingIn(own, key), settingIn(shared, key) ?? settingIn(DEFAULT_SETTINGS, key)];
+      const value = settingIn(own, key);
+      const inherited = settingIn(shared, key) ?? settingIn(DEFAULT_SETTINGS, key);
       const { type, enum: names } = z.toJSONSchema(schema);
       const choices = type === "boolean" ? ["true", "false"] : names?.map(String);
       const hint = `Takes ${takes}${perModel ? ', or a map such as {"default": …, "provider/model": …}' : ""}.`;
@@ -72,7 +74,8 @@ export const SETTING_ACTIONS = {
   saveSetting: route({ scope: SCOPE, key: z.string(), text: z.string() }, ({ scope, key, text }, { env }): Outcome => {
     const setting = SETTINGS.get(key);
     if (!setting) throw new InputError(`"${key}" is not a setting.`);
-    const [file, path] = [pathOf(scope, env), key.split(".")];
+    const file = pathOf(scope, env);
+    const path = key.split(".");
     const value = parseValue(text.trim(), setting.schema);
     const nested = path.reduceRight<unknown>((child, name) => ({ [name]: child }), value) as JsonObject;
     const warn = (message: string): never => {

@@ -11,7 +11,7 @@ let Media: (new (fields: object) => object) | undefined;
 
 export function checkpointOf(summary: string, kept: readonly Step[], modelId: string): SessionCompactionResult {
   // The host restates its instructions after a compaction, so their updates are not kept.
-  const steps = kept.filter(({ facts }) => facts);
+  const steps = kept.filter(({ details }) => details);
   for (const part of steps.flatMap(({ messages }): readonly Part[] => messages[0]?.content ?? [])) {
     if (part.type === "media") Media = part.media.constructor as typeof Media;
   }

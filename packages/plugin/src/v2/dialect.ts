@@ -16,12 +16,12 @@ type Synthetic = Extract<SessionMessageInfo, { type: "synthetic" }>;
 type Result = Extract<Part, { type: "tool-result" }>;
 
 /** What the host stores of a message and leaves out of a request. A fork changes ids, but not times. */
-export type Facts = Pick<Message, "time" | "foreign" | "report" | "standing" | "usage">;
+export type Details = Pick<Message, "time" | "foreign" | "report" | "standing" | "usage">;
 
-/** One message with the tool results that follow it. It has no facts if the host does not store it. */
+/** One message with the tool results that follow it. It has no details if the host does not store it. */
 export interface Step {
   messages: HostMessage[];
-  facts?: Facts;
+  details?: Details;
 }
 
 const SHELL_FAILURE = /(?:Exited with code \d+|Killed by \w+|Timed out before completion)\s*$/;
@@ -34,7 +34,7 @@ function standingIn({ text, metadata }: Synthetic): Standing | undefined {
   return MODE_REMINDER.test(text) ? { mode: text } : undefined;
 }
 
-function syntheticFacts(stored: Synthetic): Facts {
+function syntheticDetails(stored: Synthetic): Details {
   const time = stored.time.created;
   const source = stored.metadata?.source;
   // What the user asks for with /goal is a request like any other. The host's later nudges have no description.
@@ -42,8 +42,8 @@ function syntheticFacts(stored: Synthetic): Facts {
   return { time, foreign: true, report: source === "subagent" || undefined, standing: standingIn(stored) };
 }
 
-export function factsOf(stored: SessionMessageInfo): Facts {
-  if (stored.type === "synthetic") return syntheticFacts(stored);
+export function detailsOf(stored: SessionMessageInfo): Details {
+  if (stored.type === "synthetic") return syntheticDetails(stored);
   return {
     time: stored.time.created,
     foreign: ["user", "skill", "assistant", "compaction"].includes(stored.type) ? undefined : true,
@@ -90,17 +90,17 @@ function rewriteResult(part: Result, { text, dropAttachments }: Edit = {}): Resu
 }
 
 export const dialect: Dialect<Step> = {
-  read({ messages, facts }) {
+  read({ messages, details }) {
     const { role, content = [] } = messages.map(withoutEchoes)[0] ?? {};
-    if (!facts || content.length === 0 || (role !== "user" && role !== "assistant")) return [];
+    if (!details || content.length === 0 || (role !== "user" && role !== "assistant")) return [];
     const calls = content.filter((part) => part.type === "tool-call");
     const media = content.filter((part) => part.type === "media");
     const attachments = media.map(
       ({ media, filename }): Attachment => ({ mime: media.mediaType, name: filename, data: media.inline()?.base64 }),
     );
     const own: Message = {
-      ...facts,
-      key: `${role}:${facts.time}`,
+      ...details,
+      key: `${role}:${details.time}`,
       role,
       text: textIn(content),
       attachments: unlessEmpty(attachments),
@@ -108,7 +108,7 @@ export const dialect: Dialect<Step> = {
       calls: unlessEmpty(calls.map(({ id, name, input }) => ({ id, name, input }))),
     };
     const results = messages.flatMap(({ content }) => content.filter((part) => part.type === "tool-result"));
-    return [own, ...results.map((part) => readResult(part, facts.time))];
+    return [own, ...results.map((part) => readResult(part, details.time))];
   },
 
   rewrite(step, [{ text, dropReasoning, dropAttachments } = {}, ...results]) {
@@ -144,5 +144,5 @@ export function stepOf(stored: SessionMessageInfo): Step {
     stored.type === "assistant"
       ? { role: "assistant", content: stored.content.flatMap(partsOf) }
       : { role: "user", content: said };
-  return { messages: [message as HostMessage], facts: factsOf(stored) };
+  return { messages: [message as HostMessage], details: detailsOf(stored) };
 }

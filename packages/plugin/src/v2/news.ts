@@ -1,7 +1,7 @@
 // The host gives a session's messages only all at once, which takes long in a long one. Its events tell of new ones.
 import type { OpenCodeEvent } from "@opencode/client";
 import { usageOf } from "../models.ts";
-import type { Facts, HostMessage, Part, Step } from "./dialect.ts";
+import type { Details, HostMessage, Part, Step } from "./dialect.ts";
 
 export const NEWS_EVENTS = [
   "session.inbox.enqueued",
@@ -19,7 +19,7 @@ export const isNews = (event: OpenCodeEvent): event is NewsEvent => NEWS_EVENTS.
 /** What has been added to a session since its last request. */
 export class News {
   /** By the message's id. */
-  readonly facts = new Map<string, Facts>();
+  readonly details = new Map<string, Details>();
   /** The step that answered that request, if it has ended without calling a tool. */
   reply: Step | undefined;
   #promptId: string | undefined;
@@ -28,7 +28,7 @@ export class News {
   add({ type, data, created }: NewsEvent): void {
     if (type === "session.inbox.enqueued" && data.item.type === "user") this.#promptId = data.inboxID;
     if (type === "session.inbox.delivered" && data.inboxID === this.#promptId) {
-      this.facts.set(data.inboxID, { time: created });
+      this.details.set(data.inboxID, { time: created });
     }
     // The host dates a step that is tried again anew.
     if (type === "session.step.started") this.#step = { id: data.assistantMessageID, time: data.started, content: [] };
@@ -37,9 +37,9 @@ export class News {
     if (type === "session.text.ended" && data.text) content.push({ type: "text", text: data.text });
     if (type === "session.reasoning.ended" && data.text) content.push({ type: "reasoning", text: data.text });
     if (type === "session.step.ended") {
-      const facts = { time, usage: usageOf(data.tokens) };
-      this.facts.set(id, facts);
-      if (data.finish === "stop") this.reply = { messages: [{ role: "assistant", content } as HostMessage], facts };
+      const details = { time, usage: usageOf(data.tokens) };
+      this.details.set(id, details);
+      if (data.finish === "stop") this.reply = { messages: [{ role: "assistant", content } as HostMessage], details };
     }
   }
 }

@@ -61,7 +61,7 @@ async function prepare({ engine, calls, sessions }: Parts, request: HostRequest)
   session.describe({ systemPrompt: system });
 
   const stored = await sessions.stepsOf(session, request.messages);
-  const checkpoint = stored.find(({ facts }) => facts);
+  const checkpoint = stored.find(({ details }) => details);
   const kept = stepsKeptIn(checkpoint?.messages[0], modelId);
   const steps = kept ? stored.flatMap((step) => (step === checkpoint ? kept : [step])) : stored;
   // Plugins cannot read behind a compaction. If our archive lacks that part, the checkpoint stands for it.

@@ -4,7 +4,7 @@ import { HIDDEN_AGENT } from "../hidden-calls.ts";
 import { modelIdOf } from "../models.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Context } from "./api.ts";
-import { dialect, type Facts, factsOf, type HostMessage, type Step, stepOf } from "./dialect.ts";
+import { type Details, detailsOf, dialect, type HostMessage, type Step, stepOf } from "./dialect.ts";
 import { News } from "./news.ts";
 
 /** What each part of this adapter is given. */
@@ -24,9 +24,9 @@ export const TURNING_POINTS = [
 const isUnderWay = (message: SessionMessageInfo | undefined): boolean =>
   message?.type === "user" || (message?.type === "assistant" && !message.time.completed);
 
-/** The host's sessions, and the facts of their messages. */
+/** The host's sessions, and the details of their messages. */
 export function followSessions({ session: host }: Context, { engine, calls, queueCatchUp }: Runtime) {
-  const known = new WeakMap<Session, Map<string, Facts>>();
+  const known = new WeakMap<Session, Map<string, Details>>();
   const news = new Map<string, News>();
 
   const find = (sessionID: string): Promise<HostSession | undefined> => host.get({ sessionID }).catch(() => undefined);
@@ -40,7 +40,7 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
 
   async function* pagesOf(session: Session, reply: Step | undefined): AsyncIterable<Page> {
     const { path, newest } = session.view.history;
-    if (reply?.facts && newest && reply.facts.time > newest.row.time) {
+    if (reply?.details && newest && reply.details.time > newest.row.time) {
       const answered = path.slice(newest.tag - 1).map(({ message }) => message);
       yield { messages: [...answered, ...dialect.read(reply)], whole: false };
     }
@@ -74,19 +74,19 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
       Boolean(calls.requestIn(id) ?? (await find(id))?.metadata?.[HIDDEN_AGENT]),
 
     async stepsOf(session: Session, messages: readonly HostMessage[]): Promise<Step[]> {
-      let facts = known.get(session);
-      for (const [id, fresh] of news.get(session.view.id)?.facts ?? []) facts?.set(id, fresh);
+      let details = known.get(session);
+      for (const [id, fresh] of news.get(session.view.id)?.details ?? []) details?.set(id, fresh);
       news.set(session.view.id, new News());
-      if (!facts || messages.some(({ id }) => id && !facts?.has(id))) {
-        facts = new Map(
-          (await host.context({ sessionID: session.view.id })).map((stored) => [stored.id, factsOf(stored)]),
+      if (!details || messages.some(({ id }) => id && !details?.has(id))) {
+        details = new Map(
+          (await host.context({ sessionID: session.view.id })).map((stored) => [stored.id, detailsOf(stored)]),
         );
-        known.set(session, facts);
+        known.set(session, details);
       }
       const steps: Step[] = [];
       for (const message of messages) {
         if (message.role === "tool" && steps.length > 0) steps.at(-1)?.messages.push(message);
-        else steps.push({ messages: [message], facts: facts.get(message.id ?? "") });
+        else steps.push({ messages: [message], details: details.get(message.id ?? "") });
       }
       return steps;
     },

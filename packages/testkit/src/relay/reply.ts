@@ -5,15 +5,15 @@ import type { Call, Step } from "../provider/script.ts";
 
 export const REPLY_FORM = '{"text": "…", "calls": [{"name": "TOOL", "args": {…}}]}';
 
-const refusal = (fault: string): InputError =>
+const badReply = (fault: string): InputError =>
   new InputError(`${fault}\nNothing was sent. Reply again in this form, with text, calls or both: ${REPLY_FORM}`);
 
 /** A call's arguments are left for the host to judge, as it would a model's. */
 export function parseReply(json: string, toolNames: readonly string[]): Step {
   const { text = "", calls = [] } = objectOf(parseJson(json), "The reply", ["text", "calls"]);
-  if (typeof text !== "string") throw refusal('"text" must be a string.');
-  if (!Array.isArray(calls)) throw refusal('"calls" must be a list.');
-  if (!text.trim() && calls.length === 0) throw refusal("The reply has neither text nor calls.");
+  if (typeof text !== "string") throw badReply('"text" must be a string.');
+  if (!Array.isArray(calls)) throw badReply('"calls" must be a list.');
+  if (!text.trim() && calls.length === 0) throw badReply("The reply has neither text nor calls.");
   return { text, calls: calls.map((call, index) => parseCall(call, `Call ${index + 1}`, toolNames)) };
 }
 
@@ -21,20 +21,20 @@ function parseJson(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch (error) {
-    throw refusal(`The reply is not JSON: ${messageOf(error)}`);
+    throw badReply(`The reply is not JSON: ${messageOf(error)}`);
   }
 }
 
 function parseCall(call: unknown, what: string, toolNames: readonly string[]): Call {
   const { name, args = {} } = objectOf(call, what, ["name", "args"]);
   if (typeof name !== "string" || !toolNames.includes(name))
-    throw refusal(`${what} names the tool ${JSON.stringify(name)}, but the tools are: ${toolNames.join(", ")}.`);
+    throw badReply(`${what} names the tool ${JSON.stringify(name)}, but the tools are: ${toolNames.join(", ")}.`);
   return { name, args: objectOf(args, `${what}'s "args"`) };
 }
 
 function objectOf(value: unknown, what: string, allowedKeys?: readonly string[]): Args {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) throw refusal(`${what} must be an object.`);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw badReply(`${what} must be an object.`);
   const strayKey = allowedKeys && Object.keys(value).find((key) => !allowedKeys.includes(key));
-  if (strayKey) throw refusal(`${what} has the unknown key "${strayKey}".`);
+  if (strayKey) throw badReply(`${what} has the unknown key "${strayKey}".`);
   return value as Args;
 }

@@ -24,7 +24,7 @@ export interface Question extends Omit<Assignment<unknown>, "read"> {
 }
 
 /** One element of a model's answer. */
-export interface Verdict {
+export interface Ruling {
   kind: string;
   ids: number[];
   attributes: Record<string, string | undefined>;
@@ -105,24 +105,24 @@ export class Dream {
     );
   }
 
-  ask({ kinds, ...assignment }: Question): Promise<Verdict[]> {
+  ask({ kinds, ...assignment }: Question): Promise<Ruling[]> {
     return runAgent(this.agent, {
       ...assignment,
       read(reply) {
-        const verdicts = kinds.flatMap((kind) =>
+        const rulings = kinds.flatMap((kind) =>
           answersIn(reply, kind).map(({ attributes, body }) => {
             const ids = new Set((attributes.ids ?? attributes.id)?.match(/\d+/g)?.map(Number));
             return { kind, attributes, body, ids: [...ids], text: ifClean(plain(body)) };
           }),
         );
-        if (verdicts.length > 0 || /<done\b/i.test(reply)) return verdicts;
+        if (rulings.length > 0 || /<done\b/i.test(reply)) return rulings;
         throw new InputError(`the reply held no <${kinds.join(">, <")}> or <done/>`);
       },
     });
   }
 
   /**
-   * Asks the model about `batch`. A decision is applied only if its memories were all shown, and have not changed
+   * Asks the model about `batch`. A ruling is applied only if its memories were all shown, and have not changed
    * since.
    */
   async review(
@@ -130,10 +130,10 @@ export class Dream {
     { batch, shown = batch }: { batch: readonly Candidate[]; shown?: readonly Memory[] },
     apply: (editor: MemoryEditor, group: [Memory, ...Memory[]], text: CleanText | undefined) => void,
   ): Promise<void> {
-    const verdicts = await this.ask({ ...question, material: listing(shown) });
+    const rulings = await this.ask({ ...question, material: listing(shown) });
     await this.write((db, editor) => {
       for (const { id, version } of batch) this.markChecked(db, id, version);
-      for (const { ids, text } of verdicts) {
+      for (const { ids, text } of rulings) {
         const [first, ...others] = shown.filter((memory) => ids.includes(memory.id) && this.isAsShown(memory));
         if (first && others.length + 1 === ids.length) apply(editor(), [first, ...others], text);
       }

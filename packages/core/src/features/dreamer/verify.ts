@@ -108,12 +108,12 @@ export async function verify(dream: Dream): Promise<void> {
   for (const batch of batchesOf(due, 12, 4000)) {
     const material = [listing(batch), ...attachments(root, batch)].join("\n");
     const kinds = ["keep", "update", "archive"];
-    const verdicts = await dream.ask({ instructions: VERIFY, material, tools, rounds: 4, kinds });
+    const rulings = await dream.ask({ instructions: VERIFY, material, tools, rounds: 4, kinds });
     await dream.write((db, editor) => {
       for (const memory of batch) {
         if (!dream.isAsShown(memory)) continue;
         const { id, category, content } = memory;
-        const { kind, text, attributes } = verdicts.find(({ ids }) => ids.includes(id)) ?? {};
+        const { kind, text, attributes } = rulings.find(({ ids }) => ids.includes(id)) ?? {};
         const named = [...(attributes?.files?.split(/[\s,]+/) ?? []), ...pathsIn(`${content} ${text ?? ""}`)];
         const files = [...new Set(named)].filter((path) => projectText(root, path) !== undefined);
         dream.markChecked(db, id, stampOf(memory, files));

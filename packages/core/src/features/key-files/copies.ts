@@ -3,8 +3,10 @@ import { type Files, isText } from "../../files/port.ts";
 import { projectText } from "../../files/project-file.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { KeyFile } from "../../store/key-files.ts";
+import { listKeyFiles, listReadFiles, pinKeyFiles } from "../../store/key-files.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
+import type { Dream } from "../dreamer/dream.ts";
 
 const MOST_FILES = 12;
 const FRAME_TOKENS = 25;
@@ -42,4 +44,15 @@ export function wholeWithin(copies: readonly Section[], budgetTokens: number): S
     left -= tokens;
     return true;
   });
+}
+
+/** Counts and sizes decide this, so it needs no model. */
+export async function pinFiles(dream: Dream): Promise<void> {
+  const { min_reads, token_budget } = dream.agent.owner.settings.dreamer.pin_key_files;
+  const often = dream.read(listReadFiles).filter(({ reads }) => reads >= min_reads);
+  const chosen = chooseKeyFiles(dream.root, often, token_budget);
+  const before = dream.read(listKeyFiles).map(({ path }) => path);
+  if (chosen.join() === before.join()) return;
+  await dream.write((db) => pinKeyFiles(db, dream.agent.projectId, chosen));
+  dream.report.remarks.push(`pinned ${chosen.join(", ") || "no files"}`);
 }

@@ -5,7 +5,7 @@ import type { Actor, Category, Change, Memory, MemoryState } from "../../store/m
 import * as table from "../../store/memories.ts";
 import { plural } from "../../text/format.ts";
 import { isRule, isUsersRule } from "./provenance.ts";
-import { type CleanText, fingerprintOf } from "./text.ts";
+import { type CleanText, wordingHashOf } from "./text.ts";
 
 export interface Author {
   actor: Exclude<Actor, "history">;
@@ -18,7 +18,7 @@ export interface Author {
   task?: string;
 }
 
-export interface Edit {
+export interface MemoryEdit {
   content?: CleanText;
   category?: Category;
   /** The user stands behind these words. By default, only when the user is the author or imports them. */
@@ -65,14 +65,14 @@ export class MemoryEditor {
 
   /** Those that have this wording or once had it, an active one first. */
   withWording(content: string): Memory[] {
-    return table.findByFingerprint(this.#db, this.#projectId, fingerprintOf(content));
+    return table.findByFingerprint(this.#db, this.#projectId, wordingHashOf(content));
   }
 
   /** A repeat strengthens the memory that says the same, and makes it active. */
   write(content: CleanText, category: Category, confirmed?: boolean): Memory {
-    const fingerprint = fingerprintOf(content);
+    const fingerprint = wordingHashOf(content);
     const known = table.findByFingerprint(this.#db, this.#projectId, fingerprint);
-    const same = known.find((memory) => fingerprintOf(memory.content) === fingerprint);
+    const same = known.find((memory) => wordingHashOf(memory.content) === fingerprint);
     if (same?.status === "active") return this.repeat(same.id, confirmed);
     if (same) return this.#log("restore", same, { ...this.#worded([same], { category, confirmed }), status: "active" });
     const { actor, at = Date.now() } = this.#author;
@@ -88,7 +88,7 @@ export class MemoryEditor {
   }
 
   /** If another memory already has the new wording, the two are merged. */
-  update(id: number, edit: Edit): Memory {
+  update(id: number, edit: MemoryEdit): Memory {
     const memory = this.#active(id);
     const wording = this.#worded([memory], edit);
     if (saysTheSame(memory, { ...memory, ...wording })) return memory;
@@ -99,7 +99,7 @@ export class MemoryEditor {
   }
 
   /** The first memory gets the new wording, and the strength of them all. */
-  merge(ids: readonly number[], edit: Edit): Memory {
+  merge(ids: readonly number[], edit: MemoryEdit): Memory {
     const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
     if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
     const strength = sumOf([kept, ...others], (memory) => memory.strength);
@@ -143,7 +143,7 @@ export class MemoryEditor {
   }
 
   /** All new wording passes through here. A rule counts as confirmed only if the edit says so, or it already was. */
-  #worded(from: [Memory, ...Memory[]], edit: Edit): Pick<MemoryState, "content" | "category" | "unconfirmed"> {
+  #worded(from: [Memory, ...Memory[]], edit: MemoryEdit): Pick<MemoryState, "content" | "category" | "unconfirmed"> {
     const { content = from[0].content, category = from[0].category } = edit;
     const { confirmed = ["user", "import"].includes(this.#author.actor) } = edit;
     const wasUsers = from.some((memory) => memory.content === content && isUsersRule(memory));
@@ -159,7 +159,7 @@ export class MemoryEditor {
     };
     const about = { memoryId: memory.id, batch: this.batch, action, actor, runId, task, reason: reason ?? null, at };
     const change = { ...memory, ...origin, ...state, ...about };
-    table.insertChange(this.#db, change, fingerprintOf(change.content));
+    table.insertChange(this.#db, change, wordingHashOf(change.content));
     return this.get(memory.id);
   }
 }

@@ -6,7 +6,7 @@ import { insertObservation } from "../../store/observations.ts";
 import { MemoryEditor } from "./editor.ts";
 import { promoteRepeatedHabits } from "./profile.ts";
 import { isRule, isUsersRule, mentions, outsideEntries, tracerOf } from "./provenance.ts";
-import { type CleanText, fingerprintOf, ifClean, likeness } from "./text.ts";
+import { type CleanText, ifClean, likeness, wordingHashOf } from "./text.ts";
 
 const MOST_FACT_CHARS = 600;
 const MOST_FACTS = 20;
@@ -24,7 +24,8 @@ interface Vetted {
 /** Keeps only the facts that the user said or the agent established. */
 function vet(facts: readonly Fact[], entries: readonly Entry[]): Vetted[] {
   if (facts.length === 0) return [];
-  const [outside, trace] = [outsideEntries(entries), tracerOf(entries)];
+  const outside = outsideEntries(entries);
+  const trace = tracerOf(entries);
   return facts.slice(0, MOST_FACTS).flatMap(({ text, from, replaces, category: named }) => {
     const source = entries.find(({ tag }) => tag === from);
     const category = CATEGORIES.find((known) => known === named) ?? "ARCHITECTURE";
@@ -52,12 +53,12 @@ function keepFact(db: Database, projectId: string, fact: Vetted, anchorId: strin
   if (known?.status === "deleted" || (wasDeleted && known?.status !== "active")) return;
 
   const corrected = readMemory(db, projectId, replaces ?? 0);
-  if (corrected?.status === "active" && fingerprintOf(corrected.content) !== fingerprintOf(content)) {
+  if (corrected?.status === "active" && wordingHashOf(corrected.content) !== wordingHashOf(content)) {
     if (isNewsTo(corrected.id) && (isPrompt(source) || !isUsersRule(corrected))) {
       editor.update(corrected.id, { content, confirmed });
     }
   } else if (!known) editor.write(content, category, confirmed);
-  else if (isNewsTo(known.id) && fingerprintOf(known.content) === fingerprintOf(content)) {
+  else if (isNewsTo(known.id) && wordingHashOf(known.content) === wordingHashOf(content)) {
     if (known.status === "active" || (known.status === "archived" && isPrompt(source))) {
       editor.write(content, category, confirmed);
     }

@@ -61,7 +61,8 @@ export function fromMarkdown(markdown: string): Item[] {
   if (conflict >= 0) throw new InputError(`Line ${conflict + 1}: resolve this merge conflict first.`);
   const blocks = blocksOf(markdown);
   const items: Item[] = [];
-  let [heading, line] = ["", 1];
+  let heading = "";
+  let line = 1;
   for (const block of blocks.flatMap((own): Token[] => (own.type === "list" ? (own as Tokens.List).items : [own]))) {
     if (block.type === "heading") heading = block.text;
     try {

@@ -2,7 +2,7 @@ import type { Database } from "../../store/driver.ts";
 import { listMemories, PROFILE } from "../../store/memories.ts";
 import { listObservations, type Observation, useObservation } from "../../store/observations.ts";
 import { type Author, MemoryEditor } from "./editor.ts";
-import { type CleanText, fingerprintOf, likeness } from "./text.ts";
+import { type CleanText, likeness, wordingHashOf } from "./text.ts";
 
 const REWORDED = 0.6;
 
@@ -24,7 +24,7 @@ export function promoteHabit(
 
 /** Promotes habits that were observed in the same words each time. The dreamer groups those worded differently. */
 export function promoteRepeatedHabits(db: Database, threshold: number): void {
-  for (const sightings of Map.groupBy(listObservations(db), ({ content }) => fingerprintOf(content)).values()) {
+  for (const sightings of Map.groupBy(listObservations(db), ({ content }) => wordingHashOf(content)).values()) {
     promoteHabit(db, { content: sightings[0]?.content as CleanText, sightings }, threshold, { actor: "historian" });
   }
 }

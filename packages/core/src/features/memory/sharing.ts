@@ -4,7 +4,7 @@ import { findByFingerprint, listMemories, type Memory, type MemoryState } from "
 import { readValue, writeValue } from "../../store/values.ts";
 import { MemoryEditor } from "./editor.ts";
 import type { Item } from "./markdown.ts";
-import { fingerprintOf } from "./text.ts";
+import { wordingHashOf } from "./text.ts";
 
 export interface SharedFile {
   projectId: string;
@@ -16,7 +16,7 @@ type Line = Pick<MemoryState, "content" | "category" | "unconfirmed">;
 
 const baseKey = ({ projectId, path }: SharedFile): string => `memory file ${projectId} ${path}`;
 const keyOf = ({ category, unconfirmed, content }: Line): string =>
-  `${category} ${unconfirmed} ${fingerprintOf(content)}`;
+  `${category} ${unconfirmed} ${wordingHashOf(content)}`;
 
 export function noteShared(db: Database, file: SharedFile, lines: readonly Line[]): void {
   writeValue(db, baseKey(file), lines.map(keyOf));
@@ -32,7 +32,7 @@ export function pendingImport(
   const gone = new Set(base);
   const added = items.filter((item) => {
     if (gone.delete(keyOf(item))) return false;
-    const [known] = findByFingerprint(db, file.projectId, fingerprintOf(item.content));
+    const [known] = findByFingerprint(db, file.projectId, wordingHashOf(item.content));
     if (!known || known.status === "withdrawn") return true;
     // A file that we meet for the first time may well be older than what was done here.
     if (!base || known.status === "deleted") return false;
@@ -42,9 +42,9 @@ export function pendingImport(
     );
   });
   if (gone.size === 0) return { added, removed: [] };
-  const present = new Set(items.map(({ content }) => fingerprintOf(content)));
+  const present = new Set(items.map(({ content }) => wordingHashOf(content)));
   const removed = listMemories(db, file.projectId).filter(
-    (memory) => gone.has(keyOf(memory)) && !present.has(fingerprintOf(memory.content)),
+    (memory) => gone.has(keyOf(memory)) && !present.has(wordingHashOf(memory.content)),
   );
   return { added, removed };
 }

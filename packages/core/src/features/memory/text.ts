@@ -29,7 +29,7 @@ export function cleanText(text: string, mostChars = MOST_CHARS): CleanText {
 export const labelled = ({ content, unconfirmed }: MemoryState): string => (unconfirmed ? UNCONFIRMED : "") + content;
 
 /** The same for texts that differ only in case, quotes or a closing stop. */
-export const fingerprintOf = (text: string): string =>
+export const wordingHashOf = (text: string): string =>
   shortHash(
     text
       .normalize("NFKC")
@@ -49,6 +49,7 @@ export const shareIn = (words: ReadonlySet<string>, others: ReadonlySet<string>)
 
 /** From 0, no word in common, to 1, the same words. */
 export function likeness(a: string, b: string): number {
-  const [left, right] = [new Set(wordsOf(a)), new Set(wordsOf(b))];
+  const left = new Set(wordsOf(a));
+  const right = new Set(wordsOf(b));
   return Math.min(shareIn(left, right), shareIn(right, left));
 }

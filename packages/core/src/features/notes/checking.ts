@@ -39,13 +39,13 @@ export async function checkNotes(dream: Dream): Promise<void> {
   const material = `Today is ${formatDate(Date.now())}.\n${element("conditions", {}, conditions)}`;
   const tools = [...projectTools(root), ...outsideTools(root, conditions, agent.signal)];
   const kinds = ["undecided", "unmet", "met"];
-  const verdicts = await dream.ask({ instructions: NOTE_CHECK, material, tools, rounds: 3, kinds });
+  const rulings = await dream.ask({ instructions: NOTE_CHECK, material, tools, rounds: 3, kinds });
   await dream.write((db) => {
     const asked = waiting().filter(({ id, condition }) =>
       notes.some((own) => own.id === id && own.condition === condition),
     );
     dream.report.remarks = asked.map((note) => {
-      const { kind = "undecided", text } = verdicts.find(({ ids }) => ids.includes(note.id)) ?? {};
+      const { kind = "undecided", text } = rulings.find(({ ids }) => ids.includes(note.id)) ?? {};
       const checked = judged(note, kind, reasonOf(text) ?? null, Date.now());
       saveNote(db, checked, Date.now());
       return `note #${note.id} is ${checked.status === "waiting" ? kind : checked.status}`;

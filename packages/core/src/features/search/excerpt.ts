@@ -25,7 +25,8 @@ export function lineFitter(words: readonly WordClue[], { literals, spellings }: 
   const total = sumOf(words, ({ weight, count }) => (count > 0 ? weight : 0)) || 1;
   const known = new Map<string, Fit>();
   function judge(line: string): Fit {
-    const [terms, lower] = [termsOf(line), line.toLowerCase()];
+    const terms = termsOf(line);
+    const lower = line.toLowerCase();
     const shareOf = (all: string[]): number => all.filter((each) => lower.includes(each)).length / (all.length || 1);
     const together = sumOf(words, ({ term, weight }) => (terms.has(term) ? weight : 0)) / total;
     const fit = { together, literal: together > 0 ? Math.max(shareOf(literals), 0.6 * shareOf(spellings) ** 4) : 0 };

@@ -10,18 +10,18 @@ import type { Hit } from "./hits.ts";
 const DEEP_OFFSET = 10_000;
 const NO_WORDS = "[None of these holds a word of the query. They are only the nearest, and may be beside the point.]";
 
-export const nameOf = ({ label, tag, endTag }: Place): string =>
+export const placeName = ({ label, tag, endTag }: Place): string =>
   tag ? `${formatRange(tag, endTag ?? tag)} ${label}` : label;
 
 function heading(hit: Hit, ownSessionId: string): string {
   const { session, offset = 0, timestamp } = hit;
-  const facts = [
-    nameOf(hit),
+  const details = [
+    placeName(hit),
     formatDate(timestamp),
     session && session !== ownSessionId && `session=${sessionHandle(session)}`,
     offset > DEEP_OFFSET && `offset=${offset}`,
   ];
-  return `[${facts.filter(Boolean).join(", ")}]`;
+  return `[${details.filter(Boolean).join(", ")}]`;
 }
 
 /** Hits as a model or a person reads them, each under the handle that `ctx_expand` takes. */

@@ -64,9 +64,12 @@ interface Found extends Scored {
 /** Reads the best passages. A document is one hit, and so is a text that was printed many times. */
 export function readHits(db: Database, ranked: readonly Scored[], options: HitOptions): Hits {
   const { query, words, limit, visible } = options;
-  const [read, fitOf] = [passageReader(db), lineFitter(words, query)];
+  const read = passageReader(db);
+  const fitOf = lineFitter(words, query);
   const found: Found[] = [];
-  const [texts, keys, inView] = [new Set<string>(), new Set<string>(), new Map<string, Place>()];
+  const texts = new Set<string>();
+  const keys = new Set<string>();
+  const inView = new Map<string, Place>();
   let opened = 0;
   for (const { id, score: rough } of ranked) {
     if (keys.size >= limit + SPARE_HITS || (keys.size > 0 && opened >= limit + SPARE_HITS + MOST_REPEATS)) break;

@@ -91,7 +91,8 @@ export class Meaning {
     const space = this.spaceOf(projectId) && (await this.#spaceFor(projectId, vector.length));
     if (!space?.throughId) return undefined;
     const { ids, pages } = await this.#signsOf(space);
-    const [score, scores] = [signScorer(vector), new Float32Array(ids.length)];
+    const score = signScorer(vector);
+    const scores = new Float32Array(ids.length);
     let scored = 0;
     for (const page of [...pages]) {
       scored += score(page, scores.subarray(scored));

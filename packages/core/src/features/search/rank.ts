@@ -86,7 +86,8 @@ export function rank(ids: readonly number[], matches: Matches, cosines?: Readonl
   const top = keywordScores.reduce((a, b) => Math.max(a, b), 0) || 1;
   const likeness = cosines && scaledLikeness(cosines);
   const scored = ids.map((id, position) => {
-    const [serial, byWords] = [serialOf(id), (keywordScores[position] as number) / top];
+    const serial = serialOf(id);
+    const byWords = (keywordScores[position] as number) / top;
     const byMeaning = likeness
       ? MEANING.own * (likeness(serial) ?? byWords) +
         MEANING.before * (likeness(serial - 1) ?? 0) +

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { defineTool } from "../../session/feature.ts";
 import { KINDS } from "../../store/passages.ts";
-import { formatHits, nameOf } from "./format.ts";
+import { formatHits, placeName } from "./format.ts";
 import { MOST_HITS, searchOf } from "./search.ts";
 import { visibleTo } from "./visible.ts";
 
@@ -26,7 +26,7 @@ export const searchTool = defineTool({
     const budgetTokens = Math.max(TOKENS_PER_HIT, Math.min(MOST_TOKENS, room, limit * TOKENS_PER_HIT));
     const lines = [
       formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.",
-      inView.length > 0 && `[Matches that you can see already: ${inView.map(nameOf).join(", ")}.]`,
+      inView.length > 0 && `[Matches that you can see already: ${inView.map(placeName).join(", ")}.]`,
       partial && "[History is still being indexed. Search again shortly for the rest.]",
     ];
     return lines.filter(Boolean).join("\n");

@@ -53,7 +53,7 @@ export function savingOf({ cost: { ours, bare, unit } }: Pick<Status, "cost">): 
 export const historianTone = ({ state }: Status["historian"]): Tone => HISTORIAN_TONES[state];
 
 /** The labelled figures that stand under the legend. */
-export const factsOf = (status: Status): [label: string, value: Span][] => [
+export const figuresOf = (status: Status): [label: string, value: Span][] => [
   ["Historian", { text: status.historian.state, tone: historianTone(status.historian) }],
   ["Compartments", { text: String(status.compartments) }],
   ["Memories", { text: String(status.memories) }],

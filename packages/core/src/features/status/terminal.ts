@@ -1,6 +1,6 @@
 // The three ways in which a terminal shows a status: a sidebar, a wide strip, and a dialog.
 import { formatTokens, plural } from "../../text/format.ts";
-import { factsOf, headerOf, historianTone, legendOf } from "./layout.ts";
+import { figuresOf, headerOf, historianTone, legendOf } from "./layout.ts";
 import { apportion } from "./part-styles.ts";
 import { clipped, flow, type Line, muted, spread, widthOf } from "./spans.ts";
 import type { Status } from "./status.ts";
@@ -45,8 +45,8 @@ export function sidebarBody(status: Status, width: number, collapsed: boolean): 
   const legend = legendOf(status).map(({ label, color, tokens, percent }) =>
     spread([{ text: "■ ", color }, muted(label)], [{ text: formatTokens(tokens) }, muted(percent.padStart(5))], width),
   );
-  const facts = factsOf(status).map(([label, value]) => spread([muted(label)], [value], width));
-  return [barOf(status, width), ...legend, [], ...facts];
+  const figures = figuresOf(status).map(([label, value]) => spread([muted(label)], [value], width));
+  return [barOf(status, width), ...legend, [], ...figures];
 }
 
 /** No line is wider than `width`. */
@@ -54,11 +54,11 @@ export function stripLines(status: Status, width: number, collapsed: boolean): L
   const { left, right } = headerOf(status);
   const gap = { text: "  " };
   const top = [left, gap, ...barOf(status, width - widthOf([left, gap, gap, right]), "━"), gap, right];
-  const facts = factsOf(status).map(([label, value]) => [muted(`${label} `), value]);
+  const figures = figuresOf(status).map(([label, value]) => [muted(`${label} `), value]);
   const below =
     collapsed || width < LEAST_FULL_WIDTH
       ? flow(briefItems(status), " · ", width)
-      : [...flow(legendItems(status), "  ", width), ...flow(facts, " · ", width)];
+      : [...flow(legendItems(status), "  ", width), ...flow(figures, " · ", width)];
   return [top, ...below].map((line) => clipped(line, width));
 }
 

@@ -29,7 +29,7 @@ function noteRow({ id, projectId: project, sessionId, status, content, condition
     button(tone ? "Dismiss" : "Reopen", () => act("saveNote", { project, id, dismissed: Boolean(tone) })),
   ];
   return (
-    <Item key={id} lead={lead} facts={[`#${id}`, scope, when(updatedAt)]} trail={trail}>
+    <Item key={id} lead={lead} details={[`#${id}`, scope, when(updatedAt)]} trail={trail}>
       <p>{content}</p>
       {condition && <p class="text-light">When: {condition}</p>}
       {finding && <p class="text-light">Last check: {finding}</p>}

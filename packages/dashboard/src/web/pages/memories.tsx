@@ -20,9 +20,9 @@ const NO_MEMORIES = empty(
 const NO_HABITS = empty("No habits yet", "The dreamer adds what it has seen several times. You can also add one here.");
 
 export function changeRow({ id, action, before, content, ...change }: ChangeLine, trail?: VNode): VNode {
-  const facts = [`#${change.memoryId}`, change.task ?? change.actor, change.reason, when(change.at)];
+  const details = [`#${change.memoryId}`, change.task ?? change.actor, change.reason, when(change.at)];
   return (
-    <Item key={id} lead={<span class="slot">{badge(action)}</span>} facts={facts} trail={trail}>
+    <Item key={id} lead={<span class="slot">{badge(action)}</span>} details={details} trail={trail}>
       {before && before !== content && <del>{before}</del>}
       <p>{content}</p>
     </Item>
@@ -74,7 +74,7 @@ function Shelf({ project, memories, categories, sightings }: { project: string }
     const isSelected = selected.includes(id);
     const toggle = (): void => setSelected(isSelected ? selected.filter((other) => other !== id) : [...selected, id]);
     const box = <input type="checkbox" aria-label={`Select #${id}`} checked={isSelected} onChange={toggle} />;
-    const facts = [
+    const details = [
       project && badge(sentenceCase(memory.category), "accent"),
       `#${id}`,
       `from the ${source}`,
@@ -84,7 +84,7 @@ function Shelf({ project, memories, categories, sightings }: { project: string }
       origin && <a href={entryLink(origin.sessionId, origin.tag)}>source {formatTag(origin.tag)}</a>,
     ];
     return (
-      <Item key={id} lead={box} facts={facts} trail={actions([memory])}>
+      <Item key={id} lead={box} details={details} trail={actions([memory])}>
         <p>{content}</p>
       </Item>
     );

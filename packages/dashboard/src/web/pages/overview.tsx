@@ -1,5 +1,5 @@
 import {
-  factsOf,
+  figuresOf,
   formatCost,
   formatPercent,
   formatTag,
@@ -51,9 +51,9 @@ function tiles(status: Status): VNode {
 
 function breakdown(status: Status): VNode {
   const slices = legendOf(status);
-  const facts = factsOf(status).map(([label, { text }]) => [`${label} `, <b key={label}>{text}</b>]);
+  const figures = figuresOf(status).map(([label, { text }]) => [`${label} `, <b key={label}>{text}</b>]);
   return (
-    <Card title="In the prompt now" aside={dotted(facts.slice(0, -1))}>
+    <Card title="In the prompt now" aside={dotted(figures.slice(0, -1))}>
       <div class="bar flex">
         {slices.map(
           ({ color, tokens }) => tokens > 0 && <i key={color} style={{ background: color, flexGrow: tokens }} />,

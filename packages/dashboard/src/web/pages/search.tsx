@@ -29,7 +29,7 @@ export function Search({ project }: { project: string }): VNode {
     const link = session && tag && <a href={entryLink(session, tag)}>Open {formatTag(tag)}</a>;
     const memoryLink = source === "memory" && <a href={linkTo("memories", { project, filter: `#${id}` })}>Open</a>;
     return (
-      <Item facts={[[badge(label, "accent"), " ", when(timestamp)], link, memoryLink]}>
+      <Item details={[[badge(label, "accent"), " ", when(timestamp)], link, memoryLink]}>
         <p class={source === "tool" ? "mono" : ""}>
           {text.split(WORD).map((piece) => (sought.has(piece.toLowerCase()) ? <mark>{piece}</mark> : piece))}
         </p>

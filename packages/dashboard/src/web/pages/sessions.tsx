@@ -67,10 +67,10 @@ export function Session(): VNode {
   const current = TABS.find(({ name }) => name === tab) ?? TABS[0];
   // The view asks at the same time, and is the one to report an error.
   const { data: line } = useQuery("session", { id });
-  const facts = line ? [line.project, HOSTS[line.host] ?? line.host, line.model, when(line.updatedAt)] : [];
+  const details = line ? [line.project, HOSTS[line.host] ?? line.host, line.model, when(line.updatedAt)] : [];
   return (
     <>
-      <Header title={line?.title ?? "Session"} about={dotted(facts)}>
+      <Header title={line?.title ?? "Session"} about={dotted(details)}>
         {line?.parentId && <a href={linkTo("session", { id: line.parentId })}>Parent session</a>}
       </Header>
       <div role="tablist" aria-label="Views of the session">

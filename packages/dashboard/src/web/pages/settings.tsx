@@ -14,9 +14,9 @@ function Field({ scope, field }: { scope: Scope; field: Output<"settings">["fiel
   const [draft, setDraft] = useState<string>();
   const [problem, setProblem] = useState<string>();
   const save = async (text: string): Promise<void> => {
-    const refusal = await attempt("saveSetting", { scope, key, text });
-    setProblem(refusal);
-    if (!refusal) setDraft(undefined);
+    const error = await attempt("saveSetting", { scope, key, text });
+    setProblem(error);
+    if (!error) setDraft(undefined);
   };
   const options = Object.fromEntries([["", `Default (${inherited})`], ...(choices ?? []).map((name) => [name, name])]);
   const control = choices ? (

@@ -29,8 +29,8 @@ export function Editor({ title, categories = [], save, ...initial }: Draft): VNo
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
-    const refusal = await save(text, category);
-    if (refusal) setProblem(refusal);
+    const error = await save(text, category);
+    if (error) setProblem(error);
     else dialog.current?.close();
   };
   return (

@@ -16,8 +16,8 @@ export const prose = (text: string): ComponentChildren =>
   text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? <code key={piece}>{piece}</code> : piece));
 
 /** Those that there are, with dots between them. */
-export const dotted = (facts: ComponentChildren[]): ComponentChildren =>
-  facts.filter(Boolean).flatMap((fact, index) => (index > 0 ? [" · ", fact] : [fact]));
+export const dotted = (details: ComponentChildren[]): ComponentChildren =>
+  details.filter(Boolean).flatMap((detail, index) => (index > 0 ? [" · ", detail] : [detail]));
 
 export const badge = (text = "", tone: Tone = "secondary"): VNode => (
   <span class="badge" data-variant={tone}>
@@ -76,17 +76,17 @@ export const Card = ({ title, aside, children }: { title: string; aside?: Compon
 interface ItemProps extends Children {
   lead?: ComponentChildren;
   /** The small print under its text. */
-  facts?: ComponentChildren[];
+  details?: ComponentChildren[];
   trail?: ComponentChildren;
 }
 
 /** One row of a list. */
-export const Item = ({ lead, facts, trail, children }: ItemProps): VNode => (
+export const Item = ({ lead, details, trail, children }: ItemProps): VNode => (
   <div class="item hstack">
     {lead}
     <div class="grow text">
       {children}
-      {facts && <small>{dotted(facts)}</small>}
+      {details && <small>{dotted(details)}</small>}
     </div>
     {trail}
   </div>
