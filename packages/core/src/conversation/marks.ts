@@ -5,7 +5,7 @@ export interface MarkValues {
   annotations: Annotation[];
   /** Tags that the agent has asked to drop. */
   drop: number[];
-  /** The last tag of a long history from before we were installed. It is summarised only if the user asks. */
+  /** The last tag of a long history that we met late. It is summarised only if the user asks. */
   backlog: number;
   sightings: Sightings;
 }

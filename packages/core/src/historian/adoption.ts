@@ -11,7 +11,7 @@ import { opening } from "../text/clip.ts";
 const BACKLOG_ENTRIES = 300;
 const RECENT_ENTRIES = 100;
 
-/** The last tag of a long history from before we were installed. It is summarised only if the user asks. */
+/** The last tag of a long history that we met late. It is summarised only if the user asks. */
 export const backlogEndOf = (history: HistoryView): number => history.marks("backlog").at(-1)?.value ?? 0;
 
 /** Where a long history that we meet for the first time ends. Summarising it costs money, so it is the user's call. */

@@ -21,9 +21,9 @@ import { changeEntries, reconcileTree, settleCompartments } from "../store/tree.
 import { type EntryChange, inheritVariants } from "../store/variants.ts";
 import { type Alignment, align, rewordedAmong } from "./align.ts";
 import { Compartments } from "./compartments.ts";
+import { findOffPath } from "./off-path.ts";
 
 const ENTRIES_PER_WRITE = 50;
-const DENSE_PROBES = 100;
 /** Longer than any of our own processes holds the store's lock. */
 const UNDO_WAIT_MS = 300;
 
@@ -63,7 +63,7 @@ export class History {
     if (row.headId) this.#load(row.headId, row.id);
   }
 
-  /** Its session has left the store, perhaps by another process's hand. It then writes nothing more. */
+  /** Its session has left the store, perhaps deleted by another process. It then writes nothing more. */
   get isDeleted(): boolean {
     return this.#wasStored && this.#storedAt === undefined && !this.#store.replaced;
   }
@@ -83,7 +83,7 @@ export class History {
     return [...this.#retractions].map(([tag, retraction]) => ({ tag, retraction }));
   }
 
-  /** The entry that new marks hang on. A foreign one may be gone by the next request. */
+  /** The entry that new marks hang on. Another extension's message will not do: it may be gone next time. */
   get newest(): Entry | undefined {
     return this.path.findLast(isPlaced) ?? this.path.at(-1);
   }
@@ -99,12 +99,9 @@ export class History {
     const formerRootId = this.row.rootId;
     const stored = this.#findStored(messages);
     if (stored) this.#takeUp(stored);
-    const { kept, fromTag, matches } = align(
-      this.path,
-      withKey,
-      messages,
-      stored && startTag !== 1 ? undefined : startTag,
-    );
+    // On another branch the caller's tag no longer says where the list begins, unless the list is the whole history.
+    const knownStartTag = stored && startTag !== 1 ? undefined : startTag;
+    const { kept, fromTag, matches } = align(this.path, withKey, messages, knownStartTag);
     if (kept === 0 && startTag !== 1) return undefined;
 
     this.#cutTo(kept);
@@ -122,10 +119,8 @@ export class History {
 
     const undone = formerHead && !this.holds(formerHead.anchor);
     const branched = stored !== undefined || rejoined || undone;
-    for (const rootId of branched ? new Set([formerRootId, this.row.rootId]) : []) {
-      if (rootId) this.write((db) => reconcileTree(db, rootId, stored ? 1 : kept + 1));
-    }
-    // What came of undone or deleted messages must be gone before this request reads memories and notes.
+    if (branched) this.#reconcile(formerRootId, stored ? 1 : kept + 1);
+    // Memories and notes that came from undone or deleted messages must be gone before this request reads them.
     if (undone || retractedFrom) this.#store.commitNow(UNDO_WAIT_MS);
     else if (branched) this.#store.commitNow();
     return { entries: synced, added };
@@ -187,26 +182,22 @@ export class History {
     return { rootId: this.path[0]?.id ?? "", projectId: this.row.projectId, sessionId: this.row.id };
   }
 
-  /** The newest message that is off our path but in the store: a fork's origin, or a branch that we return to. */
   #findStored(messages: readonly Message[]): entries.FoundEntry | undefined {
-    let keys: Set<string> | undefined;
-    // Further back it asks ever more rarely. What it passes over is appended under the same ids.
-    for (let index = messages.length - 1; index >= 0; index -= Math.ceil((messages.length - index) / DENSE_PROBES)) {
-      const message = messages[index] as Message;
-      if (message.foreign) continue;
-      if (this.#byKey.has(message.key)) return undefined;
-      for (const found of this.read((db) => entries.findEntries(db, this.row.projectId, message))) {
-        const { id, parentKey } = found;
-        keys ??= new Set(messages.map(({ key }) => key));
-        // Sessions that run side by side can share a key, but not its text and its parent as well.
-        const follows = parentKey === null || index === 0 || keys.has(parentKey);
-        if (follows && this.#message(id).text === message.text) return found;
-      }
-    }
-    return undefined;
+    return findOffPath(messages, {
+      isOnPath: (key) => this.#byKey.has(key),
+      candidatesFor: (message) => this.read((db) => entries.findEntries(db, this.row.projectId, message)),
+      textOf: (entryId) => this.#message(entryId).text,
+    });
   }
 
-  /** A fork begins with the entries as its origin has them. A session that returns to a branch has its own. */
+  /** Brings the stored trees in line with this path, after it has left one branch for another. */
+  #reconcile(formerRootId: string | null, fromTag: number): void {
+    for (const rootId of new Set([formerRootId, this.row.rootId])) {
+      if (rootId) this.write((db) => reconcileTree(db, rootId, fromTag));
+    }
+  }
+
+  /** Moves the path to a stored entry. A fork sees its origin's wording of the entries; any other session, its own. */
   #takeUp({ id, sessionId: originId }: entries.FoundEntry): void {
     const isFork = this.path.length === 0;
     this.#load(id, isFork ? originId : this.row.id);
@@ -226,7 +217,10 @@ export class History {
     return this.path.length > length;
   }
 
-  /** Follows the host in what has vanished, come back or changed. `retractedFrom` is the first tag where the user did. */
+  /**
+   * Updates the entries whose messages have vanished, come back or changed. `retractedFrom` is the first that the user
+   * has deleted, restored or reworded.
+   */
   #absorbChanges(
     messages: readonly Message[],
     matches: Alignment["matches"],
@@ -271,7 +265,7 @@ export class History {
     );
   }
 
-  /** Entries from format 1 have none. With one, the next restart need not read them to know that they are unchanged. */
+  /** Entries from format 1 lack the fingerprint that lets a restart see, without reading them, that they are unchanged. */
   #fillFingerprints(listed: readonly Entry[]): void {
     const lacking = listed.filter(({ row }) => row.fingerprint === null);
     for (const { row, message } of lacking) row.fingerprint = fingerprintOf(message);

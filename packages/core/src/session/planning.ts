@@ -7,12 +7,14 @@ import type { ColdCause, FoldDecision, Signals } from "../prompt/decide.ts";
 import { isWorthIt } from "../prompt/decide.ts";
 import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
 import { fold, sameView } from "../prompt/fold.ts";
+import { measure, newMeter } from "../prompt/meter.ts";
 import { recordTokens } from "../prompt/render.ts";
 import type { FoldSituation, Situation } from "../prompt/situation.ts";
 import { isOutdated } from "../prompt/situation.ts";
 import { promptTokens } from "../prompt/sizes.ts";
 import type { Model } from "../providers/model.ts";
 import { cacheTtlOf, ratesOf } from "../providers/model.ts";
+import type { SentRequest } from "../store/requests.ts";
 import { formatTokens } from "../text/format.ts";
 import type { LastRequest, SessionState } from "./state.ts";
 import type { SessionView } from "./view.ts";
@@ -73,4 +75,27 @@ export function survivingTokens(before: Plan, after: Plan): number {
   const textOf = (chapter: readonly Section[] = []): string => chapter.map(({ text }) => text).join("\n");
   const changed = before.chapters.findIndex((chapter, index) => textOf(chapter) !== textOf(after.chapters[index]));
   return recordTokens({ ...before, chapters: before.chapters.slice(0, changed < 0 ? undefined : changed), recent: [] });
+}
+
+/** Why a request folded, and why its cache was taken for cold. */
+export interface Causes {
+  fold?: string;
+  cold?: string;
+}
+
+/** A request as the account records it. `ownTokens` is what our guidance and tools add to it. */
+export function sentRequestOf(view: SessionView, request: LastRequest, causes: Causes, ownTokens: number): SentRequest {
+  const { meter = newMeter(0), flushed, requests } = view.state;
+  const tokens = measure(meter, request.estimated);
+  return {
+    sessionId: view.id,
+    number: requests + 1,
+    at: request.at,
+    tag: request.entryTag,
+    model: request.model.id,
+    tokens: Math.round(tokens),
+    unmanagedTokens: Math.round(tokens + view.history.tokens - request.estimated - ownTokens),
+    fold: causes.fold ?? (flushed ? "flush" : null),
+    cold: causes.cold ?? null,
+  };
 }

@@ -13,7 +13,7 @@ import { limitsOf } from "../prompt/budgets.ts";
 import type { ColdCause, FoldDecision } from "../prompt/decide.ts";
 import { decide, whyNoFold } from "../prompt/decide.ts";
 import { fold } from "../prompt/fold.ts";
-import { measure, newMeter } from "../prompt/meter.ts";
+import { newMeter } from "../prompt/meter.ts";
 import { reminderToDrop } from "../prompt/reminder.ts";
 import { renderRecords } from "../prompt/render.ts";
 import type { FoldSituation, Situation } from "../prompt/situation.ts";
@@ -31,7 +31,8 @@ import { FileWatch } from "./file-watch.ts";
 import type { Lessons } from "./lessons.ts";
 import { isPossibleCount, isWorthRetrying, lessonOf, refusedRequestOf, truncationOf } from "./limits.ts";
 import { MessageReader } from "./live-messages.ts";
-import { coldCauseOf, propose, signalsOf, survivingTokens } from "./planning.ts";
+import type { Causes } from "./planning.ts";
+import { coldCauseOf, propose, sentRequestOf, signalsOf, survivingTokens } from "./planning.ts";
 import type { ModelRequest, Prompt } from "./request.ts";
 import type { FixedPart, LastRequest, SessionEvent } from "./state.ts";
 import { next, parseState } from "./state.ts";
@@ -57,6 +58,12 @@ export interface SessionParts {
   /** Our text for the system prompt, and what it and our tools add to every request. */
   guidance: string;
   ownTokens(): number;
+}
+
+/** The reply to the last request, if it is on the path and has not been seen before. */
+function newReplyIn({ history, state: { last } }: SessionView): Entry | undefined {
+  if (!last || last.answered || !history.holds(last)) return undefined;
+  return entriesIn(history.path, last.entryTag + 1).find(({ message }) => message.role === "assistant");
 }
 
 /** One conversation of a host. It alone changes its history and its state; all else sees `view`. */
@@ -158,8 +165,9 @@ export class Session {
    */
   summaryForHost(model: Model, keptFromTag = 1): { summary: string; firstKept: Entry | undefined } {
     const situation = { ...this.view.situation(model), firstLiveTag: keptFromTag };
+    const mustFold = keptFromTag > situation.plan.tailStart;
     const order = { targetTokens: situation.budgets.target, shed: false, rebuild: true };
-    const plan = keptFromTag > situation.plan.tailStart ? fold(this.#withSources(situation), order) : situation.plan;
+    const plan = mustFold ? fold(this.#withSources(situation), order) : situation.plan;
     const records = renderRecords(plan).map(({ text }) => text);
     return {
       summary: records.join("\n") || "<ctx-record>Nothing came before.</ctx-record>",
@@ -267,16 +275,13 @@ export class Session {
 
   /** Entries have joined the path, perhaps with the reply to the last request among them. */
   #absorb(added: Synced["added"]): void {
-    const { last } = this.view.state;
-    const after =
-      last && !last.answered && this.#history.holds(last) ? entriesIn(this.#history.path, last.entryTag + 1) : [];
-    const reply = after.find(({ message }) => message.role === "assistant");
+    const reply = newReplyIn(this.view);
     if (reply) this.#takeReply(reply.message.usage);
     for (const [{ tag, message }] of added) if (message.cutChars) this.#warn(entryTooLarge(tag, message.cutChars));
     if (added.length > 0) this.#parts.contributions.onEntries(this.view, added);
   }
 
-  /** History that came before us: a summary of the host's own, or more entries than may be summarised unasked. */
+  /** Deals with history that we meet late: a summary of the host's own, or more entries than may be summarised unasked. */
   #takeInOlderHistory(hostSummary: string | undefined): void {
     const { view } = this;
     const adopted = hostSummary !== undefined && hostCompartmentOf(view.history, hostSummary, view.firstLiveTag);
@@ -300,7 +305,7 @@ export class Session {
     return this.#fixed;
   }
 
-  /** Gives the reason if the model will see a change. */
+  /** Folds if a fold is due. `reason` is set if the model will see a change; `whyNot` is for the log. */
   #foldIfDue(
     { model, fixedTokens }: Pick<ModelRequest<unknown>, "model" | "fixedTokens">,
     fixed: FixedPart | undefined,
@@ -336,7 +341,7 @@ export class Session {
     return isTaken;
   }
 
-  /** Before the first request the model is unknown, and the fold waits for it. */
+  /** Folds at the user's request. Before the first request the model is unknown, so the fold is put off until then. */
   #flush(wanted?: Wanted): boolean {
     const { last } = this.view.state;
     if (!last) {
@@ -346,7 +351,7 @@ export class Session {
     const { budgets, reasoning } = this.view.situation(last.model);
     const decision: FoldDecision = { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true };
     const isFolded = this.#fold(last.model, decision, { byUser: true, wanted });
-    // A reply that we have yet to see was thought out behind the old prefix.
+    // A reply that we have yet to see holds thinking that is bound to the old prompt, so the next request must drop it.
     if (isFolded && reasoning === "bound" && !last.answered && !this.view.state.demand) {
       this.#apply({ type: "demanded", demand: "thinking" });
     }
@@ -372,20 +377,9 @@ export class Session {
   }
 
   /** Notes what is about to be sent, and enters it in the account. */
-  #send(request: LastRequest, why: { fold?: string; cold?: string }, survivingTokens: number): void {
-    const { meter = newMeter(0), flushed, requests } = this.view.state;
-    const tokens = measure(meter, request.estimated);
-    const row = {
-      sessionId: this.view.id,
-      number: requests + 1,
-      at: request.at,
-      tag: request.entryTag,
-      model: request.model.id,
-      tokens: Math.round(tokens),
-      unmanagedTokens: Math.round(tokens + this.#history.tokens - request.estimated - this.#parts.ownTokens()),
-      fold: why.fold ?? (flushed ? "flush" : null),
-      cold: why.cold ?? null,
-    };
+  #send(request: LastRequest, why: Causes, survivingTokens: number): void {
+    const { meter = newMeter(0) } = this.view.state;
+    const row = sentRequestOf(this.view, request, why, this.#parts.ownTokens());
     this.#history.write((db) => recordRequest(db, row, { ...request, meter, survivingTokens }));
     this.#commit({ type: "sent", request });
   }
