@@ -1,10 +1,16 @@
 // The host's compaction keeps no message whole. So the steps that we keep ride along in its metadata, which the host
 // stores, copies to a fork and hands back with the checkpoint. Without us it sends its own flat copy of them.
 import type { SessionCompactionResult } from "@opencode/plugin/promise/session";
-import type { HostMessage, Part, Step } from "./dialect.ts";
+import type { Details, HostMessage, Part, Step } from "./dialect.ts";
 
 const KEY = "magic-context";
 const LOST_MEDIA: Part = { type: "text", text: "[An attachment was here. It did not survive a compaction.]" };
+
+/** Hosts hold checkpoints that earlier versions wrote, so these field names must not change. */
+interface SavedStep {
+  messages: HostMessage[];
+  facts?: Details;
+}
 
 /** The host takes media only as instances of a class that plugins cannot import. */
 let Media: (new (fields: object) => object) | undefined;
@@ -16,7 +22,8 @@ export function checkpointOf(summary: string, kept: readonly Step[], modelId: st
     if (part.type === "media") Media = part.media.constructor as typeof Media;
   }
   const keepID = steps[0]?.messages[0]?.id ?? null;
-  return { summary, metadata: { keepID, [KEY]: JSON.stringify({ modelId, steps }) } };
+  const saved = steps.map(({ messages, details }): SavedStep => ({ messages, facts: details }));
+  return { summary, metadata: { keepID, [KEY]: JSON.stringify({ modelId, steps: saved }) } };
 }
 
 /** Undefined unless the message is a checkpoint of ours. */
@@ -30,5 +37,5 @@ export function stepsKeptIn(message: HostMessage | undefined, currentModelId: st
     return modelId === currentModelId ? part : { ...part, providerMetadata: undefined };
   };
   for (const { messages } of steps) for (const kept of messages) kept.content = kept.content.map(revive);
-  return steps;
+  return steps.map(({ messages, facts }: SavedStep): Step => ({ messages, details: facts }));
 }
