@@ -69,12 +69,12 @@ function stampDeletedMessages(db: Database): void {
 
 /**
  * Version 0.1.0 looks at the format only when it starts, so one that is still running would go on writing by the old
- * rules. It lacks the permit that `writing` takes, and so can neither change a history nor start a job.
+ * rules. It lacks the permit that `writing` takes, and so can neither change a history, start a job nor add to the index.
  */
 function shutOutRunningRelease(db: Database): void {
   const history = ["sessions", "entries", "compartments", "marks"];
   const writes = history.flatMap((table) => ["insert", "update", "delete"].map((verb) => [table, verb]));
-  for (const [table, verb] of [...writes, ["leases", "insert"]]) {
+  for (const [table, verb] of [...writes, ["leases", "insert"], ["search_projects", "insert"]]) {
     db.exec(`CREATE TRIGGER ${table}_${verb}_permitted BEFORE ${verb} ON ${table}
       WHEN NOT EXISTS (SELECT 1 FROM facts WHERE name = 'write permit') BEGIN
         SELECT RAISE(ABORT, 'A newer Magic Context has upgraded the store. Update it in this host, and restart.');

@@ -74,6 +74,7 @@ describe("a store that version 0.1.0 wrote", () => {
     expect(await search("ledger helper", ["note"])).toContain("Rename the ledger helper.");
     expect(await search("work from message", ["compartment"])).toContain("§1§-§20§ summary");
     expect(await search("zebra narwhal")).not.toMatch(/zebra|narwhal/);
+    await searchOf(host.engine).embed("released");
     const { mode, hits } = await searchOf(host.engine).find("released", { query: "okapi" });
     expect([mode, hits[0].text]).toEqual(["hybrid", "The giraffe eats at noon."]);
 
@@ -84,6 +85,20 @@ describe("a store that version 0.1.0 wrote", () => {
       expect(stored).toEqual(chat.messages.map(fullText));
     }
     expect(host.errors).toEqual([]);
+  });
+
+  it("has its index built anew, and until then a search reads none of it and says that it is partial", async () => {
+    const { home, db } = released();
+    const { last } = db.get("SELECT max(id) AS last FROM passages");
+    await using host = new FakeHost({ home });
+    host.engine.store.read(() => {});
+    const find = (waitMs) => searchOf(host.engine).find("released", { query: "walrus", waitMs });
+    db.exec("BEGIN IMMEDIATE");
+    expect(await find(0)).toMatchObject({ partial: true, hits: [] });
+    db.exec("ROLLBACK");
+    const { partial, hits } = await find(10_000);
+    expect([partial, hits[0].text]).toEqual([false, expect.stringContaining("Only the fork has a walrus.")]);
+    expect(db.get("SELECT min(id) AS first FROM passages").first).toBeGreaterThan(last);
   });
 
   it.each(["parent", "fork"])("carries the %s on, with the summaries that it had", async (id) => {
@@ -149,6 +164,7 @@ describe("a store that version 0.1.0 wrote", () => {
       "INSERT INTO marks SELECT * FROM marks",
       "UPDATE sessions SET head_id = NULL",
       "DELETE FROM sessions",
+      "INSERT INTO search_projects (project_id) VALUES ('released') ON CONFLICT DO NOTHING",
       "INSERT OR REPLACE INTO leases VALUES ('historian', 't', 'here', 1, 1)",
     ]) {
       expect(() => db.run(sql)).toThrow("Update it in this host");

@@ -105,10 +105,18 @@ export function appendPassages(
   );
 }
 
-/** Serial numbers go on from where they were, since other processes remember the ids that they have seen. */
-export function clearIndex(db: Database): void {
-  db.exec(`INSERT INTO passage_terms (passage_terms) VALUES ('delete-all');
-    DELETE FROM vector_spaces; DELETE FROM passages; UPDATE search_projects SET passages = 0`);
+/**
+ * Empties the index: all its terms at once, and so many passages with their vectors. False once none is left.
+ * Serial numbers go on from where they were, since other processes remember the ids that they have seen.
+ */
+export function deletePassages(db: Database, limit: number): boolean {
+  const isUnused = !db.get("SELECT 1 FROM search_projects") && !db.get("SELECT 1 FROM passages");
+  if (isUnused) return false;
+  db.exec("INSERT INTO passage_terms (passage_terms) VALUES ('delete-all')");
+  db.run("DELETE FROM passages WHERE id IN (SELECT id FROM passages LIMIT ?)", limit);
+  if (db.get("SELECT 1 FROM passages")) return true;
+  db.exec("DELETE FROM vector_spaces; UPDATE search_projects SET passages = 0");
+  return false;
 }
 
 /** Writes about so many pages. False if there was nothing to merge. */

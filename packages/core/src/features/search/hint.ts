@@ -1,8 +1,9 @@
 import { sumOf } from "../../basics/numbers.ts";
-import { readProjectIndex, serialOf } from "../../store/passages.ts";
+import { serialOf } from "../../store/passages.ts";
 import { formatDate } from "../../text/format.ts";
 import { withoutOurMarkup } from "./documents.ts";
 import { excerptOf, lineFitter } from "./excerpt.ts";
+import { usableIndex } from "./index-version.ts";
 import { findMatches, type WordClue } from "./matches.ts";
 import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
@@ -55,7 +56,7 @@ export interface Hint {
 export function hintFor(owner: SearchOwner, projectId: string, prompt: string, visible?: Visible): Hint | undefined {
   const deadline = performance.now() + HINT_MS;
   const { store, settings } = owner;
-  const index = store.read((db) => readProjectIndex(db, projectId, NEWEST_PASSAGES));
+  const index = usableIndex(store, projectId, NEWEST_PASSAGES);
   const query = parseQuery(typedText(prompt), Date.now());
   const telling = query.words.filter(({ term, isPart }) => !isPart && !EVERYDAY.has(term) && !/^\d{1,3}$/.test(term));
   if (!index || telling.length === 0) return undefined;

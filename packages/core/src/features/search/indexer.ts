@@ -1,10 +1,11 @@
 import { sumOf } from "../../basics/numbers.ts";
 import { refsAfter } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
-import { appendPassages, clearIndex, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
+import { appendPassages, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
 import { readValue, writeValue } from "../../store/values.ts";
 import { documentsAfter } from "./documents.ts";
+import { emptyOutdatedIndex, isIndexCurrent, outdateIndex } from "./index-version.ts";
 import { passagesOf } from "./passages.ts";
 
 /** A command has no host to keep responsive, and fewer transactions are faster. */
@@ -12,6 +13,10 @@ const COMMAND_SLICE_MS = 200;
 
 const cursorName = (origin: Origin): string => `indexed:${origin}`;
 const cursorOf = (db: Database, origin: Origin): number => readValue<number>(db, cursorName(origin)) ?? 0;
+
+function rewind(db: Database): void {
+  for (const origin of ORIGINS) writeValue(db, cursorName(origin), 0);
+}
 
 /** Returns the number of documents that it took on. */
 async function indexBatch(store: Store, origin: Origin, sliceMs: number): Promise<number> {
@@ -26,7 +31,7 @@ async function indexBatch(store: Store, origin: Origin, sliceMs: number): Promis
   if (batch.length === 0) return 0;
   await store.write((db) => {
     // Another process may have done the same work meanwhile, or deleted some of the rows.
-    if (cursorOf(db, origin) !== cursor) return;
+    if (cursorOf(db, origin) !== cursor || !isIndexCurrent(db)) return;
     const remaining = new Set(refsAfter(db, origin, cursor, batch.length));
     const kept = batch.filter(({ ref, passages }) => remaining.has(ref) && passages.length > 0);
     for (const [thread, rows] of Map.groupBy(kept, (row) => row.thread)) {
@@ -50,12 +55,14 @@ export interface IndexOptions {
 export async function indexBacklog(store: Store, options: IndexOptions = {}): Promise<void> {
   const { sliceMs = COMMAND_SLICE_MS, signal, onProgress } = options;
   await store.settled();
+  await emptyOutdatedIndex(store, rewind, signal);
   const total = onProgress
     ? sumOf(ORIGINS, (origin) => refsAfter(store.db, origin, cursorOf(store.db, origin)).length)
     : 0;
+  const goesOn = (): boolean => !signal?.aborted && store.read(isIndexCurrent);
   let done = 0;
   for (const origin of ORIGINS) {
-    for (let documents = 1; documents > 0 && !signal?.aborted; done += documents) {
+    for (let documents = 1; documents > 0 && goesOn(); done += documents) {
       if (done < total) onProgress?.(done / total);
       documents = await indexBatch(store, origin, sliceMs);
     }
@@ -65,9 +72,6 @@ export async function indexBacklog(store: Store, options: IndexOptions = {}): Pr
 
 /** Builds the keyword index anew. Vectors go with their passages, and are made again in the background. */
 export async function rebuildIndex(store: Store): Promise<void> {
-  await store.write((db) => {
-    clearIndex(db);
-    for (const origin of ORIGINS) writeValue(db, cursorName(origin), 0);
-  });
+  await store.write(outdateIndex);
   await indexBacklog(store);
 }

@@ -7,6 +7,7 @@ import { withLease } from "../../store/leases.ts";
 import { type Kind, kindOf, passagesToEmbed, readProjectIndex, serialOf } from "../../store/passages.ts";
 import { addVectors, createSpace, readSigns, readSpaces, readVectors, type Space } from "../../store/vectors.ts";
 import { opening } from "../../text/clip.ts";
+import { usableIndex } from "./index-version.ts";
 import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
 import { topIds } from "./rank.ts";
@@ -113,7 +114,7 @@ export class Meaning {
 
   #pending(projectId: string): number[] {
     const { db } = this.#owner.store;
-    const index = readProjectIndex(db, projectId);
+    const index = usableIndex(this.#owner.store, projectId);
     if (!index) return [];
     return passagesToEmbed(db, this.spaceOf(projectId)?.throughId ?? index.firstId, index.lastId, PASSAGES_PER_BATCH);
   }

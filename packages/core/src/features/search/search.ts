@@ -5,9 +5,10 @@ import type { Settings } from "../../config/schema.ts";
 import { createEmbedder } from "../../embedding/embedder.ts";
 import { MissingRuntime } from "../../embedding/runtime.ts";
 import { redact } from "../../secrets/redact.ts";
-import { idsAround, KINDS, type Kind, kindOf, readProjectIndex } from "../../store/passages.ts";
+import { idsAround, KINDS, type Kind, kindOf } from "../../store/passages.ts";
 import { readValue, writeValue } from "../../store/values.ts";
 import { type Hits, readHits } from "./hits.ts";
+import { usableIndex } from "./index-version.ts";
 import { indexBacklog } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
 import { type EmbedOptions, Meaning } from "./meaning.ts";
@@ -37,7 +38,7 @@ export interface SearchRequest {
 export interface SearchResult extends Hits {
   /** "keyword" when no vectors took part. */
   mode: "keyword" | "hybrid";
-  /** Indexing is still under way, so the newest text was not searched. */
+  /** Indexing is still under way, so some text was not searched. */
   partial: boolean;
 }
 
@@ -70,7 +71,7 @@ export class Search {
     const { store, settings } = this.#owner;
     const query = parseQuery(text, Date.now());
     const partial = !(await ifInTime(waitMs, this.catchUp()));
-    const index = store.read((db) => readProjectIndex(db, projectId));
+    const index = usableIndex(store, projectId);
     if (!index || query.words.length === 0) return { mode: "keyword", partial, hits: [], inView: [] };
 
     const kinds = kindsAllowed(settings, sources);
