@@ -52,8 +52,8 @@ const PACKAGE_IMPORTS = {
   lmstudio: ["core"],
   dashboard: ["core"],
   replay: ["core"],
-  // It reads the hosts' session files with the adapters' dialects.
-  cli: ["core", "dashboard", "replay", "pi", "plugin"],
+  // It reads the hosts' session files with the adapters' dialects, and stored calls with their tables of tools.
+  cli: ["core", "dashboard", "replay", "pi", "plugin", "lmstudio"],
 };
 
 const CORE = "^packages/core/src/";

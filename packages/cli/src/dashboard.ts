@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { startDashboard } from "@magic-context/dashboard/server/server";
+import { toolsOfHost } from "./host-tools.ts";
 import { withWorkspace } from "./workspace.ts";
 
 /** Found from the bundle and from the source alike. */
@@ -10,7 +11,7 @@ const OPENERS: Record<string, string> = { darwin: "open", win32: "explorer.exe" 
 
 export const serveDashboard = ({ port, open }: { port?: number; open: boolean }): Promise<void> =>
   withWorkspace(async (workspace) => {
-    const dashboard = await startDashboard({ ...workspace, env: process.env }, WEB_DIR, port);
+    const dashboard = await startDashboard({ ...workspace, env: process.env, toolsOfHost }, WEB_DIR, port);
     console.log(`Dashboard: ${dashboard.url}\nPress Ctrl+C to stop it.`);
     if (open) {
       spawn(OPENERS[process.platform] ?? "xdg-open", [dashboard.openUrl], { stdio: "ignore", detached: true })

@@ -31,12 +31,18 @@ export { stripReasoning } from "./providers/reasoning.ts";
 
 // Tools and commands.
 
+export { isOwnTool, OWN_TOOLS } from "./conversation/own-tools.ts";
 export { offerWithin } from "./engine/offer.ts";
 export { givenArguments, jsonSchemaOf } from "./engine/tool-arguments.ts";
 export { compact } from "./features/context/compact.ts";
 export { usageTool } from "./features/status/usage-tool.ts";
 export { copiedPlaceholder } from "./prompt/placeholders.ts";
 export type { Command, CommandResult, Tool } from "./session/feature.ts";
+
+// The host's own tools: a table that tells the core what their calls do.
+
+export type { Action, Arguments, Closing, HostTools, Reading } from "./conversation/host-tools.ts";
+export { toolForms } from "./exchanges/tool-forms.ts";
 
 // For a host that lacks something: ids, a place for preferences, or word of a session's end.
 

@@ -2,6 +2,7 @@ import { BackgroundCalls } from "./background/calls.ts";
 import type { Models } from "./background/completion.ts";
 import type { Log } from "./basics/log.ts";
 import type { Settings } from "./config/schema.ts";
+import type { HostTools } from "./conversation/host-tools.ts";
 import { identifyProject, type Project } from "./store/projects.ts";
 import type { Store } from "./store/store.ts";
 
@@ -18,6 +19,7 @@ export interface ServiceOptions {
   store: Store;
   settings: Settings;
   models: Models;
+  hostTools: HostTools;
   /** Shows the user a line. It must never reach the model or start a turn. */
   notify(notice: Notice): void;
   log: Log;
@@ -31,6 +33,7 @@ export class Services {
   readonly store: Store;
   readonly settings: Settings;
   readonly log: Log;
+  readonly hostTools: HostTools;
   readonly clock: () => number;
   /** Features call them through `calls`. */
   readonly models: Models;
@@ -39,11 +42,21 @@ export class Services {
   #show: ServiceOptions["notify"];
   #said = new Set<string>();
 
-  constructor({ directory, store, settings, models, notify, log, clock = () => Date.now() }: ServiceOptions) {
+  constructor({
+    directory,
+    store,
+    settings,
+    models,
+    hostTools,
+    notify,
+    log,
+    clock = () => Date.now(),
+  }: ServiceOptions) {
     this.directory = directory;
     this.store = store;
     this.settings = settings;
     this.log = log;
+    this.hostTools = hostTools;
     this.clock = clock;
     this.models = models;
     this.#show = notify;

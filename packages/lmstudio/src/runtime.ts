@@ -9,6 +9,7 @@ import {
   type Session,
   startEngines,
 } from "@magic-context/core";
+import { LMSTUDIO_TOOLS } from "./host-tools.ts";
 import { identifyChat, projectFolderOf } from "./identity.ts";
 import { complete, describeSource, findLoaded, modelIdOf } from "./models.ts";
 import { type Controller, say } from "./screen.ts";
@@ -62,6 +63,7 @@ export class Runtime {
   #hostOn(client: LMStudioClient): Host {
     return {
       name: "lmstudio",
+      hostTools: LMSTUDIO_TOOLS,
       models: {
         gate: this.gate,
         find: (id) => findLoaded(client, id).then((model) => model && describeSource(model)),

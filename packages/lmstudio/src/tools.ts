@@ -7,6 +7,7 @@ import {
   messageOf,
   type Tool,
 } from "@magic-context/core";
+import { LMSTUDIO_TOOLS, NO_OUTPUT } from "./host-tools.ts";
 import type { ManagedChat } from "./runtime.ts";
 import { type Controller, type Drawing, say } from "./screen.ts";
 import { CHAT_FORM } from "./settings.ts";
@@ -91,7 +92,7 @@ export class Toolbox {
     const remote = this.#remote.get(call.name);
     try {
       this.#ctl.guardAbort();
-      const refusal = copiedPlaceholder(call.name, call.arguments);
+      const refusal = copiedPlaceholder(call.name, call.arguments, LMSTUDIO_TOOLS);
       if (refusal) throw new Error(refusal);
       if (remote) await this.#confirm(remote, call, status);
       const startedAt = Date.now();
@@ -137,7 +138,7 @@ export class Toolbox {
       status: (text) => status.setCustomStatusText(text),
       warn: (text) => status.addWarning(text),
     });
-    const content = (typeof value === "string" ? value : JSON.stringify(value)) || "(no output)";
+    const content = (typeof value === "string" ? value : JSON.stringify(value)) || NO_OUTPUT;
     this.#spentTokens += Math.min(estimateTokens(content), this.#ctl.getPluginConfig(CHAT_FORM).get("resultTokens"));
     return content;
   }

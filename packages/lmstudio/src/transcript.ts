@@ -2,13 +2,13 @@ import type { Chat, FileHandle, LMStudioClient, ToolCallRequest, ToolCallResult 
 import {
   type Dialect,
   element,
+  isOwnTool,
   KeyChain,
   type Message,
   stripReasoning,
   stripTagEchoes,
   type ToolCall,
   type Usage,
-  usageTool,
 } from "@magic-context/core";
 import { parseCommand, type Typed } from "./typed.ts";
 
@@ -28,8 +28,6 @@ export const dialect: Dialect<Item> = {
 
 /** The app's own marker, for a model whose reasoning has none. */
 const REASONING_END = /__LM_STUDIO_INTERNAL_LSEP_[A-Z_]*REASONING_END_[0-9a-f]+__/;
-
-const isOwnTool = (name: string): boolean => name.startsWith("ctx_") || name === usageTool.name;
 
 /**
  * A chat as entries. The app's messages have no id and no time, so their keys are a chain.

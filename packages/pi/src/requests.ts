@@ -4,6 +4,7 @@ import { branchOf, messagesOn } from "./branch.ts";
 import { recordFold } from "./compaction.ts";
 import type { Conversation } from "./conversation.ts";
 import { dialect, isRetry, type PiMessage, textOf } from "./dialect.ts";
+import { PI_TOOLS } from "./host-tools.ts";
 import { addBreakpoint, dropsStaleThinking, ensureOutputRoom, type Payload } from "./payload.ts";
 import { UserMessages } from "./user-messages.ts";
 
@@ -83,7 +84,7 @@ export function manageRequests(conversation: Conversation): void {
   });
 
   on("tool_call", ({ toolName, input }) => {
-    const reason = copiedPlaceholder(toolName, input);
+    const reason = copiedPlaceholder(toolName, input, PI_TOOLS);
     return reason ? { block: true, reason } : undefined;
   });
 

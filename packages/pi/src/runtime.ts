@@ -6,6 +6,7 @@ import {
   ifInTime,
   startEngines,
 } from "@magic-context/core";
+import { PI_TOOLS } from "./host-tools.ts";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
 
@@ -19,6 +20,7 @@ class Runtime {
   #deletions: Promise<void>[] = [];
   #host: Host = {
     name: "pi",
+    hostTools: PI_TOOLS,
     models: {
       find: async (id) => {
         const model = findModel((await this.#seatFor()).ctx.modelRegistry, id);

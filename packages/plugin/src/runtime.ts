@@ -1,21 +1,24 @@
 // What the adapters of both versions of OpenCode run on.
+
 import {
   type Command,
   type CommandResult,
   copiedPlaceholder,
   type Engine,
   ifInTime,
+  OWN_TOOLS,
   type SessionInfo,
   startEngines,
 } from "@magic-context/core";
 import { HiddenCalls, type HiddenSessions } from "./hidden-calls.ts";
+import { OPENCODE_TOOLS } from "./host-tools.ts";
 import { startSweep } from "./sweep.ts";
 import { type Toast, Toasts } from "./toasts.ts";
 
 const CLOSING_WAIT_MS = 1000;
 
 /** The explore agent is denied any tool that the host does not know, yet must be able to get back what a fold took. */
-export const EXPLORE_TOOLS = ["ctx_reduce", "ctx_expand", "ctx_search"];
+export const EXPLORE_TOOLS = [OWN_TOOLS.reduce, OWN_TOOLS.expand, OWN_TOOLS.search];
 
 export interface Runtime {
   engine: Engine;
@@ -39,7 +42,12 @@ export function startRuntime(
 ): Runtime | undefined {
   const toasts = new Toasts(showToast);
   const calls = new HiddenCalls(hidden);
-  const engines = startEngines({ name: "opencode", models: calls, notify: (notice) => toasts.add(notice) });
+  const engines = startEngines({
+    name: "opencode",
+    hostTools: OPENCODE_TOOLS,
+    models: calls,
+    notify: (notice) => toasts.add(notice),
+  });
   const engine = engines.for(directory);
   if (!engine) return undefined;
   const closing = new AbortController();
@@ -69,7 +77,7 @@ export function startRuntime(
     },
 
     checkToolCall(tool, input) {
-      const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, input));
+      const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, input, OPENCODE_TOOLS));
       if (refusal) throw new Error(refusal);
     },
 

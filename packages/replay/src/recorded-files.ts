@@ -1,16 +1,7 @@
 // A recording has no disk, so its files are pieced together from its reads, edits and writes.
 
-import type { ToolCall } from "@magic-context/core";
-import {
-  type Action,
-  actionsOf,
-  excerptOfRead,
-  type Files,
-  type FileText,
-  type Found,
-  fileText,
-  nameOf,
-} from "@magic-context/core/engine";
+import type { Action, HostTools, Reading, ToolCall } from "@magic-context/core";
+import { actionsOf, type Files, type FileText, type Found, fileText, nameOf } from "@magic-context/core/engine";
 
 /** Where files are kept while a recording plays. */
 export interface Folder {
@@ -20,13 +11,12 @@ export interface Folder {
 }
 
 /** Lines that no read has shown are left blank. */
-function afterRead(before: string, output: string, offset = 1): string {
-  const { text, isWhole } = excerptOfRead(output, offset);
+function afterRead(before: string, { text, isWhole, lines }: Reading): string {
   if (isWhole) return text;
   if (before.includes(text)) return before;
   const known = before.split("\n");
   const shown = text.split("\n");
-  const head = Array.from({ length: offset - 1 }, (_, index) => known[index] ?? "");
+  const head = Array.from({ length: (lines?.first ?? 1) - 1 }, (_, index) => known[index] ?? "");
   return [...head, ...shown, ...known.slice(head.length + shown.length)].join("\n");
 }
 
@@ -36,7 +26,7 @@ function apply(folder: Folder, action: Extract<Action, { path: string }>, output
   if (action.kind === "move") folder.write(action.to, text);
   if (action.kind === "move" || action.kind === "delete") text = undefined;
   if (action.kind === "write") text = action.text;
-  if (action.kind === "read") text = afterRead(text ?? "", output, action.offset);
+  if (action.kind === "read") text = afterRead(text ?? "", action.readingOf(output));
   for (const { oldText, newText, everywhere } of action.kind === "edit" ? action.replacements : []) {
     const replace = everywhere ? "replaceAll" : "replace";
     text = text?.includes(oldText) ? text[replace](oldText, () => newText) : `${text ?? ""}\n${newText}`;
@@ -45,8 +35,8 @@ function apply(folder: Folder, action: Extract<Action, { path: string }>, output
 }
 
 /** Leaves the folder as a call that succeeded must have left it. */
-export function playCall(folder: Folder, call: ToolCall, output: string): void {
-  for (const action of actionsOf(call)) if ("path" in action) apply(folder, action, output);
+export function playCall(folder: Folder, call: ToolCall, output: string, hostTools: HostTools): void {
+  for (const action of actionsOf(call, hostTools)) if ("path" in action) apply(folder, action, output);
 }
 
 /** Files in memory, in a folder without git. */

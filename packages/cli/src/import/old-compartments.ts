@@ -2,6 +2,7 @@ import { clamp, InputError, opening } from "@magic-context/core/display";
 import type { Range } from "@magic-context/core/history";
 import { basisOf, COMPARTMENT_TYPES, History, stepEnd } from "@magic-context/core/history";
 import { insertCompartment, readSession } from "@magic-context/core/store";
+import { toolsOfHost } from "../host-tools.ts";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
 import type { ImportRequest } from "./request.ts";
@@ -23,7 +24,8 @@ export async function importCompartments(
     const session = readSession(store.db, id);
     if (!session) return;
     outcome.projectIds.add(session.projectId);
-    const { path, chain, retracted } = new History(session, { store, log, clock: Date.now });
+    const hostTools = toolsOfHost(session.host);
+    const { path, chain, retracted } = new History(session, { store, log, clock: Date.now, hostTools });
     const tags = new Map(path.map(({ row }) => [row.key, row.tag]));
     const taken: Range[] = [...chain];
     let lastEnd = 0;

@@ -2,6 +2,7 @@ import type { Message, SessionInfo } from "@magic-context/core";
 import { InputError, messageOf, plural } from "@magic-context/core/display";
 import { History } from "@magic-context/core/history";
 import { identifyProject, type Project, readSession, saveSession } from "@magic-context/core/store";
+import { toolsOfHost } from "../host-tools.ts";
 import type { Workspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
 import type { ImportOutcome, ImportRequest } from "./request.ts";
@@ -70,6 +71,7 @@ async function archive({ store, log }: Workspace, host: string, past: PastSessio
   const history = new History(row, {
     store,
     clock: Date.now,
+    hostTools: toolsOfHost(host),
     log: { ...log, error: (_, cause) => (failure ??= cause) },
   });
   // Only a copy that goes on from, or is newer than, what we hold may move it. An old backup must not undo turns.

@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { setImmediate as nextTick } from "node:timers/promises";
-import type { Completion, CompletionRequest, Dialect, Message, Model } from "@magic-context/core";
+import type { Completion, CompletionRequest, Dialect, HostTools, Message, Model } from "@magic-context/core";
 import { sumOf } from "@magic-context/core/display";
 import { Engine, FEATURES } from "@magic-context/core/engine";
 import type { Settings } from "@magic-context/core/settings";
@@ -15,6 +15,8 @@ const DIALECT: Dialect<Message> = { read: (message) => [message], rewrite: (mess
 
 export interface ReplayOptions {
   settings: Settings;
+  /** Those of the host that made the recording. */
+  hostTools: HostTools;
   model: Model & { windowTokens: number };
   /** The host's own system prompt and tools. */
   fixedTokens: number;
@@ -31,7 +33,7 @@ export interface Replay {
 
 /** Plays on the real engine and a store in memory. */
 export async function replay(recorded: readonly Message[], options: ReplayOptions): Promise<Replay> {
-  const { settings, model, fixedTokens } = options;
+  const { settings, model, fixedTokens, hostTools } = options;
   /** For each background call, how many requests had been made when it began. */
   const callStarts: number[] = [];
   let requests = 0;
@@ -51,6 +53,7 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
   const store = new Store(IN_MEMORY);
   const engine = new Engine({
     host: "pi",
+    hostTools,
     notify: () => {},
     models: { find: (id) => ({ ...model, id }), complete },
     directory: tmpdir(),
@@ -94,7 +97,7 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
       }
       const { result } = message;
       const call = result && messages.findLast(({ calls }) => calls)?.calls?.find(({ id }) => id === result.callId);
-      if (call && !result.isError) playCall(files, call, message.text);
+      if (call && !result.isError) playCall(files, call, message.text, hostTools);
       // The recorded usage is that of another prompt.
       messages.push({ ...message, usage: undefined });
       options.onProgress?.(messages.length / recorded.length);

@@ -6,6 +6,7 @@ import { ratesOf } from "@magic-context/core/engine";
 import { fullText } from "@magic-context/core/history";
 import { loadSettings } from "@magic-context/core/settings";
 import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
+import { toolsOfHost } from "../host-tools.ts";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
 import { readPiSession } from "../import/pi.ts";
@@ -64,7 +65,13 @@ export async function reportReplay(name: string, { window: windowTokens, json }:
 
   const model = { id: MODEL_ID, windowTokens };
   const rates = ratesOf(model);
-  const played = await replay(messages, { settings, model, fixedTokens, onProgress: progressBar("Replaying") });
+  const played = await replay(messages, {
+    settings,
+    model,
+    fixedTokens,
+    hostTools: toolsOfHost(host),
+    onProgress: progressBar("Replaying"),
+  });
   const { without: bare, with: ours, summaryCalls } = played;
   if (json) {
     return JSON.stringify({

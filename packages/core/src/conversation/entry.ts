@@ -3,6 +3,7 @@ import { shortHash } from "../basics/hash.ts";
 import { sumOf } from "../basics/numbers.ts";
 import { sliceWhole } from "../text/clip.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import type { HostTools } from "./host-tools.ts";
 import { estimateMediaTokens } from "./media-tokens.ts";
 import { type Attachment, argumentsText, type Message, type ToolCall } from "./message.ts";
 import type { Anchor } from "./summary.ts";
@@ -40,22 +41,25 @@ const TOOL_TOKENS = 15;
 /** A message at its place on a path. Its text is read from the store only if the host no longer has it. */
 export class Entry {
   readonly row: EntryRow;
+  /** Those of its session's host, by which its calls and its result are read. */
+  readonly hostTools: HostTools;
   /** The entry before it on its path, if that has been read. */
   parent: Entry | undefined;
   #message: Message | (() => Message);
   #saidTokens: number | undefined;
   #reasoningTokens: number | undefined;
 
-  constructor(row: EntryRow, message: Message | (() => Message)) {
+  constructor(row: EntryRow, message: Message | (() => Message), hostTools: HostTools) {
     this.row = row;
+    this.hostTools = hostTools;
     this.#message = message;
   }
 
-  static from(live: Message, place: Pick<EntryRow, "id" | "parentId" | "tag">): Entry {
+  static from(live: Message, place: Pick<EntryRow, "id" | "parentId" | "tag">, hostTools: HostTools): Entry {
     const message = live.attachments ? { ...live, attachments: live.attachments.map(described) } : live;
     const { id, parentId, tag } = place;
     const version = { tokens: tokensOf(message), fingerprint: fingerprintOf(live), absent: 0, retraction: 0 };
-    return new Entry({ id, parentId, tag, key: live.key, time: live.time, ...version }, message);
+    return new Entry({ id, parentId, tag, key: live.key, time: live.time, ...version }, message, hostTools);
   }
 
   get id(): string {
@@ -114,7 +118,7 @@ export class Entry {
 
   /** The same entry with the text of `live`. Sessions that reword it alike get the same retraction. */
   revised(live: Message, isReworded: boolean): Entry {
-    const entry = Entry.from({ ...live, time: this.row.time }, this.row);
+    const entry = Entry.from({ ...live, time: this.row.time }, this.row, this.hostTools);
     entry.row.retraction = isReworded ? crc32(`${this.tag} ${live.text}`) : this.row.retraction;
     return entry;
   }

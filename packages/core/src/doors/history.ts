@@ -1,6 +1,7 @@
 // What a session holds: its entries, summaries and plan, and the status that is read from them.
 
 export { Entry, stepEnd } from "../conversation/entry.ts";
+export { NO_TOOLS } from "../conversation/host-tools.ts";
 export { fullText } from "../conversation/message.ts";
 export type { Section, Tier } from "../conversation/plan.ts";
 export { coveredThrough, sectionsOf } from "../conversation/plan.ts";

@@ -7,7 +7,7 @@ import type { FeatureMaker } from "../session/feature.ts";
 import { Store } from "../store/store.ts";
 import { Engine } from "./engine.ts";
 /** What an adapter gives the engines. */
-export interface Host extends Pick<ServiceOptions, "models" | "notify"> {
+export interface Host extends Pick<ServiceOptions, "models" | "hostTools" | "notify"> {
   name: HostName;
 }
 
@@ -43,7 +43,7 @@ export class Engines {
   }
 
   #start(directory: string): Engine | undefined {
-    const { name, models } = this.#host;
+    const { name, models, hostTools } = this.#host;
     const { settings, warnings } = loadSettings({ host: name, projectDir: directory, env: this.#env });
     if (!settings.enabled) return undefined;
     const log = createLog(logPath(this.#env));
@@ -56,7 +56,17 @@ export class Engines {
     };
     this.#store ??= new Store(storePath(this.#env), { sqlite: settings.sqlite, onProblem });
     const features = this.#features;
-    const engine = new Engine({ host: name, directory, store: this.#store, settings, models, notify, log, features });
+    const engine = new Engine({
+      host: name,
+      directory,
+      store: this.#store,
+      settings,
+      models,
+      hostTools,
+      notify,
+      log,
+      features,
+    });
     if (warnings.length > 0) engine.notify({ level: "warning", text: warnings.join("\n") });
     return engine;
   }

@@ -1,9 +1,9 @@
+import { OWN_TOOLS } from "../conversation/own-tools.ts";
 import type { Tool } from "../session/feature.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { jsonSchemaOf } from "./tool-arguments.ts";
 
-/** Those that get lost text back come first. */
-const BY_NEED = ["ctx_expand", "ctx_search", "get_context_usage", "ctx_memory", "ctx_note", "ctx_reduce"];
+const BY_NEED: string[] = Object.values(OWN_TOOLS);
 const TOOLS_WINDOW_SHARE = 0.1;
 
 export interface Offer {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { PI_TOOLS } from "../../../pi/src/host-tools.ts";
 import { entriesOf, failingTests } from "../../../testkit/src/engine/outputs.ts";
 import { run } from "../../../testkit/src/engine/work.ts";
 import { copiedPlaceholder } from "../prompt/placeholders.ts";
@@ -6,8 +7,8 @@ import { exchangesIn } from "./actions.ts";
 import { describeExchange } from "./describe.ts";
 import { digestOf } from "./digest.ts";
 
-const lineOf = (call, directory = "/home/ann/app") => describeExchange(exchangesIn(entriesOf([call]))[0], directory);
-const outcomeOf = (call) => lineOf(call).split(" → ")[1];
+const lineOf = (call, host = "pi") => describeExchange(exchangesIn(entriesOf([call], host))[0], "/home/ann/app");
+const outcomeOf = (call, host = "pi") => lineOf(call, host).split(" → ")[1];
 const CHATTER = "\n> app@1.0.0 check\n> biome check . && tsc\n\nChecked 231 files in 80ms. No fixes applied.\n";
 const TYPE_ERROR = "src/a.ts(2,1): error TS2304: Cannot find name 'foo'.";
 const EXIT_1 = "\n\nCommand exited with code 1";
@@ -29,7 +30,6 @@ describe("a command's line", () => {
     ["npm run check | tail -20", CHATTER, "exit unknown, no error seen"],
     ["npm run check || true", `${CHATTER}${TYPE_ERROR}`, `exit unknown: ${TYPE_ERROR}`],
     ["make; echo done", `${CHATTER}make: could not link`, "exit unknown: make: could not link"],
-    ["npm start", "Command moved to the background (shell ID: 1).", "left running"],
     ["npm start &", "", "no output"],
     ["cat build.log", `${CHATTER}${TYPE_ERROR}`, "6 lines"],
     ["grep -n limit a.ts | head", "3:const limit = 5;\n", "1 line"],
@@ -48,7 +48,6 @@ describe("a command's line", () => {
     ["lint; tsc", `a.ts:1:2 lint/style/useConst ━━━━━━\n${TYPE_ERROR}`, `failed: ${TYPE_ERROR}`],
     ["./deploy", `The region is full${EXIT_1}`, "failed: The region is full"],
     ["grep x a.ts", `(no output)${EXIT_1}`, "no match"],
-    ["cd src && rg x", "Exited with code 1", "no match"],
     ["npm test | grep FAIL", "(no output)", "no match"],
     ["./setup && grep x a.ts", EXIT_1, "nonzero exit"],
     ["diff a b", `1c1\n< Error: a\n> b${EXIT_1}`, "nonzero exit, 3 lines"],
@@ -58,11 +57,20 @@ describe("a command's line", () => {
       "failed: grep: b: No such file or directory",
     ],
     ["npm test", `${CHATTER}\n\nCommand aborted`, "interrupted"],
-    ["npm test", "(no output)\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>", "interrupted"],
-    ["npm test", "Tool execution interrupted: shell", "interrupted"],
     ["npm test", "Command timed out after 5 seconds", "timed out"],
   ])("tells why %j ended in an error", (command, output, outcome) => {
     expect(outcomeOf(run(command, output, true))).toBe(outcome);
+  });
+
+  it.each([
+    ["npm start", "Command moved to the background (shell ID: 1).", false, "left running"],
+    ["cd src && rg x", "Exited with code 1", true, "no match"],
+    ["rg x", "Killed by SIGKILL", true, "failed"],
+    ["npm test", "Timed out before completion", true, "timed out"],
+    ["npm test", "(no output)\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>", true, "interrupted"],
+    ["npm test", "Tool execution interrupted: shell", true, "interrupted"],
+  ])("reads how OpenCode ends %j with %j", (command, output, isError, outcome) => {
+    expect(outcomeOf(run(command, output, isError), "opencode")).toBe(outcome);
   });
 
   it("claims no success where the host reports no exit status", () => {
@@ -83,31 +91,36 @@ describe("a command's line", () => {
   });
 
   it("names the folder that the host was told to run it in", () => {
-    expect(lineOf({ name: "bash", args: { command: "make", workdir: "/home/ann/app/lib" } })).toBe(
+    expect(lineOf({ name: "bash", args: { command: "make", workdir: "/home/ann/app/lib" } }, "opencode")).toBe(
       "bash cd lib && make → ok",
     );
   });
 
   it("is refused when it is copied into a call", () => {
-    expect(copiedPlaceholder("bash", { command: `§9§ ${lineOf(run("make", CHATTER))}` })).toMatch(/^Not run/);
+    expect(copiedPlaceholder("bash", { command: `§9§ ${lineOf(run("make", CHATTER))}` }, PI_TOOLS)).toMatch(/^Not run/);
   });
 });
 
 describe("a file's line", () => {
   it.each([
-    [{}, "a\nb\nc", "all 3 lines"],
-    [{ offset: 5, limit: 2 }, "a\nb\n\n[4 more lines in file. Use offset=7 to continue.]", "lines 5-6 of 10"],
-    [{}, "a\nb\n\n[Showing lines 1-2 of 90 (50.0KB limit). Use offset=3 to continue.]", "lines 1-2 of 90"],
-    [{ offset: 8, limit: 50 }, "a\nb", "lines 8-9"],
+    ["pi", {}, "a\nb\nc", "all 3 lines"],
+    ["pi", { offset: 5, limit: 2 }, "a\nb\n\n[4 more lines in file. Use offset=7 to continue.]", "lines 5-6 of 10"],
+    ["pi", {}, "a\nb\n\n[Showing lines 1-2 of 90 (50.0KB limit). Use offset=3 to continue.]", "lines 1-2 of 90"],
+    ["pi", { offset: 8, limit: 50 }, "a\nb", "lines 8-9"],
     [
+      "opencode",
       {},
       "<path>a</path>\n<type>file</type>\n<content>\n4: a\n5: b\n\n(End of file - total 5 lines)\n</content>",
       "lines 4-5 of 5",
     ],
-    [{}, "Read file a.ts, lines 3-4\n3: a\n4: b", "lines 3-4"],
-    [{ tail: 2 }, "a\nb", "2 lines"],
-  ])("gives the range that a read of %j returned", (args, output, range) => {
-    expect(lineOf({ name: "read", args: { path: "/home/ann/app/a.ts", ...args }, output })).toBe(
+    ["opencode", {}, "Read file a.ts, lines 3-4\n3: a\n4: b", "lines 3-4"],
+    ["opencode", {}, "Read file a.ts, 0 lines", "no lines"],
+    ["opencode", {}, "Read directory a.ts, entries 1-1\nb", "listed"],
+    ["opencode", {}, "a\nb", "all 2 lines"],
+    ["lmstudio", { tail: 2 }, "a\nb", "2 lines"],
+    ["lmstudio", {}, JSON.stringify([{ type: "text", text: "a\nb" }]), "all 2 lines"],
+  ])("gives the range that a read in %s of %j returned", (host, args, output, range) => {
+    expect(lineOf({ name: "read", args: { path: "/home/ann/app/a.ts", ...args }, output }, host)).toBe(
       `read a.ts → ${range}`,
     );
   });

@@ -17,18 +17,17 @@ const ONLY_WARNINGS = /^\D*\d+ warnings?\D*$/;
 /** What a call was aimed at, uncut. */
 export function subjectOf({ call, actions }: Exchange, directory: string): string {
   const shell = actions.find((action) => action.kind === "shell");
-  const { workdir } = Object(call.input);
-  if (shell) return briefCommand(shell.command, directory, workdir ? String(workdir) : undefined);
+  if (shell) return briefCommand(shell.command, directory, shell.folder);
   const paths = actions.flatMap((action) => ("path" in action ? withRelativePaths(action.path, directory) : []));
   return paths.join(", ") || withRelativePaths(argumentsText(call.input), directory);
 }
 
 /** What a read, edit or write that worked did. Undefined for any other call. */
-export function describeFileOutcome({ call, actions, result }: Exchange): string | undefined {
+export function describeFileOutcome({ actions, result }: Exchange): string | undefined {
   const [first] = actions;
   if (!result || !first || !("path" in first)) return undefined;
   const { text, attachments } = result.message;
-  if (first.kind === "read") return attachments?.length ? "shown" : describeRead(Object(call.input), text);
+  if (first.kind === "read") return attachments?.length ? "shown" : describeRead(first.readingOf(text));
   const outcomes = actions.map((action) => {
     if (action.kind === "edit") return describeEdit(action.replacements);
     if (action.kind === "move") return "moved";

@@ -1,4 +1,5 @@
-import { type Action, type Exchange, failed } from "./actions.ts";
+import type { Action } from "../conversation/host-tools.ts";
+import { type Exchange, failed } from "./actions.ts";
 import { withRelativePaths } from "./project-paths.ts";
 
 /** The longest folder that all of `paths` are in, if naming it once saves anything. */

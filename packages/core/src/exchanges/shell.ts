@@ -1,3 +1,5 @@
+import { isAbsolute, join } from "node:path";
+
 /** What a command line tells of its output and exit status. It is read roughly, and in doubt claims less. */
 export interface CommandLine {
   /** An exit status of 0 vouches for all of it. A pipe, `;`, `||` or `&` hides that of what came before. */
@@ -32,11 +34,29 @@ const LISTER = program(`ls|find(?!.* -(?:exec|delete))|fd|tree|wc|du|stat|pwd|wh
 const NESTED_PRINTER = /\b(?:cat|sed -n) +[^\s<>|]|\bfind .* -exec /;
 const SCAFFOLD = program("cd|echo|printf|for|done|fi|true");
 
-/** The programs of each pipeline, with their arguments, and the operators between them. */
-function split(command: string): { pipelines: string[][]; operators: string[] } {
+/** Stands for a piece of quoted text, by its number, so that no operator or program is seen inside it. */
+const MASK = /\uE000(\d+)\uE001/g;
+
+interface Parsed {
+  /** The programs of each pipeline, with their arguments. Quoted text is masked. */
+  pipelines: string[][];
+  operators: string[];
+  /** A program's arguments as it gets them, without quotes. */
+  argumentsOf(words: string): string[];
+}
+
+function parse(command: string): Parsed {
+  const quoted: string[] = [];
+  const mask = (text: string): string => {
+    quoted.push(
+      // A backslash before a letter is most likely part of a Windows path.
+      text.startsWith("\\") ? text.replace(/^\\(?=[^\w.])/, "") : text.slice(1, -1),
+    );
+    return `\uE000${quoted.length - 1}\uE001`;
+  };
   const bare = command
     .replace(HERE_DOCUMENT, "$3")
-    .replace(QUOTED_OR_COMMENT, (text) => (/^(#|\\\n)/.test(text) ? "" : "_"))
+    .replace(QUOTED_OR_COMMENT, (text) => (/^(#|\\\n)/.test(text) ? "" : mask(text)))
     .replace(REDIRECTION, "")
     .trim();
   const pipelines: string[][] = [];
@@ -47,11 +67,12 @@ function split(command: string): { pipelines: string[][]; operators: string[] } 
     else if (/^\|&?$/.test(operators.at(-1) ?? "")) pipelines.at(-1)?.push(words);
     else if (words) pipelines.push([words]);
   }
-  return { pipelines, operators };
+  const unmasked = (word: string): string => word.replace(MASK, (_, index) => quoted[Number(index)] ?? "");
+  return { pipelines, operators, argumentsOf: (words) => words.split(/\s+/).slice(1).map(unmasked) };
 }
 
 export function readCommand(command: string): CommandLine {
-  const { pipelines, operators } = split(command);
+  const { pipelines, operators } = parse(command);
   const working = pipelines.filter(([first = ""]) => !SCAFFOLD.test(first));
   const sources = working.map(([first = ""]) => first);
   const looks = (words: string): boolean => !/(?<!2)>/.test(words) && (FILE_PRINTER.test(words) || LISTER.test(words));
@@ -67,3 +88,30 @@ export function readCommand(command: string): CommandLine {
     endsInSearch: SEARCH.test(last) && (working.length <= 1 || sources.every(looks)),
   };
 }
+
+/** Longer commands are scripts, or carry a file's text. */
+const MOST_COMMAND_CHARS = 1000;
+const PRINTS_AS_IS = /^(?:cat|head|tail|sed -n) (?!.*[<>])/;
+
+/** The paths that are given to a program, after any `cd` on the way. They are only leads, to check against the disk. */
+function pathsGivenTo(wanted: RegExp, command: string): string[] {
+  if (command.length > MOST_COMMAND_CHARS) return [];
+  const { pipelines, argumentsOf } = parse(command);
+  let folder = "";
+  const inFolder = (path: string): string => (isAbsolute(path) || path.startsWith("~") ? path : join(folder, path));
+  return pipelines.flat().flatMap((words) => {
+    if (/^cd(?!\S)/.test(words)) folder = inFolder(argumentsOf(words)[0] ?? "~");
+    if (!wanted.test(words)) return [];
+    return argumentsOf(words.replace(/^git /, ""))
+      .filter((word) => !word.startsWith("-"))
+      .map(inFolder);
+  });
+}
+
+export function filesPrintedBy(command: string): string[] {
+  if (!/\b(?:cat|head|tail|sed) /.test(command)) return [];
+  return pathsGivenTo(PRINTS_AS_IS, command).filter((path) => /^[^*?$,]*\.[a-z]\w*$/i.test(path));
+}
+
+export const pathsMovedBy = (command: string): string[] =>
+  command.includes("mv ") ? pathsGivenTo(/^(?:git )?mv /, command) : [];

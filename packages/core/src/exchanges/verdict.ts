@@ -1,3 +1,4 @@
+import type { Closing } from "../conversation/host-tools.ts";
 import { type Exchange, failed } from "./actions.ts";
 import { type CommandLine, readCommand } from "./shell.ts";
 
@@ -21,14 +22,9 @@ export interface Ending {
   command?: CommandLine;
 }
 
-/** How Pi and both OpenCodes close the result of a call that did not end well. */
-const HOST_NOTE =
-  /(?:^|\n)(?:Command (?:exited with code|aborted|timed out|terminated without).*|Exited with code \d+|Killed by \w+|Timed out before completion|\[?Tool execution (?:was )?(?:aborted|interrupted).*|Operation aborted|<shell_metadata>\n[^<]*<\/shell_metadata>)\s*$/;
-
-function verdictOfError(note: string, output: string, command: CommandLine | undefined): Verdict {
-  if (/aborted|interrupted/.test(note)) return "interrupted";
-  if (/timed out|exceeding timeout/i.test(note)) return "timed out";
-  const mayBeAnswer = !note || /code 1\s*$/.test(note);
+function verdictOfError({ output, end, exitCode = 1 }: Closing, command: CommandLine | undefined): Verdict {
+  if (end === "interrupted" || end === "timed out") return end;
+  const mayBeAnswer = !end && exitCode === 1;
   if (!command?.endsInQuestion || !mayBeAnswer) return "failed";
   return command.endsInSearch && !output ? "no match" : "nonzero exit";
 }
@@ -39,12 +35,10 @@ export function endingOf(exchange: Exchange): Ending {
   const { text } = result.message;
   const shell = actions.find((action) => action.kind === "shell");
   const command = shell && readCommand(shell.command);
-  const note = failed(exchange) ? (HOST_NOTE.exec(text)?.[0] ?? "") : "";
-  const printed = text.slice(0, text.length - note.length).trimEnd();
-  const output = printed === "(no output)" ? "" : printed;
-  if (failed(exchange)) return { verdict: verdictOfError(note, output, command), output, command };
-  if (command && text.startsWith("Command moved to the background"))
-    return { verdict: "left running", output: "", command };
+  const closing = result.hostTools.closingOf?.(text, failed(exchange)) ?? { output: text.trimEnd() };
+  const { output } = closing;
+  if (failed(exchange)) return { verdict: verdictOfError(closing, command), output, command };
+  if (closing.end === "left running") return { verdict: "left running", output, command };
   const isKnown = !command || (command.showsStatus && !result.message.result?.lacksStatus);
   return { verdict: isKnown ? "ok" : "unknown", output, command };
 }

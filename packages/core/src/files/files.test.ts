@@ -66,7 +66,7 @@ describe("the working set", () => {
     (lines) => `Read file src/a.ts, lines 21-30\n${lines}\n[Output truncated. Continue reading with offset: 31]`,
     (lines) => `${lines.replace(/^\d+: /gm, "")}\n\n[60 more lines in file. Use offset=31 to continue.]`,
   ])("shows only the region that was read, wherever it has moved to (%#)", async (form) => {
-    await using host = new FakeHost();
+    await using host = new FakeHost({ name: "opencode" });
     const lines = sourceText("a", 90).split("\n");
     host.folder.write("src/a.ts", lines.join("\n"));
     const output = form(

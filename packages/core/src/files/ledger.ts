@@ -3,9 +3,9 @@ import { basename } from "node:path";
 import { type Entry, stepEnd } from "../conversation/entry.ts";
 import type { Exchange } from "../exchanges/actions.ts";
 import { listFiles } from "../exchanges/file-work.ts";
+import { pathsMovedBy } from "../exchanges/shell.ts";
 import { agrees, bare, lookUp, shareHeld } from "./places.ts";
 import { type Files, type FileText, isText, nameOf, type Uncommitted } from "./port.ts";
-import { pathsMovedBy } from "./shell.ts";
 import { isChange, type Touch } from "./touches.ts";
 
 /** In the order in which they are shown. */

@@ -13,7 +13,6 @@ const LEAST_ANCHOR_CHARS = 8;
 const MOST_INSERTED_LINES = 12;
 /** File systems round times, and a host stamps a message a little before or after its tool runs. */
 const CLOCK_SLACK_MS = 2000;
-const CUT_LINE = /\.\.\. \(line truncated to \d+ chars\)$/m;
 
 export const linesOf: (file: FileText) => string[] = memoised(({ text }) => text.replace(/\n$/, "").split("\n"));
 
@@ -41,8 +40,8 @@ export function shareHeld(file: FileText, text: string): number {
 export function agrees(file: FileText, touch: Touch): boolean {
   if (touch.kind === "print") return true;
   if (touch.kind === "delete" || touch.kind === "move") return false;
-  const { text, isWhole } = touch.excerpt();
-  if (CUT_LINE.test(text)) return text.split("\n").every((line) => file.text.includes(line.replace(CUT_LINE, "")));
+  const { text, isWhole, cutLines } = touch.excerpt();
+  if (cutLines?.length) return text.split("\n").every((line) => file.text.includes(line));
   return isWhole ? file.text.trimEnd() === text.trimEnd() : file.text.includes(text.trimEnd());
 }
 
@@ -97,7 +96,8 @@ export function isOutdatedRead(file: FileText, read: Touch, later: readonly Touc
   const replaced = later.flatMap(
     ({ replacement }) => replacement?.oldText.split("\n").filter((line) => line.trim()) ?? [],
   );
+  const { text, cutLines = [] } = read.excerpt();
   const isLost = (line: string): boolean =>
-    line.trim() !== "" && !held.has(line) && !CUT_LINE.test(line) && !replaced.some((old) => line.includes(old));
-  return read.excerpt().text.split("\n").some(isLost);
+    line.trim() !== "" && !held.has(line) && !cutLines.includes(line) && !replaced.some((old) => line.includes(old));
+  return text.split("\n").some(isLost);
 }

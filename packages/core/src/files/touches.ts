@@ -1,16 +1,11 @@
 // What the transcript says about files: where the agent looked and worked. It is never the source of a file's text.
 
 import type { Entry } from "../conversation/entry.ts";
-import { type Action, type Exchange, failed, type Replacement, withPlainLineEnds } from "../exchanges/actions.ts";
+import type { Action, Excerpt, Replacement } from "../conversation/host-tools.ts";
+import { type Exchange, failed } from "../exchanges/actions.ts";
+import { filesPrintedBy } from "../exchanges/shell.ts";
+import { withPlainLineEnds } from "../exchanges/tool-forms.ts";
 import { nameOf } from "./port.ts";
-import { filesPrintedBy } from "./shell.ts";
-
-/** Some of a file's text, as a call or its result had it. */
-export interface Excerpt {
-  text: string;
-  /** It is the file from its first line to its last. */
-  isWhole: boolean;
-}
 
 export interface Touch {
   /** A print is the output of a command such as `cat`, which may hold other text too. */
@@ -24,25 +19,6 @@ export interface Touch {
 }
 
 const NOTHING: Excerpt = { text: "", isWhole: false };
-/** OpenCode 1 and 2 number the lines of a read, under one of these headings. */
-const NUMBERED_READ = /^(?:<path>.*<\/path>\n<type>file<\/type>\n<content>|Read file .*, lines \d+-\d+)\n/;
-const NUMBERED_LINES = /^(?:\d+: ?.*(?:\n|$))*/;
-const MORE_TO_READ = /^\n?[[(][^\n]*\boffset(?:=|: )\d+/;
-const PAGING_NOTE = /\n\n?\[[^\n]{0,300}\boffset=\d+[^\n]{0,300}\]\s*$/;
-
-/** The file's own text in a read's result, without the line numbers, wrappers and paging notes that hosts add. */
-export function excerptOfRead(output: string, offset = 1): Excerpt {
-  const plain = withPlainLineEnds(output);
-  const heading = NUMBERED_READ.exec(plain)?.[0];
-  if (!heading) {
-    const text = plain.replace(PAGING_NOTE, "");
-    return { text: text.replace(/^\uFEFF/, ""), isWhole: offset <= 1 && text === plain };
-  }
-  const body = plain.slice(heading.length);
-  const numbered = NUMBERED_LINES.exec(body)?.[0] ?? "";
-  const text = numbered.replace(/^\d+: ?\uFEFF?/gm, "").replace(/\n$/, "");
-  return { text, isWhole: numbered.startsWith("1:") && !MORE_TO_READ.test(body.slice(numbered.length)) };
-}
 
 function touchesOf(action: Action, step: Entry, result: Entry, directory: string): [path: string, touch: Touch][] {
   const touch = (kind: Touch["kind"], make: () => Excerpt, more?: Partial<Touch>): Touch => {
@@ -51,7 +27,7 @@ function touchesOf(action: Action, step: Entry, result: Entry, directory: string
   };
   switch (action.kind) {
     case "read":
-      return [[action.path, touch("read", () => excerptOfRead(result.message.text, action.offset))]];
+      return [[action.path, touch("read", () => action.readingOf(result.message.text))]];
     case "write":
       return [[action.path, touch("write", () => ({ text: action.text, isWhole: true }))]];
     case "edit":

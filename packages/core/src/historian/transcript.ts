@@ -1,4 +1,5 @@
 import { type Entry, entriesIn, stepEnd } from "../conversation/entry.ts";
+import { OWN_TOOLS } from "../conversation/own-tools.ts";
 import type { Range } from "../conversation/range.ts";
 import { does, type Exchange, exchangesByResult } from "../exchanges/actions.ts";
 import { describeFileOutcome, subjectOf } from "../exchanges/describe.ts";
@@ -45,7 +46,7 @@ function describeResult(exchange: Exchange, directory: string, share: number): s
   if (replacements.length > 0) return `${call} ${opening(changedLines(replacements), CAPS.change * 4 * share)}`;
   const fileWork = describeFileOutcome(exchange);
   if (fileWork) return `${call} ${fileWork}`;
-  if (/^ctx_(search|expand|reduce)/.test(exchange.call.name)) return `${call} ${describeSize(output)}`;
+  if (does(exchange, "recall") || exchange.call.name === OWN_TOOLS.reduce) return `${call} ${describeSize(output)}`;
   if (!command || command.onlyLooks) return `${call}\n${telling(CAPS.lookup) || "no output"}`;
   return `${call} ${verdict === "ok" ? "exit 0" : "exit unknown"}\n${telling(CAPS.output)}`;
 }

@@ -9,6 +9,7 @@ import {
   type Retracted,
   withinSizeLimit,
 } from "../conversation/entry.ts";
+import type { HostTools } from "../conversation/host-tools.ts";
 import type { MarkKind, MarkValues } from "../conversation/marks.ts";
 import type { Message } from "../conversation/message.ts";
 import type { Anchor, Compartment } from "../conversation/summary.ts";
@@ -34,6 +35,13 @@ export interface Synced {
   added: [Entry, Message][];
 }
 
+interface HistoryOptions {
+  store: Store;
+  log: Log;
+  clock: () => number;
+  hostTools: HostTools;
+}
+
 const changeOf = ({ row, message }: Entry): EntryChange => ({ row: { ...row }, message });
 
 /** One session's path through the entry tree, with what hangs on it. It runs from memory; the store follows. */
@@ -46,6 +54,7 @@ export class History {
   compartments: Compartments;
   #store: Store;
   #log: Log;
+  #hostTools: HostTools;
   readonly clock: () => number;
   #byKey = new Map<string, Entry[]>();
   /** Each entry's retraction, by tag, where it has one. */
@@ -53,7 +62,8 @@ export class History {
   #marks = new Map<string, Mark[]>();
   #wasStored: boolean;
 
-  constructor(row: SessionRow, { store, log, clock }: { store: Store; log: Log; clock: () => number }) {
+  constructor(row: SessionRow, { store, log, clock, hostTools }: HistoryOptions) {
+    this.#hostTools = hostTools;
     this.clock = clock;
     this.#store = store;
     this.row = row;
@@ -320,7 +330,7 @@ export class History {
   }
 
   #pushStored(row: EntryRow): Entry {
-    return this.#push(new Entry(row, () => this.#message(row.id)));
+    return this.#push(new Entry(row, () => this.#message(row.id), this.#hostTools));
   }
 
   /** Where a message would go next. Ids are derived, so that no request waits for the store and a repeated write is harmless. */
@@ -331,7 +341,7 @@ export class History {
   }
 
   #append(message: Message): Entry {
-    return this.#push(Entry.from(message, this.#placeOf(message)));
+    return this.#push(Entry.from(message, this.#placeOf(message), this.#hostTools));
   }
 
   #replace(old: Entry, entry: Entry): void {

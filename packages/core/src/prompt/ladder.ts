@@ -1,10 +1,10 @@
 // The ways in which a fold can make a prompt smaller, in the order that it tries them.
 import { entriesIn } from "../conversation/entry.ts";
 import { coveredThrough, type TailEdits } from "../conversation/plan.ts";
-import { does, type Exchange, exchangesIn, failed } from "../exchanges/actions.ts";
+import { does, type Exchange, exchangesIn, failed, readingOf } from "../exchanges/actions.ts";
 import { isOutdatedRead, lookUp } from "../files/places.ts";
 import { isText, nameOf } from "../files/port.ts";
-import { excerptOfRead, touchesByFile } from "../files/touches.ts";
+import { touchesByFile } from "../files/touches.ts";
 import { countLines } from "../text/format.ts";
 import { cutKeeping, earliestCut, isMidRound, movedOnCut, protectedStart, turnStart } from "./cuts.ts";
 import { fetchedResults } from "./fetched.ts";
@@ -38,7 +38,7 @@ function subjectOf({ actions: [action] }: Exchange, directory: string): string |
 /** Whether `latest`, the last exchange on the same command or file, makes this one needless. */
 function isSuperseded(exchange: Exchange, latest: Exchange): boolean {
   if (latest === exchange || !does(exchange, "shell", "read")) return false;
-  const shown = ({ result }: Exchange): string => excerptOfRead(result?.message.text ?? "").text;
+  const shown = (read: Exchange): string => readingOf(read)?.text ?? "";
   return !does(latest, "read") || shown(latest).includes(shown(exchange));
 }
 

@@ -1,4 +1,6 @@
+import type { HostTools } from "../conversation/host-tools.ts";
 import { type Attachment, argumentsText } from "../conversation/message.ts";
+import { actionsOf, does } from "../exchanges/actions.ts";
 import { clipMiddle } from "../text/clip.ts";
 import { countLines, formatTag, plural } from "../text/format.ts";
 import { element } from "../text/markup.ts";
@@ -30,7 +32,8 @@ export function attachmentStandIn({ mime, name }: Attachment, remembered: string
 const COPIED = /\[§\d+§ not shown: \d+ |^(?:command|content): §\d+§ \S+ .* → /m;
 
 /** Why a call must not run, if it would put one of our placeholders into a file, a shell or a memory. */
-export function copiedPlaceholder(tool: string, input: unknown): string | undefined {
-  if (/^(ctx_(search|expand)|grep|read)$/.test(tool) || !COPIED.test(argumentsText(input))) return undefined;
+export function copiedPlaceholder(name: string, input: unknown, hostTools: HostTools): string | undefined {
+  const actions = actionsOf({ id: "", name, input }, hostTools);
+  if (does({ actions }, "recall", "search", "read") || !COPIED.test(argumentsText(input))) return undefined;
   return "Not run: its arguments hold a placeholder for text that is no longer shown. Get the real text with ctx_expand, or read the file again, then repeat the call.";
 }

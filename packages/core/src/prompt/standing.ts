@@ -3,7 +3,7 @@
 
 import type { Entry } from "../conversation/entry.ts";
 import { type Plan, type Section, section } from "../conversation/plan.ts";
-import { withPlainLineEnds } from "../exchanges/actions.ts";
+import { withPlainLineEnds } from "../exchanges/tool-forms.ts";
 import { type Found, isText, nameOf, versionOf } from "../files/port.ts";
 import { redact } from "../secrets/redact.ts";
 import { container, element } from "../text/markup.ts";

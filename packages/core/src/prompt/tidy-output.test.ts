@@ -27,7 +27,7 @@ it("sends a command's output without its noise, says what is missing, and archiv
     "Done",
     "[§3§ not shown: 1300 characters of colour codes or progress.]",
   ]);
-  expect(copiedPlaceholder("write", { content: text })).toMatch(/^Not run/);
+  expect(copiedPlaceholder("write", { content: text }, host.engine.hostTools)).toMatch(/^Not run/);
   expect(await chat.tool("ctx_expand", { start: 3 })).toContain(NOISY);
 });
 

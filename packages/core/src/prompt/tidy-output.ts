@@ -17,7 +17,7 @@ export interface Tidied {
 /** The output of a command that prints no file. The agent may copy a file's text into an edit, so that stays exact. */
 function isLog(entry: Entry): boolean {
   const call = callOf(entry);
-  const shell = call && actionsOf(call).find((action) => action.kind === "shell");
+  const shell = call && actionsOf(call, entry.hostTools).find((action) => action.kind === "shell");
   return shell !== undefined && !readCommand(shell.command).printsFiles;
 }
 

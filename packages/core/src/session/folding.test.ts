@@ -134,8 +134,8 @@ describe("what a fold keeps", () => {
     const { tail } = await chat.user("Go on.").request();
     expect(tail[1].calls[0].input).toEqual({ command: "check 1" });
     expect(tail[2].text).toMatch(/^\[§3§ not shown/);
-    expect(copiedPlaceholder("write", { content: `a\n${tail[2].text}` })).toMatch(/ctx_expand/);
-    expect(copiedPlaceholder("write", { content: "see §3§" })).toBeUndefined();
+    expect(copiedPlaceholder("write", { content: `a\n${tail[2].text}` }, host.engine.hostTools)).toMatch(/ctx_expand/);
+    expect(copiedPlaceholder("write", { content: "see §3§" }, host.engine.hostTools)).toBeUndefined();
   });
 
   it("shortens old prose only when asked to", async () => {

@@ -1,6 +1,7 @@
 // A session's path as the store has it, for readers that run apart from its engine. Nothing here walks all of it.
 
 import { Entry } from "../conversation/entry.ts";
+import { type HostTools, NO_TOOLS } from "../conversation/host-tools.ts";
 import type { Message } from "../conversation/message.ts";
 import type { Anchor } from "../conversation/summary.ts";
 import type { Database } from "./driver.ts";
@@ -25,13 +26,18 @@ export interface StoredPath {
   entries(start: number, end: number): Entry[];
 }
 
-export function readStoredPath(db: Database, { id: sessionId, rootId, headId }: SessionRow): StoredPath {
+/** Without `hostTools`, the entries have their text, but nothing is known of what their calls do. */
+export function readStoredPath(
+  db: Database,
+  { id: sessionId, rootId, headId }: SessionRow,
+  hostTools: HostTools = NO_TOOLS,
+): StoredPath {
   const headTag = db.get<{ tag: number }>("SELECT tag FROM entries WHERE id = ?", headId)?.tag ?? 0;
   const offPath = new Set(db.all<{ id: string }>(OFF_PATH, rootId, headId, headTag).map(({ id }) => id));
   const holds = ({ entryId, entryTag }: Anchor): boolean => entryTag <= headTag && !offPath.has(entryId);
   const entries = (start: number, end: number): Entry[] => {
     const found = readEntries(db, sessionId, rootId ?? "", start, end)
-      .map((row) => new Entry(row, () => readMessage(db, row.id, sessionId) as Message))
+      .map((row) => new Entry(row, () => readMessage(db, row.id, sessionId) as Message, hostTools))
       .filter(({ anchor }) => holds(anchor));
     for (const [index, entry] of found.entries()) entry.parent = found[index - 1];
     return found;

@@ -97,17 +97,21 @@ const POSITION = z.pipe(z.coerce.number(), z.int().check(z.positive()));
 
 /** The two long lists come a page at a time: `next` is the `start` of the following one, if there is any. */
 export const CONTENT_QUERIES = {
-  prompt: route(SESSION, ({ id }, { store: { db } }) => {
+  prompt: route(SESSION, ({ id }, { store: { db }, toolsOfHost }) => {
     const session = sessionOf(db, id);
-    const seen = readSeen(db, session);
+    const seen = readSeen(db, session, toolsOfHost(session.host));
     // An imported session has no prompt yet, however long it is.
     return { records: recordsOf(seen), tail: parseState(session.state).last ? tailOf(seen) : [] };
   }),
-  compartments: route({ ...SESSION, start: z._default(POSITION, 1) }, ({ id, start }, { store: { db } }) => {
-    const stretches = stretchesOf(readSeen(db, sessionOf(db, id)));
-    const next = start + COMPARTMENTS_PER_PAGE;
-    return { items: stretches.slice(start - 1, next - 1), next: next <= stretches.length ? next : undefined };
-  }),
+  compartments: route(
+    { ...SESSION, start: z._default(POSITION, 1) },
+    ({ id, start }, { store: { db }, toolsOfHost }) => {
+      const session = sessionOf(db, id);
+      const stretches = stretchesOf(readSeen(db, session, toolsOfHost(session.host)));
+      const next = start + COMPARTMENTS_PER_PAGE;
+      return { items: stretches.slice(start - 1, next - 1), next: next <= stretches.length ? next : undefined };
+    },
+  ),
   entries: route(
     { ...SESSION, start: POSITION, end: z.optional(POSITION) },
     ({ id, start, end }, { store: { db } }) => {

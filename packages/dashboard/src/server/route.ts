@@ -1,3 +1,4 @@
+import type { HostTools } from "@magic-context/core";
 import { InputError } from "@magic-context/core/display";
 import type { SearchOwner } from "@magic-context/core/search";
 import type { Env } from "@magic-context/core/settings";
@@ -5,6 +6,8 @@ import * as z from "zod/mini";
 
 export interface Workspace extends SearchOwner {
   env: Env;
+  /** Reads a session's calls as its host's adapter does, so that what is shown is what was sent. */
+  toolsOfHost(host: string): HostTools;
 }
 
 /** What an action tells the user, and what undoes it. */

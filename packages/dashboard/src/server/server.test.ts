@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { loadSettings, userConfigPath } from "@magic-context/core/settings";
 import { FakeHost } from "@magic-context/testkit/engine/fake-host";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { toolsOfHost } from "../../../cli/src/host-tools.ts";
 import { ACTIONS, QUERIES, startDashboard } from "./server.ts";
 
 const env = { HOME: mkdtempSync(join(tmpdir(), "magic-context-")) };
@@ -31,7 +32,7 @@ const post = async (name, input) => (await send(`/api/${name}`, { body: JSON.str
 beforeAll(async () => {
   for (const name of ["index.html", "main.js", "style.css", "icon.svg"]) writeFileSync(join(env.HOME, name), name);
   const { store, settings, log } = host.engine;
-  dashboard = await startDashboard({ store, settings, log, env }, env.HOME);
+  dashboard = await startDashboard({ store, settings, log, env, toolsOfHost }, env.HOME);
   url = new URL(dashboard.url);
   project = (await host.engine.project).id;
 });

@@ -52,10 +52,14 @@ export const SESSION_QUERIES = {
   calls: route(SESSION, ({ id }, { store }) => callsOfSession(store.db, id).reverse()),
 
   /** Empty until the session has made a request. */
-  overview: route({ ...SESSION, length: TIMELINE_LENGTH }, ({ id, length = "200" }, { store: { db }, env }) => {
-    const { host, directory } = sessionOf(db, id);
-    const status = readStatus(db, id, loadSettings({ host: host as HostName, projectDir: directory, env }).settings);
-    const curves = status ? curvesOf(db, id, status.requests, status.cost.unit) : [];
-    return { status, curves, requests: readRequests(db, id, (status?.requests ?? 0) - Number(length) + 1) };
-  }),
+  overview: route(
+    { ...SESSION, length: TIMELINE_LENGTH },
+    ({ id, length = "200" }, { store: { db }, env, toolsOfHost }) => {
+      const { host, directory } = sessionOf(db, id);
+      const { settings } = loadSettings({ host: host as HostName, projectDir: directory, env });
+      const status = readStatus(db, id, { settings, hostTools: toolsOfHost(host) });
+      const curves = status ? curvesOf(db, id, status.requests, status.cost.unit) : [];
+      return { status, curves, requests: readRequests(db, id, (status?.requests ?? 0) - Number(length) + 1) };
+    },
+  ),
 };

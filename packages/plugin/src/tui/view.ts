@@ -22,6 +22,7 @@ import {
   TITLE,
   type Tone,
 } from "@magic-context/core";
+import { OPENCODE_TOOLS } from "../host-tools.ts";
 
 /** The title, the padding and a margin below. */
 const DIALOG_FRAME_ROWS = 5;
@@ -115,7 +116,7 @@ export class Views {
   }
 
   async #load(): Promise<StatusReader> {
-    this.#reader ??= await openStatusReader("opencode", this.#terminal.directory());
+    this.#reader ??= await openStatusReader("opencode", OPENCODE_TOOLS, this.#terminal.directory());
     return this.#reader;
   }
 

@@ -2,6 +2,7 @@
  * Times every page of the dashboard in Chromium, on 500 sessions and 200,000 entries, one session having 10,000.
  * Build first. `node dashboard.ts FOLDER` keeps the store there, so that a second run need not write it again.
  */
+
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,6 +10,7 @@ import { readStatus } from "@magic-context/core/history";
 import { indexBacklog } from "@magic-context/core/search";
 import { DEFAULT_SETTINGS, storePath } from "@magic-context/core/settings";
 import { Store } from "@magic-context/core/store";
+import { PI_TOOLS } from "../../../pi/src/host-tools.ts";
 import { launchChromium, serveDashboard } from "../browser.ts";
 import { writeSampleStore } from "../engine/sample-store.ts";
 
@@ -49,7 +51,7 @@ console.log(
 );
 const statusTimes = Array.from({ length: RUNS }, () => {
   const start = performance.now();
-  readStatus(store.db, "played-0", DEFAULT_SETTINGS);
+  readStatus(store.db, "played-0", { settings: DEFAULT_SETTINGS, hostTools: PI_TOOLS });
   return performance.now() - start;
 });
 store.close();

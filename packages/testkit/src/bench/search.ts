@@ -6,6 +6,7 @@
  * --chars cuts each entry short, so that a very large project is built sooner. --store keeps it for the next run.
  * Processor time stands beside each wall time, since it holds on a busy machine too.
  */
+
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -28,6 +29,7 @@ import { Store } from "@magic-context/core/store";
 import { SILENT_LOG } from "@magic-context/replay";
 import { readPiSession } from "../../../cli/src/import/pi.ts";
 import { whileIndexing } from "../../../cli/src/import/second-thread.ts";
+import { PI_TOOLS } from "../../../pi/src/host-tools.ts";
 import { generateSession } from "../sessions/generate.ts";
 import { Random } from "../sessions/random.ts";
 
@@ -103,7 +105,7 @@ async function fill(): Promise<void> {
     for (const message of messages) bytes += Buffer.byteLength(fullText(message));
     const place = { projectId: PROJECT, directory: folder, parentId: null, rootId: null, headId: null };
     const row = { ...place, id: `session-${entries}`, host: "pi", title: "", state: "{}", createdAt: 0, updatedAt: 0 };
-    new History(row, { store: store, log: SILENT_LOG, clock: Date.now }).sync(messages, 1);
+    new History(row, { store, log: SILENT_LOG, clock: Date.now, hostTools: PI_TOOLS }).sync(messages, 1);
     await store.settled();
   }
 }

@@ -1,4 +1,5 @@
 import type { HostName } from "@magic-context/core/settings";
+import { toolsOfHost } from "../../../cli/src/host-tools.ts";
 /** A host inside the test's own process: the real engine and real SQLite, with messages in the core's own form. */
 
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
@@ -51,7 +52,7 @@ export interface FakeHostOptions {
   /** In place of the disk. */
   files?: RecordedFiles;
   clock?: () => number;
-  /** "pi" by default. */
+  /** Whose tools it has. "pi" by default. */
   name?: HostName;
 }
 
@@ -141,8 +142,10 @@ export class FakeHost {
         if (!this.notices.some((notice) => notice.text === text)) this.notices.push({ text, level: "warning" });
       },
     });
+    const { name = "pi" } = this.#options;
     return new Engine({
-      host: this.#options.name ?? "pi",
+      host: name,
+      hostTools: toolsOfHost(name),
       notify: (notice) => this.notices.push(notice),
       models: { find, complete },
       clock: this.#options.clock,
@@ -204,7 +207,8 @@ export class Chat {
     const made = calls.map(({ name, args }, index) => ({ id: idOf(index), name, input: args }));
     this.messages.push({ key: `assistant:${time}`, role: "assistant", time, text, calls: made, ...more });
     for (const [index, { name, output = "", isError = false, attachments, leavesFiles }] of calls.entries()) {
-      if (!isError && !leavesFiles) playCall(this.host.folder, made[index] as ToolCall, output);
+      if (!isError && !leavesFiles)
+        playCall(this.host.folder, made[index] as ToolCall, output, this.host.engine.hostTools);
       const result = { callId: idOf(index), tool: name, isError };
       this.messages.push({ key: `tool:${idOf(index)}`, role: "tool", time, text: output, result, attachments });
     }

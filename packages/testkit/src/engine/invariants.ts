@@ -82,7 +82,7 @@ export interface StoredView {
 /** A session's messages and summaries, as any process would read them. */
 export function storedView({ host, info }: Chat): StoredView {
   const { db } = host.engine.store;
-  const seen = readSeen(db, readSession(db, info.id) as SessionRow);
+  const seen = readSeen(db, readSession(db, info.id) as SessionRow, host.engine.hostTools);
   const shown = seen.entries(1, seen.headTag).filter(({ absent }) => !absent);
   return { texts: shown.map(({ message }) => fullText(message)), summaryIds: seen.readChain().map(({ id }) => id) };
 }

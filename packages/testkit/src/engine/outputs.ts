@@ -2,10 +2,11 @@
 
 import type { Message } from "@magic-context/core";
 import { Entry } from "@magic-context/core/history";
+import { toolsOfHost } from "../../../cli/src/host-tools.ts";
 import type { FakeCall } from "./fake-host.ts";
 
 /** A step and its result for each call. */
-export function entriesOf(calls: readonly FakeCall[]): Entry[] {
+export function entriesOf(calls: readonly FakeCall[], host = "pi"): Entry[] {
   const messages = calls.flatMap(({ name, args, output = "", isError = false }, index): Message[] => {
     const id = `call ${index}`;
     return [
@@ -13,7 +14,9 @@ export function entriesOf(calls: readonly FakeCall[]): Entry[] {
       { key: `${id} result`, role: "tool", time: 0, text: output, result: { callId: id, tool: name, isError } },
     ];
   });
-  return messages.map((message, index) => Entry.from(message, { id: message.key, parentId: null, tag: index + 1 }));
+  return messages.map((message, index) =>
+    Entry.from(message, { id: message.key, parentId: null, tag: index + 1 }, toolsOfHost(host)),
+  );
 }
 
 /** What Jest prints when five tests pass and `count` fail for one reason. */

@@ -1,5 +1,7 @@
 /** Plays a session's agent, which reads a file again when text that it is about to edit has left the prompt. */
+
 import { type Folder, playCall } from "@magic-context/replay";
+import { PI_TOOLS } from "../../../pi/src/host-tools.ts";
 import { stringsIn } from "../provider/request.ts";
 import type { Call, Script, Step } from "../provider/script.ts";
 import type { Turn } from "./session.ts";
@@ -46,7 +48,7 @@ export class PlayingAgent implements Script {
 
     this.#queue.shift();
     for (const { name, args, output = "", isError } of calls) {
-      if (this.#folder && !isError) playCall(this.#folder, { id: "", name, input: args }, output);
+      if (this.#folder && !isError) playCall(this.#folder, { id: "", name, input: args }, output, PI_TOOLS);
     }
     this.#seen.push(text, ...calls.flatMap(({ args, output = "" }) => [stringsIn(args).join("\n"), output]));
     return step;

@@ -2,7 +2,9 @@ import * as z from "zod/mini";
 import { InputError } from "../../basics/errors.ts";
 import { clamp } from "../../basics/numbers.ts";
 import { type Entry, entriesIn } from "../../conversation/entry.ts";
+import { NO_TOOLS } from "../../conversation/host-tools.ts";
 import { fullText, type Message, type ToolCall } from "../../conversation/message.ts";
+import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { actionsOf } from "../../exchanges/actions.ts";
 import { readCommand } from "../../exchanges/shell.ts";
 import { clipped } from "../../prompt/placeholders.ts";
@@ -50,11 +52,12 @@ function ownSource({ session: { history }, services }: Invocation): Source {
 }
 
 /** Only the current path of a session of this project, and without its secrets. */
-function otherSource({ services: { store }, session: { projectId } }: Invocation, handle: string): Source {
-  const row = store.read((db) => findSession(db, projectId, handle));
+function otherSource({ services: { store, hostTools }, session }: Invocation, handle: string): Source {
+  const row = store.read((db) => findSession(db, session.projectId, handle));
   if (!row?.headId)
     throw new InputError(`This project has no session "${handle}". Use the session that ctx_search shows.`);
-  const path = store.read((db) => readStoredPath(db, row));
+  const isOfThisHost = row.host === session.history.row.host;
+  const path = store.read((db) => readStoredPath(db, row, isOfThisHost ? hostTools : NO_TOOLS));
   return {
     lastTag: path.headTag,
     entry: (tag) => path.entries(tag, tag).find(({ absent }) => !absent),
@@ -73,21 +76,22 @@ function callFor(source: Source, { tag, message }: Entry): { call: ToolCall; ste
   return undefined;
 }
 
-const showsFiles = (call: ToolCall): boolean =>
-  call.name === "grep" ||
-  actionsOf(call).some(
-    (action) => action.kind === "read" || (action.kind === "shell" && readCommand(action.command).printsFiles),
+/** Warns that a result's text is not that of the files as they are now. */
+function ageNote(call: ToolCall, { hostTools }: Entry): string | undefined {
+  if (hostTools === NO_TOOLS) return "as it was then";
+  const showsFiles = actionsOf(call, hostTools).some((action) =>
+    action.kind === "shell"
+      ? readCommand(action.command).printsFiles
+      : action.kind === "read" || action.kind === "search",
   );
+  return showsFiles ? "file text as it was then" : undefined;
+}
 
 function headerOf(source: Source, entry: Entry, offset: number): string {
   const { role, result, time } = entry.message;
   const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : role;
   const call = result?.isError ? undefined : callFor(source, entry)?.call;
-  const details = [
-    formatDate(time),
-    offset > 0 && `from offset ${offset}`,
-    call && showsFiles(call) && "file text as it was then",
-  ];
+  const details = [formatDate(time), offset > 0 && `from offset ${offset}`, call && ageNote(call, entry)];
   return `[${formatTag(entry.tag)} ${speaker}, ${details.filter(Boolean).join(", ")}]\n`;
 }
 
@@ -158,7 +162,7 @@ function expand(source: Source, request: Request, budgetTokens: number): string 
 const tag = z.coerce.number();
 
 export const expandTool = defineTool({
-  name: "ctx_expand",
+  name: OWN_TOOLS.expand,
   description: "Get earlier entries back verbatim by tag, in pages.",
   arguments: z.object({
     start: tag,

@@ -1,13 +1,14 @@
 import * as z from "zod/mini";
 import { sumOf } from "../../basics/numbers.ts";
 import { entriesIn } from "../../conversation/entry.ts";
+import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { formatTags, parseRanges } from "../../conversation/range.ts";
 import { does, exchangesIn } from "../../exchanges/actions.ts";
 import { defineTool } from "../../session/feature.ts";
 import { formatTokens } from "../../text/format.ts";
 
 export const reduceTool = defineTool({
-  name: "ctx_reduce",
+  name: OWN_TOOLS.reduce,
   description:
     "Queue large tool results that you are done with to leave the prompt. Optional: old ones leave by themselves.",
   arguments: z.object({ drop: z.coerce.string().check(z.describe('Tags, as "3-5,9"')) }),

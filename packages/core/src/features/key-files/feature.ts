@@ -16,7 +16,9 @@ export function keyFilesFeature(services: Services): Feature | undefined {
   if (!enabled) return undefined;
   return {
     onEntries({ directory, projectId }, added) {
-      const actions = added.slice(-MOST_ENTRIES).flatMap(([, { calls = [] }]) => calls.flatMap(actionsOf));
+      const actions = added
+        .slice(-MOST_ENTRIES)
+        .flatMap(([, { calls = [] }]) => calls.flatMap((call) => actionsOf(call, services.hostTools)));
       const read = actions.flatMap((action) =>
         action.kind === "read" ? [resolve(services.directory, action.path)] : [],
       );

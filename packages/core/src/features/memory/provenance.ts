@@ -1,5 +1,6 @@
 import { stemmer } from "stemmer";
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
+import { isOwnTool, OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { does, exchangesByResult } from "../../exchanges/actions.ts";
 import type { Category, MemoryState } from "../../store/memories.ts";
 import { shareIn, wordsOf } from "./text.ts";
@@ -41,8 +42,10 @@ export function outsideEntries(entries: readonly Entry[]): Entry[] {
   const exchanges = exchangesByResult(entries);
   return entries.filter((entry) => {
     const exchange = exchanges.get(entry.tag);
-    const isAnswer = does(exchange, "user") && /question|ask/i.test(exchange?.call.name ?? "");
-    const isEcho = does(exchange, "edit", "write", "tasks") || /ctx_(memory|note)$/.test(exchange?.call.name ?? "");
+    const isAnswer = exchange?.actions.some((action) => action.kind === "user" && action.isAnswer);
+    const isEcho =
+      does(exchange, "edit", "write", "tasks") ||
+      isOwnTool(exchange?.call.name ?? "", [OWN_TOOLS.memory, OWN_TOOLS.note]);
     return !(isPrompt(entry) || entry.message.role === "assistant" || isAnswer || isEcho);
   });
 }

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { InputError } from "../../basics/errors.ts";
 import { entriesIn, isPrompt } from "../../conversation/entry.ts";
+import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import type { Services } from "../../services.ts";
 import { defineTool } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
@@ -44,7 +45,7 @@ function reply(verb: string, { id, unconfirmed }: Memory): string {
 }
 
 export const memoryTool = defineTool({
-  name: "ctx_memory",
+  name: OWN_TOOLS.memory,
   description:
     "Project memory for future sessions. Write one lasting rule (in the user's words), decision or value: not progress, guesses or what the code shows. Update a wrong one. Merge makes ids one with content; archive is for outdated ones.",
   arguments: z.object({

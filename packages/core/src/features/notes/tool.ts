@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { InputError } from "../../basics/errors.ts";
 import type { Settings } from "../../config/schema.ts";
+import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { defineTool } from "../../session/feature.ts";
 import { insertNote, saveNote } from "../../store/notes.ts";
 import { headWithin } from "../../text/clip.ts";
@@ -16,7 +17,7 @@ function whoChecks({ model, schedule }: Settings["dreamer"]): string {
 }
 
 export const noteTool = defineTool({
-  name: "ctx_note",
+  name: OWN_TOOLS.note,
   description: "Keep an intention for later, not a current task. It is brought up at pauses in this session.",
   arguments: z.object({
     action: z.enum(["write", "read", "update", "dismiss"]),

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { fullText, type Message } from "../../conversation/message.ts";
+import { isOwnTool } from "../../conversation/own-tools.ts";
 import type { Anchor, Basis } from "../../conversation/summary.ts";
 import type { DocumentKeys, DocumentRow, Place } from "../../store/documents.ts";
 import { documentRowsAfter, readDocumentRow } from "../../store/documents.ts";
@@ -23,17 +24,15 @@ export interface Document extends DocumentKeys {
   parts: Part[];
 }
 
-/** What our tools print is a copy of something else, and what they are asked is no finding. */
-const isOurTool = (name: string): boolean => /(?:^|_)ctx_(?:search|expand|reduce|memory|note)$/.test(name);
-
 export const withoutOurMarkup = (text: string): string =>
   text.replace(/<(ctx-[a-z-]+)[ >](?:(?!<\1[ >])[\s\S])*?<\/\1>/g, "");
 
+/** What our tools print is a copy of something else, and what they are asked is no finding. */
 function partsOf(message: Message): Part[] {
   const { role, result, foreign, attachments } = message;
-  if (result) return isOurTool(result.tool) ? [] : [{ kind: "tool", text: fullText(message) }];
+  if (result) return isOwnTool(result.tool) ? [] : [{ kind: "tool", text: fullText(message) }];
   const said = fullText({ text: message.text, attachments });
-  const calls = message.calls?.filter(({ name }) => !isOurTool(name));
+  const calls = message.calls?.filter(({ name }) => !isOwnTool(name));
   return [
     { kind: foreign ? "tool" : "message", text: role === "user" ? withoutOurMarkup(said) : said },
     { kind: "tool", text: fullText({ text: "", calls }) },

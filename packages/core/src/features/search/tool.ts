@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { defineTool } from "../../session/feature.ts";
 import { KINDS } from "../../store/passages.ts";
 import { formatHits, placeName } from "./format.ts";
@@ -10,7 +11,7 @@ const TOKENS_PER_HIT = 250;
 const MOST_TOKENS = 6000;
 
 export const searchTool = defineTool({
-  name: "ctx_search",
+  name: OWN_TOOLS.search,
   description:
     "Search all of this project's sessions, tool output, memories and commits for what is not in view. Takes words, identifiers, errors or a question, with a date if known.",
   arguments: z.object({

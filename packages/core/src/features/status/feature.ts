@@ -8,7 +8,7 @@ const WRITES_WAIT_MS = 250;
 export async function currentStatus(services: Services, id: string): Promise<Status | undefined> {
   const { readStatus } = await import("./status.ts");
   await ifInTime(WRITES_WAIT_MS, services.store.settled());
-  return services.store.read((db) => readStatus(db, id, services.settings, services.clock()));
+  return services.store.read((db) => readStatus(db, id, services, services.clock()));
 }
 
 export const statusCommand: Command = {

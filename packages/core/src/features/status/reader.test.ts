@@ -17,7 +17,11 @@ async function readerOf(host) {
   const path = storePath(env);
   mkdirSync(dirname(path), { recursive: true });
   const copyStore = () => host.engine.store.db.exec(`VACUUM INTO '${path}'`);
-  return { read: () => new StatusReader("opencode", host.directory, env).status(chat.info.id), path, copyStore };
+  return {
+    read: () => new StatusReader("opencode", host.engine.hostTools, host.directory, env).status(chat.info.id),
+    path,
+    copyStore,
+  };
 }
 
 it("neither creates nor migrates the store, and reads it once it is there", async () => {

@@ -1,4 +1,5 @@
 import type { Entry } from "../../conversation/entry.ts";
+import type { HostTools } from "../../conversation/host-tools.ts";
 import type { MarkKind, MarkValues } from "../../conversation/marks.ts";
 import { EMPTY_PLAN, type Plan } from "../../conversation/plan.ts";
 import type { Compartment } from "../../conversation/summary.ts";
@@ -23,9 +24,9 @@ export interface Seen extends StoredPath {
   readChain(): Compartment[];
 }
 
-export function readSeen(db: Database, session: SessionRow): Seen {
+export function readSeen(db: Database, session: SessionRow, hostTools: HostTools): Seen {
   const rootId = session.rootId ?? "";
-  const path = readStoredPath(db, session);
+  const path = readStoredPath(db, session, hostTools);
   const marks = <Kind extends MarkKind>(kind: Kind, fromTag?: number): Mark<MarkValues[Kind]>[] =>
     readMarks(db, rootId, session, { kind, fromTag }).filter(path.holds) as Mark<MarkValues[Kind]>[];
   const plan = planIn(marks("plan")) ?? EMPTY_PLAN;

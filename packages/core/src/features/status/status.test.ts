@@ -18,7 +18,7 @@ const partsWith = (sizes) => ({
 async function statusOf(chat, now) {
   await chat.settle();
   const db = openDatabase(chat.host.storePath, { readOnly: true });
-  const status = readStatus(db, chat.info.id, chat.host.engine.settings, now);
+  const status = readStatus(db, chat.info.id, chat.host.engine, now);
   db.close();
   return status;
 }

@@ -6,6 +6,7 @@ import type { Compartment } from "../../conversation/summary.ts";
 import { readBreaker } from "../../historian/job.ts";
 import type { Limits } from "../../prompt/budgets.ts";
 import { cacheTtlOf } from "../../providers/model.ts";
+import type { Services } from "../../services.ts";
 import { parseState } from "../../session/state.ts";
 import { type CallTotals, callTotals, failingAgents } from "../../store/background-calls.ts";
 import type { Database } from "../../store/driver.ts";
@@ -52,12 +53,17 @@ export interface Status extends Omit<RequestTotals, "ours" | "bare"> {
 }
 
 /** Undefined until the session has made a request. It only reads, so a read-only connection will do. */
-export function readStatus(db: Database, id: string, settings: Settings, now = Date.now()): Status | undefined {
+export function readStatus(
+  db: Database,
+  id: string,
+  { settings, hostTools }: Pick<Services, "settings" | "hostTools">,
+  now = Date.now(),
+): Status | undefined {
   const session = readSession(db, id);
   const state = parseState(session?.state ?? "{}");
   if (!session || !state.last) return undefined;
   const { model, limits, at } = state.last;
-  const seen = readSeen(db, session);
+  const seen = readSeen(db, session, hostTools);
   const [tail, chain] = [seen.readTail(), seen.readChain()];
   const parts = partsOf(tail, seen, state);
   const queued = tail.filter(({ tag }) => seen.drops.has(tag) && !seen.plan.stubbed.includes(tag));

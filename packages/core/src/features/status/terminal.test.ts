@@ -9,7 +9,7 @@ it("keeps a strip no wider than the terminal", async () => {
   const chat = host.chat();
   await chat.turn("Hello", []);
   await chat.settle();
-  const status = readStatus(host.engine.store.db, chat.info.id, host.engine.settings);
+  const status = readStatus(host.engine.store.db, chat.info.id, host.engine);
   for (let width = 1; width < 200; width++) {
     for (const collapsed of [false, true])
       expect(Math.max(...stripLines(status, width, collapsed).map(widthOf))).toBe(width);

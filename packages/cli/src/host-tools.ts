@@ -1,0 +1,14 @@
+import type { HostTools } from "@magic-context/core";
+import { NO_TOOLS } from "@magic-context/core/history";
+import { LMSTUDIO_TOOLS } from "../../lmstudio/src/host-tools.ts";
+import { PI_TOOLS } from "../../pi/src/host-tools.ts";
+import { OPENCODE_TOOLS } from "../../plugin/src/host-tools.ts";
+
+const BY_HOST = new Map([
+  ["opencode", OPENCODE_TOOLS],
+  ["pi", PI_TOOLS],
+  ["lmstudio", LMSTUDIO_TOOLS],
+]);
+
+/** For reading a stored or recorded session as its host's adapter does. */
+export const toolsOfHost = (host: string): HostTools => BY_HOST.get(host) ?? NO_TOOLS;
