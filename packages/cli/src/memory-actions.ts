@@ -68,10 +68,7 @@ export const ACTIONS = {
     return editing(target, (editor) => `Updated #${editor.update(id, { content, category: target.category }).id}.`);
   },
   confirm: (target: Target, ids: number[]): Promise<string> =>
-    editing(
-      target,
-      (editor) => `Confirmed #${ids.map((id) => editor.update(id, { confirmed: true }).id).join(", #")}.`,
-    ),
+    editing(target, (editor) => `Confirmed #${ids.map((id) => editor.confirm(id).id).join(", #")}.`),
   delete: (target: Target, ids: number[]): Promise<string> =>
     editing(target, (editor) => `Deleted #${ids.map((id) => editor.delete(id).id).join(", #")}.`),
   log: ({ store, projectId }: Target): string =>

@@ -41,7 +41,8 @@ export interface DocumentRow extends DocumentKeys, Place {
 const SELECTS: Record<Origin, string> = {
   // Only a memory's newest change is a document, and only while the memory is active.
   memory_changes: `SELECT c.id AS ref, project_id AS projectId, at AS timestamp, memory_id AS id,
-      'memory ' || memory_id AS label, 'memory' AS kind, iif(unconfirmed, '(unconfirmed) ', '') || content AS text
+      'memory ' || memory_id AS label, 'memory' AS kind,
+      iif(unconfirmed, '(unconfirmed) ', '') || content || ifnull(char(10) || '(unconfirmed) gloss: ' || gloss, '') AS text
     FROM memory_changes c WHERE +status = 'active'
       AND c.id = (SELECT max(newest.id) FROM memory_changes newest WHERE newest.memory_id = c.memory_id)`,
   note_versions: `SELECT v.id AS ref, project_id AS projectId, updated_at AS timestamp, n.id, 'note ' || n.id AS label,

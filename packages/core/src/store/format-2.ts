@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import type { Database } from "./driver.ts";
+import { GLOSSES } from "./format-2-glosses.ts";
 import { unpack } from "./packing.ts";
 
 /** Salvage needs each table to begin at the same page in every store, and SQLite's statistics would shift the new ones. */
@@ -89,5 +90,6 @@ export function migrateToFormat2(db: Database): void {
   stampDeletedMessages(db);
   db.exec(COUNT_RETRACTIONS);
   db.exec(THRESHOLD);
+  db.exec(GLOSSES);
   shutOutRunningRelease(db);
 }

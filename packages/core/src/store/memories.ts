@@ -15,6 +15,8 @@ export type Actor = "user" | "agent" | "historian" | "dreamer" | "import" | "his
 
 export interface MemoryState {
   content: string;
+  /** A model's wording of a rule whose content is the user's own sentence. It never binds. */
+  gloss: string | null;
   category: Category;
   status: Status;
   /** How often it has been said. */
@@ -32,6 +34,9 @@ export interface Memory extends MemoryState {
   projectId: string;
   /** Who first wrote it. */
   source: Actor;
+  /** Who first wrote its present content, and when it was last stated. Tidying and undoing state nothing. */
+  statedBy: Actor;
+  statedAt: number;
   createdAt: number;
   updatedAt: number;
 }
@@ -52,7 +57,7 @@ export interface Change extends MemoryState {
   at: number;
 }
 
-const STATE = "content, category, status, strength, unconfirmed, entry_id, anchor_id";
+const STATE = "content, gloss, category, status, strength, unconfirmed, entry_id, anchor_id";
 
 /**
  * SQL for whether a change no longer holds: its turn was undone, or its message deleted. A repeat or a merge outlasts a
@@ -61,10 +66,16 @@ const STATE = "content, category, status, strength, unconfirmed, entry_id, ancho
 const IS_WITHDRAWN = `actor != 'history' AND anchor_id IS NOT NULL AND EXISTS (SELECT 1 FROM entries e
   WHERE e.id = anchor_id AND abandoned OR e.id = entry_id AND absent AND action NOT IN ('repeat', 'merge'))`;
 
-const STATE_COLUMNS = "content, category, status, strength, unconfirmed, entry_id AS entryId, anchor_id AS anchorId";
+const STATE_COLUMNS =
+  "content, gloss, category, status, strength, unconfirmed, entry_id AS entryId, anchor_id AS anchorId";
+const STATED_BY = `SELECT actor FROM memory_changes c
+  WHERE memory_id = m.id AND c.content = m.content ORDER BY c.id`;
+const STATED_AT = `SELECT max(at) FROM memory_changes WHERE memory_id = m.id AND NOT withdrawn
+  AND actor != 'dreamer' AND action IN ('write', 'repeat', 'update', 'merge', 'restore')`;
+/** For a query on `memories m`. */
 export const MEMORY_COLUMNS = `id, project_id AS projectId, source, ${STATE_COLUMNS}, created_at AS createdAt,
-  updated_at AS updatedAt`;
-const MEMORIES = `SELECT ${MEMORY_COLUMNS} FROM memories`;
+  updated_at AS updatedAt, ifnull((${STATED_BY}), source) AS statedBy, ifnull((${STATED_AT}), created_at) AS statedAt`;
+const MEMORIES = `SELECT ${MEMORY_COLUMNS} FROM memories m`;
 const CHANGES = `SELECT id, project_id AS projectId, memory_id AS memoryId, batch, action, actor, run_id AS runId, task,
   reason, at, ${STATE_COLUMNS} FROM memory_changes`;
 
@@ -177,7 +188,7 @@ export function insertChange(db: Database, change: Omit<Change, "id">, fingerpri
     db,
     `INSERT INTO memory_changes (project_id, memory_id, batch, action, actor, run_id, task, reason, at, ${STATE}, fingerprint)
      VALUES (:projectId, :memoryId, :batch, :action, :actor, :runId, :task, :reason, :at,
-       :content, :category, :status, :strength, :unconfirmed, :entryId, :anchorId, :fingerprint)`,
+       :content, :gloss, :category, :status, :strength, :unconfirmed, :entryId, :anchorId, :fingerprint)`,
     { ...change, fingerprint },
   );
   // The turn may have been undone while a model was reading it.

@@ -23,6 +23,8 @@ export interface MemoryEdit {
   category?: Category;
   /** The user stands behind these words. By default, only when the user is the author or imports them. */
   confirmed?: boolean;
+  /** By default a gloss stays for as long as the content that it explains. */
+  gloss?: CleanText | null;
   reason?: string;
 }
 
@@ -38,7 +40,11 @@ export function describeUndone({ restored, skipped }: Undone): string {
 }
 
 const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
-  a.content === b.content && a.category === b.category && a.status === b.status && a.unconfirmed === b.unconfirmed;
+  a.content === b.content &&
+  a.gloss === b.gloss &&
+  a.category === b.category &&
+  a.status === b.status &&
+  a.unconfirmed === b.unconfirmed;
 
 /**
  * Every change to one project's memory, or with PROFILE to the profile. Make one inside `store.write`: all that it
@@ -69,7 +75,7 @@ export class MemoryEditor {
   }
 
   /** A repeat strengthens the memory that says the same, and makes it active. */
-  write(content: CleanText, category: Category, confirmed?: boolean): Memory {
+  write(content: CleanText, category: Category, confirmed?: boolean, gloss?: MemoryEdit["gloss"]): Memory {
     const fingerprint = wordingHashOf(content);
     const known = table.findByFingerprint(this.#db, this.#projectId, fingerprint);
     const same = known.find((memory) => wordingHashOf(memory.content) === fingerprint);
@@ -77,7 +83,7 @@ export class MemoryEditor {
     if (same) return this.#log("restore", same, { ...this.#worded([same], { category, confirmed }), status: "active" });
     const { actor, at = Date.now() } = this.#author;
     const blank = this.get(table.insertMemory(this.#db, this.#projectId, actor, at));
-    const wording = this.#worded([blank], { content, category, confirmed });
+    const wording = this.#worded([blank], { content, category, confirmed, gloss });
     return this.#log("write", blank, { ...wording, status: "active", strength: 1 });
   }
 
@@ -96,6 +102,12 @@ export class MemoryEditor {
       (other) => other.id !== id && other.status === "active" && other.content === wording.content,
     );
     return twin ? this.merge([id, twin.id], edit) : this.#log("update", memory, wording, edit.reason);
+  }
+
+  /** The user stands behind all of it, so a gloss becomes part of the rule. */
+  confirm(id: number): Memory {
+    const { content, gloss } = this.#active(id);
+    return this.update(id, { content: (gloss ? `${content} (${gloss})` : content) as CleanText, confirmed: true });
   }
 
   /** The first memory gets the new wording, and the strength of them all. */
@@ -143,11 +155,15 @@ export class MemoryEditor {
   }
 
   /** All new wording passes through here. A rule counts as confirmed only if the edit says so, or it already was. */
-  #worded(from: [Memory, ...Memory[]], edit: MemoryEdit): Pick<MemoryState, "content" | "category" | "unconfirmed"> {
+  #worded(
+    from: [Memory, ...Memory[]],
+    edit: MemoryEdit,
+  ): Pick<MemoryState, "content" | "gloss" | "category" | "unconfirmed"> {
     const { content = from[0].content, category = from[0].category } = edit;
     const { confirmed = ["user", "import"].includes(this.#author.actor) } = edit;
     const wasUsers = from.some((memory) => memory.content === content && isUsersRule(memory));
-    return { content, category, unconfirmed: Number(isRule(category, content) && !confirmed && !wasUsers) };
+    const { gloss = from.find((memory) => memory.content === content)?.gloss ?? null } = edit;
+    return { content, gloss, category, unconfirmed: Number(isRule(category, content) && !confirmed && !wasUsers) };
   }
 
   #log(action: Change["action"], memory: Memory, state: Partial<MemoryState>, reason?: string): Memory {

@@ -86,6 +86,7 @@ function Shelf({ project, memories, categories, sightings }: { project: string }
     return (
       <Item key={id} lead={box} details={details} trail={actions([memory])}>
         <p>{content}</p>
+        {memory.gloss && <p>(unconfirmed) gloss: {memory.gloss}</p>}
       </Item>
     );
   };
