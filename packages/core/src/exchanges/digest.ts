@@ -11,7 +11,7 @@ import { endingOf } from "./verdict.ts";
 export const DIGEST_IMPORTANCE = 50;
 const REMARK_CHARS = 64;
 
-/** The last commits and failures, and the latest try at each of those, or a mended failure would read as open. */
+/** The last commits and failures, each with its latest attempt. Without that, a failure since fixed would look open. */
 function notableIn(exchanges: readonly Exchange[], directory: string): Exchange[] {
   const wentWrong = (exchange: Exchange): boolean =>
     failed(exchange) && !does(exchange, "tasks") && ["failed", "timed out"].includes(endingOf(exchange).verdict);

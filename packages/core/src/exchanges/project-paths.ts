@@ -13,7 +13,7 @@ export function withRelativePaths(text: string, directory: string, root = ""): s
   return pattern ? text.replace(pattern, (_, slash = "") => (root ? root + slash : slash ? "" : ".")) : text;
 }
 
-/** A command without what every command repeats. A `cd` to any other folder than the project's stays. */
+/** A command with short paths, and without a leading `cd` to the project's folder. A `cd` elsewhere stays. */
 export function briefCommand(command: string, directory: string, workdir = "."): string {
   const cd = LEADING_CD.exec(command);
   const rest = command.slice(cd?.[0].length).replaceAll(" 2>&1", "");

@@ -90,7 +90,7 @@ function distinctLines(output: string): (Line & { weight: number })[] {
   });
 }
 
-/** The total that tells of failures, or else counts the most, speaks for the run. */
+/** Orders a run's totals: one that reports failures comes first, then the one that counts the most. */
 function byReach(a: Line, b: Line): number {
   const failed = ({ text }: Line): number => Number(SOME_FAILED.test(text));
   const counted = ({ text }: Line): number => sumOf([...text.matchAll(COUNT)], (match) => Number(match[1] ?? match[2]));

@@ -5,7 +5,7 @@ import { type Files, type FileText, type Found, isText, versionOf } from "./port
 import { isChange, type Touch } from "./touches.ts";
 
 export interface Watch {
-  /** What we saw at the last request, and what the last fold has copied into the record. */
+  /** Each file's version at the last request, and the version that the last fold copied into the record. */
   seen: Sightings;
   copied: Sightings;
   /** The touches that the tail shows. */
@@ -58,9 +58,9 @@ function kindOfChange(found: Found, touches: readonly Touch[], copy?: Sighting):
 export interface Changes {
   changed: string[];
   gone: string[];
-  /** Those that are again just as the prompt last showed them. */
+  /** The files that have changed back to the version that the prompt last showed. */
   restored: string[];
-  /** For the next request. Those that are as they were are the same objects. */
+  /** The sightings to compare with at the next request. An unchanged one is the same object as before. */
   seen: Sightings;
   texts: FileText[];
 }
@@ -76,7 +76,7 @@ export function changesIn(watch: Watch): Changes {
     // Once we know that the agent's tools see another file than we do, only a new touch can change that.
     const found = isTouched || last?.version === "closed" ? lookUp(files, name, touches) : files.look(name);
     const isCopyNewer = copy !== undefined && copy.tag >= lastTag;
-    // A fresh copy in the record does not mend what the tail shows.
+    // An outdated read in the tail still misleads, even if the record has a fresh copy of the file.
     const sightings = !isCopyNewer ? [last] : touches.length > 0 ? [copy, last] : [copy];
     if (sightings.some((sighting) => isUnexpected(found, sighting, touches, watch))) {
       changes[kindOfChange(found, touches, copy)].push(name);

@@ -36,7 +36,7 @@ export interface Chunk extends Range {
   heat: number;
 }
 
-/** What the agent has on its mind. */
+/** What the agent is working on. */
 interface Focus {
   newestTag: number;
   names: Map<string, number>;
@@ -45,7 +45,7 @@ interface Focus {
 }
 
 function focusOf(entries: readonly Entry[], exchanges: readonly Exchange[]): Focus {
-  // A read brings every name of its file, and so points at none.
+  // A read mentions every name in its file, so it does not show which of them matter.
   const reads = new Set(exchanges.filter((exchange) => does(exchange, "read")).map(({ result }) => result));
   const lately = entries.slice(-NAMES.entries).filter((entry) => !reads.has(entry));
   return {
@@ -89,7 +89,7 @@ function interestOf(pieces: readonly Piece[], focus: Focus): number[] {
   });
 }
 
-/** An agent that ticks off a plan comes back to its open boxes, however far apart they are. */
+/** Warms the unticked checkboxes of a plan that the agent is working through, however far apart they are. */
 function plannedWorkOf({ touches, lines }: KnownFile, pieces: readonly Piece[]): number[] {
   const isTicked = touches.some(({ replacement }) => OPEN_BOX.test(replacement?.oldText ?? ""));
   return pieces.map(({ start, end }) =>

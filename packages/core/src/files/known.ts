@@ -27,7 +27,7 @@ export interface KnownFile {
   mayShow(index: number): boolean;
 }
 
-/** A key spans lines, so the file is redacted as a whole. */
+/** The file is redacted as a whole, since a private key spans several lines. */
 const redactedLinesOf = memoised((file: FileText) => redact(file.text).split("\n"));
 
 /** Our markup would have to be escaped, and U+FFFD stands for bytes that were not UTF-8. */

@@ -13,7 +13,7 @@ import { localsOf, outlineOf } from "./outline.ts";
 // Tuned on two recorded Pi sessions, for the fewest steps that use a name which the prompt no longer has.
 /** Entries after which a mention, or the touch of a file, counts half. */
 const HALF_AGE = { mention: 100, touch: 50 };
-/** What it adds to a name's mentions that its file was just touched. */
+/** The weight that a name gains when a file that declares or uses it has just been touched. */
 const TOUCH_WEIGHT = { declared: 0.5, used: 0.25 };
 /** A declaration tells a model where to read. A local variable helps only when its code is moved. */
 const FACTORS = { declared: 1.5, local: 0.6 };

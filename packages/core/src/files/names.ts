@@ -1,4 +1,4 @@
-// The names that a session is about, and how much each is on the agent's mind.
+// The identifiers that a session mentions, weighted by how often and how recently.
 
 import { memoised } from "../basics/memo.ts";
 import type { Entry } from "../conversation/entry.ts";

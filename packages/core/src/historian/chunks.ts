@@ -24,7 +24,7 @@ export function chunkOf(path: readonly Entry[], gap: Range, { isOpenEnded }: { i
   return { start, end: Math.min(natural, last) };
 }
 
-/** A cluster is a turn with commits. */
+/** The number of turns that made at least one commit. */
 function commitClusters(entries: readonly Entry[]): number {
   const turnOf = (tag: number): number | undefined =>
     entries.findLast((entry) => entry.tag <= tag && isPrompt(entry))?.tag;
