@@ -92,8 +92,8 @@ export class Toolbox {
     const remote = this.#remote.get(call.name);
     try {
       this.#ctl.guardAbort();
-      const refusal = copiedPlaceholder(call.name, call.arguments, LMSTUDIO_TOOLS);
-      if (refusal) throw new Error(refusal);
+      const problem = copiedPlaceholder(call.name, call.arguments, LMSTUDIO_TOOLS);
+      if (problem) throw new Error(problem);
       if (remote) await this.#confirm(remote, call, status);
       const startedAt = Date.now();
       const content = await (remote ? this.#runRemote(remote, call, status) : this.#runOwn(call));

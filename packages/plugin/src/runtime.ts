@@ -77,8 +77,8 @@ export function startRuntime(
     },
 
     checkToolCall(tool, input) {
-      const refusal = engine.guarded("checking a call", () => copiedPlaceholder(tool, input, OPENCODE_TOOLS));
-      if (refusal) throw new Error(refusal);
+      const problem = engine.guarded("checking a call", () => copiedPlaceholder(tool, input, OPENCODE_TOOLS));
+      if (problem) throw new Error(problem);
     },
 
     async close() {

@@ -9,7 +9,7 @@ import { type Line, rankedLines } from "./salient.ts";
 import { type Ending, endingOf } from "./verdict.ts";
 
 /** The most characters of each part of a line. Output as short as `whole` is quoted. */
-const CHARS = { call: 100, paths: 240, whole: 60, commit: 40, error: 130, fact: 70 };
+const CHARS = { call: 100, paths: 240, whole: 60, commit: 40, error: 130, milestone: 70 };
 /** How a search tool quotes a file. */
 const NUMBERED_LINE = /\d: /;
 const ONLY_WARNINGS = /^\D*\d+ warnings?\D*$/;
@@ -54,12 +54,12 @@ function troubleIn(lines: readonly Line[], { verdict, command }: Ending): string
 }
 
 /** Commits, pushes, and the totals of a run. */
-function factsIn(lines: readonly Line[]): string[] {
+function milestonesIn(lines: readonly Line[]): string[] {
   const hashes = lines.filter(({ kind }) => kind === "hash").slice(0, 2);
   // Beside an error, a count of warnings would pass for the count of errors.
   const hasError = lines.some(({ kind }) => kind === "error");
   const totals = lines.filter(({ kind, text }) => kind === "total" && !(hasError && ONLY_WARNINGS.test(text)));
-  return [...hashes, ...totals.slice(0, 1)].map(({ text }) => opening(text, CHARS.fact));
+  return [...hashes, ...totals.slice(0, 1)].map(({ text }) => opening(text, CHARS.milestone));
 }
 
 function describeRun(ending: Ending): string {
@@ -74,7 +74,7 @@ function describeRun(ending: Ending): string {
   const lines = rankedLines(output);
   const trouble = troubleIn(lines, ending);
   const isQuoted = hasEnded && output.length <= CHARS.whole && !command?.printsFiles;
-  const news = isQuoted ? data : [trouble, ...factsIn(lines)].filter(Boolean).join("; ");
+  const news = isQuoted ? data : [trouble, ...milestonesIn(lines)].filter(Boolean).join("; ");
   const status = verdict === "unknown" ? "exit unknown" : verdict === "ok" && trouble ? "exit 0" : verdict;
   if (news) return `${status}: ${news}`;
   return verdict === "unknown" ? `${status}, ${command?.printsFiles ? data : "no error seen"}` : status;
