@@ -41,7 +41,7 @@ export type { Command, CommandResult, Tool } from "./session/feature.ts";
 
 // The host's own tools: a table that tells the core what their calls do.
 
-export type { Action, Arguments, Closing, HostTools, Reading } from "./conversation/host-tools.ts";
+export type { Action, Arguments, Closing, HostTools, MatchCount, Reading } from "./conversation/host-tools.ts";
 export { toolForms } from "./exchanges/tool-forms.ts";
 
 // For a host that lacks something: ids, a place for preferences, or word of a session's end.

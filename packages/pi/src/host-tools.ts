@@ -3,6 +3,7 @@ import {
   type Arguments,
   type Closing,
   type HostTools,
+  type MatchCount,
   type Reading,
   toolForms,
 } from "@magic-context/core";
@@ -21,6 +22,12 @@ function readingOf(output: string, input: Arguments): Reading {
   const [note, total, linesLeft] = PAGING_NOTE.exec(output) ?? [];
   if (note && reading.lines) reading.lines.total = Number(total ?? reading.lines.last + Number(linesLeft));
   return reading;
+}
+
+/** A match is written "path:12: text", and a line beside it "path-11- text". */
+function countOf(output: string): MatchCount | undefined {
+  const matches = output.split("\n").filter((line) => /([:-])\d+\1 /.exec(line)?.[1] === ":").length;
+  return matches > 0 ? { matches, hasMore: /^\[.*limit reached.*\]$/m.test(output) } : undefined;
 }
 
 function parsed(json: string): unknown {
@@ -62,7 +69,7 @@ export const PI_TOOLS: HostTools = {
     write: (input) => write(input.path, input.content),
     bash: ({ command }) => shell(command),
     powershell: ({ command }) => shell(command),
-    grep: () => [{ kind: "search" }],
+    grep: () => [{ kind: "search", countOf }],
   },
   closingOf,
 };

@@ -5,6 +5,7 @@ import {
   type Arguments,
   type Closing,
   type HostTools,
+  type MatchCount,
   type Reading,
   toolForms,
 } from "@magic-context/core";
@@ -50,6 +51,11 @@ function readingOf(output: string, input: Arguments): Reading {
   return heading ? numberedReading(output.slice(heading.length).replaceAll("\r\n", "\n")) : plainReading(output, input);
 }
 
+function countOf(output: string): MatchCount | undefined {
+  const matches = /^Found (\d+) matches/.exec(output)?.[1];
+  return matches ? { matches: Number(matches), hasMore: /^\(Results (?:are )?truncated/m.test(output) } : undefined;
+}
+
 function editActions(input: Arguments, edits: unknown): Action[] {
   const listed: Arguments[] = [edits].flat().map(Object);
   return edit(
@@ -85,7 +91,7 @@ export const OPENCODE_TOOLS: HostTools = {
     patch: ({ patchText }) => patch(patchText),
     bash: ({ command, workdir }) => shell(command, workdir),
     shell: ({ command, workdir }) => shell(command, workdir),
-    grep: () => [{ kind: "search" }],
+    grep: () => [{ kind: "search", countOf }],
   },
   closingOf,
 };

@@ -29,6 +29,12 @@ export interface Reading extends Excerpt {
   isListing?: boolean;
 }
 
+export interface MatchCount {
+  matches: number;
+  /** The search stopped at its limit. */
+  hasMore: boolean;
+}
+
 /** What a tool call does, whichever host's spelling it has. */
 export type Action =
   | { kind: "read"; path: string; readingOf(output: string): Reading }
@@ -39,7 +45,7 @@ export type Action =
   /** `folder` is where the host was told to run it. */
   | { kind: "shell"; command: string; folder?: string }
   /** It looks for text in files, and quotes the lines that match. */
-  | { kind: "search" }
+  | { kind: "search"; countOf?(output: string): MatchCount | undefined }
   | { kind: "tasks"; tasks: Task[] }
   /** Its result is the user's words: the answer to a question, or else a loaded skill. */
   | { kind: "user"; isAnswer?: boolean }

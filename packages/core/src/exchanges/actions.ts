@@ -64,11 +64,10 @@ export const failed = ({ result }: Exchange): boolean => result?.message.result?
 
 export const isSettled = ({ status }: Task): boolean => /completed|cancelled/.test(status);
 
+export const GIT_COMMIT = /\bgit\s+(-\S+\s+(\S+\s+)?){0,4}commit\b/;
+
 export const commits = (exchange: Exchange): boolean =>
-  !failed(exchange) &&
-  exchange.actions.some(
-    (action) => action.kind === "shell" && /\bgit\s+(-\S+\s+(\S+\s+)?){0,4}commit\b/.test(action.command),
-  );
+  !failed(exchange) && exchange.actions.some((action) => action.kind === "shell" && GIT_COMMIT.test(action.command));
 
 /** Prompts, loaded skills and answers to questions, in path order. */
 export function userWordsIn(entries: readonly Entry[]): Entry[] {

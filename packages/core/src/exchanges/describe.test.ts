@@ -27,9 +27,9 @@ describe("a command's line", () => {
     ["go test ./...", `${CHATTER}ok  \texample.com/cart\t0.004s`, "ok: ok example.com/cart 0.004s"],
     ["git commit -am Fix", `${CHATTER}[main 1507f8b] Fix\n 1 file changed`, "ok: [main 1507f8b] Fix"],
     ["./build.sh", `${CHATTER}${TYPE_ERROR}`, `exit 0: ${TYPE_ERROR}`],
-    ["npm run check | tail -20", CHATTER, "exit unknown, no error seen"],
-    ["npm run check || true", `${CHATTER}${TYPE_ERROR}`, `exit unknown: ${TYPE_ERROR}`],
-    ["make; echo done", `${CHATTER}make: could not link`, "exit unknown: make: could not link"],
+    ["npm run check | tail -20", CHATTER, "ran, printed no error"],
+    ["npm run check || true", `${CHATTER}${TYPE_ERROR}`, `ran: ${TYPE_ERROR}`],
+    ["make; echo done", `${CHATTER}make: could not link`, "ran: make: could not link"],
     ["npm start &", "", "no output"],
     ["cat build.log", `${CHATTER}${TYPE_ERROR}`, "6 lines"],
     ["grep -n limit a.ts | head", "3:const limit = 5;\n", "1 line"],
@@ -45,7 +45,8 @@ describe("a command's line", () => {
       failingTests(46),
       "failed: ReferenceError: priceOf is not defined (46 error lines); Tests: 46 failed, 5 passed, 51 total",
     ],
-    ["lint; tsc", `a.ts:1:2 lint/style/useConst ━━━━━━\n${TYPE_ERROR}`, `failed: ${TYPE_ERROR}`],
+    ["lint; tsc", `a.ts:1:2 lint/style/useConst ━━━━━━\n${TYPE_ERROR}`, `a part failed: ${TYPE_ERROR}`],
+    ["git stash -u && node x --prot", "error: unknown option", "a part failed: error: unknown option"],
     ["./deploy", `The region is full${EXIT_1}`, "failed: The region is full"],
     ["grep x a.ts", `(no output)${EXIT_1}`, "no match"],
     ["npm test | grep FAIL", "(no output)", "no match"],
@@ -76,7 +77,7 @@ describe("a command's line", () => {
   it("claims no success where the host reports no exit status", () => {
     const entries = entriesOf([run("npm run check", CHATTER)]);
     entries[1].message.result.lacksStatus = true;
-    expect(describeExchange(exchangesIn(entries)[0], "/app")).toMatch(/→ exit unknown, no error seen$/);
+    expect(describeExchange(exchangesIn(entries)[0], "/app")).toMatch(/→ ran, printed no error$/);
   });
 
   it.each([
@@ -93,6 +94,13 @@ describe("a command's line", () => {
   it("names the folder that the host was told to run it in", () => {
     expect(lineOf({ name: "bash", args: { command: "make", workdir: "/home/ann/app/lib" } }, "opencode")).toBe(
       "bash cd lib && make → ok",
+    );
+  });
+
+  it("shows that a long command commits", () => {
+    const command = "git add lib/command.js lib/help.js lib/option.js && git commit -m Fix";
+    expect(lineOf(run(command, `${CHATTER}[main 1507f8b] Fix`))).toBe(
+      "bash git add lib/command.js lib/h… git commit… → ok: [main 1507f8b] Fix",
     );
   });
 
@@ -126,12 +134,28 @@ describe("a file's line", () => {
   });
 
   it.each([
-    ["const limit = 30;", "const limit = 60;", "+1 -1 lines (+60 -30)"],
+    ["const limit = 30;", "const limit = 60;", "+1 -1 lines (30 became 60)"],
+    ["// Options that are hidden", "// Options that are hidden or are deprecated", "+1 -1 lines"],
+    ["reset();", "reset();\nthis._warned.clear();", "+1 line (+_warned)"],
+    [
+      "// deprecated",
+      "// deprecated\n  deprecated(text) {\n    if (text) {\n      warn(text);",
+      "+3 lines (+deprecated)",
+    ],
+    ["}", "  hidden(why?: string): this;\n}", "+1 line (+hidden)"],
     ["}", "}\nfunction retry(maxTries) {\n  return wait(maxTries);\n}", "+3 lines (+retry +maxTries)"],
     ["a();\noldHook();", "a();", "-1 line (-oldHook)"],
   ])("says what an edit of %j changed, and quotes no line", (oldText, newText, change) => {
     expect(outcomeOf({ name: "edit", args: { path: "a.ts", oldText, newText } })).toBe(change);
   });
+});
+
+it.each([
+  ["opencode", "Found 2 matches\na.ts:\n  Line 1: x\n\n  Line 9: x", "2 matches"],
+  ["opencode", "Found 100 matches\na.ts:\n  Line 1: x\n\n(Results truncated. Consider a path.)", "100+ matches"],
+  ["pi", "a.ts-1- at b.ts:3: y\na.ts:2: x\na.ts-3- z", "1 match"],
+])("counts the matches of a search in %s, not its lines", (host, output, outcome) => {
+  expect(outcomeOf({ name: "grep", args: { pattern: "x" }, output }, host)).toBe(outcome);
 });
 
 it("puts into a digest the failures and what became of them, but no empty search or interruption", () => {

@@ -1,12 +1,13 @@
 import { sumOf } from "../basics/numbers.ts";
 import { argumentsText } from "../conversation/message.ts";
 import { opening } from "../text/clip.ts";
+import { plural } from "../text/format.ts";
 import { asDisplayed } from "../text/terminal.ts";
-import { commits, does, type Exchange } from "./actions.ts";
+import { commits, does, type Exchange, GIT_COMMIT } from "./actions.ts";
 import { describeEdit, describeRead, describeSize } from "./file-outcomes.ts";
 import { briefCommand, withRelativePaths } from "./project-paths.ts";
 import { type Line, rankedLines } from "./salient.ts";
-import { type Ending, endingOf } from "./verdict.ts";
+import { describeVerdict, type Ending, endingOf } from "./verdict.ts";
 
 /** The most characters of each part of a line. Output as short as `whole` is quoted. */
 const CHARS = { call: 100, paths: 240, whole: 60, commit: 40, error: 130, milestone: 70 };
@@ -49,7 +50,7 @@ function troubleIn(lines: readonly Line[], { verdict, command }: Ending): string
     return opening(sign.text, CHARS.error) + (count > 1 ? ` (${count} error lines)` : "");
   }
   if (hasTotal || command?.printsFiles) return undefined;
-  const clue = verdict === "failed" ? lines.find(({ kind }) => kind !== "hash") : all("alarm")[0];
+  const clue = verdict === "failed" ? lines.find(({ kind }) => kind !== "hash" && kind !== "change") : all("alarm")[0];
   return clue && opening(clue.text, CHARS.error);
 }
 
@@ -68,16 +69,22 @@ function describeRun(ending: Ending): string {
   const data = command?.printsFiles ? describeSize(output) : quotedOrSize(output);
   const hasEnded = verdict === "ok" || verdict === "unknown";
   if (hasEnded && command?.onlyLooks) return output ? data : "no output";
-  if (!output) return verdict === "unknown" ? "no output" : verdict;
+  if (!output) return verdict === "unknown" ? "no output" : describeVerdict(ending);
   if (verdict === "nonzero exit" && command?.onlyLooks) return `${verdict}, ${data}`;
 
   const lines = rankedLines(output);
   const trouble = troubleIn(lines, ending);
   const isQuoted = hasEnded && output.length <= CHARS.whole && !command?.printsFiles;
   const news = isQuoted ? data : [trouble, ...milestonesIn(lines)].filter(Boolean).join("; ");
-  const status = verdict === "unknown" ? "exit unknown" : verdict === "ok" && trouble ? "exit 0" : verdict;
+  // "ran" claims no success, for a command whose exit status is not known.
+  const status = verdict === "unknown" ? "ran" : verdict === "ok" && trouble ? "exit 0" : describeVerdict(ending);
   if (news) return `${status}: ${news}`;
-  return verdict === "unknown" ? `${status}, ${command?.printsFiles ? data : "no error seen"}` : status;
+  return verdict === "unknown" ? `${status}, ${command?.printsFiles ? data : "printed no error"}` : status;
+}
+
+function describeMatches({ actions: [action] }: Exchange, output: string): string | undefined {
+  const count = action?.kind === "search" ? action.countOf?.(output) : undefined;
+  return count && (count.hasMore ? `${count.matches}+ matches` : plural(count.matches, "match", "matches"));
 }
 
 function describeOutcome(exchange: Exchange, directory: string): string {
@@ -88,11 +95,23 @@ function describeOutcome(exchange: Exchange, directory: string): string {
   if (ending.command) return describeRun({ ...ending, output });
   if (ending.verdict === "failed") return `failed: ${opening(output, CHARS.call)}`;
   if (ending.verdict !== "ok") return ending.verdict;
-  return NUMBERED_LINE.test(output) ? describeSize(output) : quotedOrSize(output);
+  return (
+    describeMatches(exchange, ending.output) ??
+    (NUMBERED_LINE.test(output) ? describeSize(output) : quotedOrSize(output))
+  );
 }
 
 /** A fold may try many cuts, and the next fold asks again. */
 const outcomes = new WeakMap<object, string>();
+
+/** The start of a command, cut so that a `git commit` in it still shows. */
+function openingOfCommand(command: string, chars: number): string {
+  const start = opening(command, chars);
+  const at = command.search(GIT_COMMIT);
+  if (at < 0 || GIT_COMMIT.test(start)) return start;
+  const mark = " git commit…";
+  return (opening(command.slice(0, at), chars - mark.length) + mark).trim();
+}
 
 /** A whole exchange on one line. It looks nothing like a tool call, which a model would copy. */
 export function describeExchange(exchange: Exchange, directory: string): string {
@@ -102,5 +121,6 @@ export function describeExchange(exchange: Exchange, directory: string): string 
   // Git's own line repeats a commit's message.
   const commandChars = commits(exchange) && outcome.startsWith("ok: [") ? CHARS.commit : CHARS.call;
   const chars = does(exchange, "read", "edit", "write") ? CHARS.paths : commandChars;
-  return `${call.name} ${opening(subjectOf(exchange, directory), chars)} → ${outcome}`;
+  const shorten = does(exchange, "shell") ? openingOfCommand : opening;
+  return `${call.name} ${shorten(subjectOf(exchange, directory), chars)} → ${outcome}`;
 }

@@ -7,6 +7,9 @@ const LINE_CHARS = 200;
 const RULE = /[━─⎯═=]{4,}/g;
 const COUNT =
   /\b(\d+) (?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?|errors?|problems?|warnings?)\b|^[ℹ#] (?:pass|fail) (\d+)/g;
+const UNTRACKED_FILES = /^Untracked files:\n(?: {2}\(.*\n)?(?:\t.*\n?)+/gm;
+/** What `ls -a` prints. */
+const LISTING = /^\.\n\.\.(?:\n[\w.@-]+$)*/gm;
 const SOME_FAILED = /\b[1-9]\d* (?:fail|error)|^[ℹ#] fail [1-9]|^FAIL/;
 
 /**
@@ -18,6 +21,18 @@ const KINDS = [
     kind: "hash",
     weight: 12,
     test: /^\[[^\]]+ [\da-f]{7,40}\] |^(?:\+ )?[\da-f]{7,}\.{2,3}[\da-f]{7,} |^HEAD is now at /,
+  },
+  // A changed file, in the long or short form of `git status`.
+  {
+    kind: "change",
+    weight: 6,
+    test: /^(?:(?:both )?(?:modified|added|deleted)|new file|renamed|untracked): \S+(?: -> \S+)?$|^(?:[MADRU]{1,2}|\?\?) \S*[./]\S*(?: -> \S+)?$/,
+  },
+  // Git's hints, timings, and the rows of `ls -l`.
+  {
+    kind: "noise",
+    weight: 0.05,
+    test: /^(?:\(use "git |no(?:thing| changes) added to commit|Untracked files:$|[ℹ#] duration_ms |(?:Time:|Duration|Start at) \d|\S+ \d+ms(?: \(unchanged\))?$|[-dl][-rwxst]{9}\S? \d|\(a listing\)$)/,
   },
   { kind: "passing", weight: 0.2, test: /^(?:[✓✔√]|\(pass\)|(?:--- )?PASS\b|=== RUN|ok \d+ )| \.\.\. ok$| PASSED\b/ },
   // Stack frames, quoted source, underlining, and what npm says of any script.
@@ -74,6 +89,8 @@ const isTrouble = ({ kind }: Pick<Line, "kind">): boolean => kind === "error" ||
 /** Each line once. Errors that differ only in their numbers, or in how long a test took, are one line too. */
 function distinctLines(output: string): (Line & { weight: number })[] {
   const lines = asDisplayed(output)
+    .replace(UNTRACKED_FILES, (section) => section.replaceAll("\n\t", "\nuntracked: "))
+    .replace(LISTING, "(a listing)")
     .split("\n")
     .map((line) => opening(line.replace(RULE, "").trim(), LINE_CHARS))
     .filter(Boolean)
@@ -106,7 +123,7 @@ export function rankedLines(output: string): Line[] {
     sort.map((line, place) => {
       const isEnd = line.index === 0 || line.index === lines.length - 1;
       const plainScore = line.weight * (1 / sort.length + (isEnd ? 1 : 0));
-      const fading = line.kind === "error" ? place / 2 : place * 1.5;
+      const fading = line.kind === "error" || line.kind === "change" ? place / 2 : place * 1.5;
       return { line, score: line.kind === "plain" ? plainScore : line.weight / (1 + fading) };
     }),
   );
@@ -122,7 +139,7 @@ export function salientLines(output: string, budgetTokens: number): string {
   let left = budgetTokens;
   for (const line of ranked) {
     left -= estimateTokens(line.text) + 1;
-    if (left < 0 && chosen.length > 0) break;
+    if ((left < 0 || line.kind === "noise") && chosen.length > 0) break;
     chosen.push(line);
   }
   const shown = new Set(chosen.map(({ index }) => index));

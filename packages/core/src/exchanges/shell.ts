@@ -4,6 +4,8 @@ import { isAbsolute, join } from "node:path";
 export interface CommandLine {
   /** An exit status of 0 vouches for all of it. A pipe, `;`, `||` or `&` hides that of what came before. */
   showsStatus: boolean;
+  /** It does several things, of which some may have worked though another failed. */
+  hasParts: boolean;
   /** It only looks things up, so the word "error" in its output is not news of an error. */
   onlyLooks: boolean;
   /** Its output may hold the text of a file. */
@@ -82,6 +84,7 @@ export function readCommand(command: string): CommandLine {
     FILE_PRINTER.test(first) || (/\bxargs\b/.test(command) && rest.some((words) => FILE_PRINTER.test(words)));
   return {
     showsStatus: operators.every((operator) => operator === "&&"),
+    hasParts: working.length > 1,
     onlyLooks: working.length > 0 && working.flat().every(looks),
     printsFiles: working.some(printsFiles) || NESTED_PRINTER.test(command),
     endsInQuestion: QUESTION.test(last),

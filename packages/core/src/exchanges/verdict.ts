@@ -42,3 +42,7 @@ export function endingOf(exchange: Exchange): Ending {
   const isKnown = !command || (command.showsStatus && !result.message.result?.lacksStatus);
   return { verdict: isKnown ? "ok" : "unknown", output, command };
 }
+
+/** A plain "failed" would say that nothing of `git stash && make` was done. The status does not tell which part it was. */
+export const describeVerdict = ({ verdict, command }: Ending): string =>
+  verdict === "failed" && command?.hasParts ? "a part failed" : verdict;

@@ -52,3 +52,25 @@ it.each([
 it("leaves out task lists", () => {
   expect(transcriptFor({ name: "todowrite", args: { todos: [] }, output: "[]" })).not.toContain("[2]");
 });
+
+it.each([
+  ["const limit = 3;", "const limit = 2;", "was: const limit = 3; now: const limit = 2;"],
+  [`${"a, ".repeat(90)}port: 80`, `${"a, ".repeat(90)}port: 81`, /was: ….*port: 80 now: ….*port: 81/],
+  ["}", `/**\n${" * Long words.\n".repeat(30)} */\nhide(why) {\n}`, "added: hide(why) {"],
+  ["a();\nb();", "a();", "removed: b();"],
+])("shows what an edit replaced, and with what (%#)", (oldText, newText, shown) => {
+  expect(transcriptFor({ name: "edit", args: { path: "a.ts", oldText, newText } })).toMatch(shown);
+});
+
+it("keeps the changed files of git status, and leaves out hints, listings and timings", () => {
+  const output = [
+    ".\n..\n.git\nLICENSE",
+    "lib/help.js 12ms (unchanged)\nℹ duration_ms 191.97",
+    'On branch main\nChanges not staged for commit:\n  (use "git add <file>..." to update what will be committed)',
+    "\tmodified:   lib/command.js\n\tdeleted:    lib/error.js\n",
+    'Untracked files:\n  (use "git add <file>..." to include in what will be committed)\n\tlib/new.js',
+  ].join("\n");
+  const text = transcriptFor(run("ls -a && npm run format && git status", output));
+  expect(text).toMatch(/modified: lib\/command.js\ndeleted: lib\/error.js.*\nuntracked: lib\/new.js/);
+  expect(text).not.toMatch(/use "git|LICENSE|12ms|duration/);
+});

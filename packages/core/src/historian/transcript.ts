@@ -6,11 +6,12 @@ import { describeFileOutcome, subjectOf } from "../exchanges/describe.ts";
 import { describeSize } from "../exchanges/file-outcomes.ts";
 import { withRelativePaths } from "../exchanges/project-paths.ts";
 import { salientLines } from "../exchanges/salient.ts";
-import { endingOf } from "../exchanges/verdict.ts";
+import { describeVerdict, endingOf } from "../exchanges/verdict.ts";
 import { redact } from "../secrets/redact.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
 import { defuse, stripTagEchoes } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { showEdit } from "./edits.ts";
 
 /** The most tokens that each kind of text may take. */
 const CAPS = { said: 2500, foreign: 200, failure: 200, output: 100, lookup: 80, change: 40 };
@@ -35,30 +36,21 @@ const shortened = (text: string, tokens: number): string =>
   defuse(clipMiddle(redact(text).trim(), tokens, () => " […] ")).replace(/^(?=\[\d+\] )/gm, " ");
 
 function describeResult(exchange: Exchange, directory: string, share: number): string {
-  const { verdict, output, command } = endingOf(exchange);
+  const ending = endingOf(exchange);
+  const { verdict, output, command } = ending;
   const subject = opening(redact(subjectOf(exchange, directory)), Math.max(100, CALL_CHARS * share));
   const call = `${exchange.call.name} ${subject} →`;
   const telling = (tokens: number): string =>
     salientLines(withRelativePaths(redact(output), directory), tokens * share);
-  if (verdict !== "ok" && verdict !== "unknown") return `${call} ${verdict}\n${telling(CAPS.failure)}`;
+  if (verdict !== "ok" && verdict !== "unknown") return `${call} ${describeVerdict(ending)}\n${telling(CAPS.failure)}`;
   if (does(exchange, "subagent", "user")) return `${call}\n${output}`;
   const replacements = exchange.actions.flatMap((action) => (action.kind === "edit" ? action.replacements : []));
-  if (replacements.length > 0) return `${call} ${opening(changedLines(replacements), CAPS.change * 4 * share)}`;
+  if (replacements.length > 0) return `${call} ${showEdit(replacements, CAPS.change * 4 * share)}`;
   const fileWork = describeFileOutcome(exchange);
   if (fileWork) return `${call} ${fileWork}`;
   if (does(exchange, "recall") || exchange.call.name === OWN_TOOLS.reduce) return `${call} ${describeSize(output)}`;
   if (!command || command.onlyLooks) return `${call}\n${telling(CAPS.lookup) || "no output"}`;
   return `${call} ${verdict === "ok" ? "exit 0" : "exit unknown"}\n${telling(CAPS.output)}`;
-}
-
-function changedLines(replacements: readonly { oldText: string; newText: string }[]): string {
-  const added = replacements.flatMap(({ oldText, newText }) => {
-    const old = new Set(redact(oldText).split("\n"));
-    return redact(newText)
-      .split("\n")
-      .filter((line) => !old.has(line));
-  });
-  return added.join(" ").trim() || "lines removed";
 }
 
 function stepText(step: readonly Entry[], directory: string, share: number): string {
