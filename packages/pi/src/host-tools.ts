@@ -8,7 +8,7 @@ import {
   toolForms,
 } from "@magic-context/core";
 
-const { read, plainReading, write, edit, shell, conventional } = toolForms;
+const { read, plainReading, write, edit, shell, closing, conventional } = toolForms;
 
 /** A partial read ends with one of these. */
 const PAGING_NOTE = /\n\n\[(?:Showing lines \d+-\d+ of (\d+)|(\d+) more lines in file)[^\n]*\]$/;
@@ -51,13 +51,7 @@ function endIn(note: string): Closing["end"] {
 }
 
 function closingOf(text: string, isError: boolean): Closing {
-  const [note = "", code] = (isError && CLOSING_NOTE.exec(text)) || [];
-  const printed = text.slice(0, text.length - note.length).trimEnd();
-  return {
-    output: printed === "(no output)" ? "" : printed,
-    end: endIn(note),
-    exitCode: code ? Number(code) : undefined,
-  };
+  return closing(text, isError ? CLOSING_NOTE.exec(text) : null, endIn);
 }
 
 /** A path is taken as written, as Pi does from 1.11 on. Earlier versions drop a leading `@`. */

@@ -10,7 +10,7 @@ import {
   toolForms,
 } from "@magic-context/core";
 
-const { read, plainReading, write, edit, patch, shell, conventional } = toolForms;
+const { read, plainReading, write, edit, patch, shell, closing, conventional } = toolForms;
 
 // In each pattern with two forms, the first is OpenCode 1's.
 const FILE_HEADING =
@@ -72,13 +72,7 @@ function endIn(note: string): Closing["end"] {
 
 function closingOf(text: string, isError: boolean): Closing {
   if (!isError && text.startsWith("Command moved to the background")) return { output: "", end: "left running" };
-  const [note = "", code] = (isError && CLOSING_NOTE.exec(text)) || [];
-  const printed = text.slice(0, text.length - note.length).trimEnd();
-  return {
-    output: printed === "(no output)" ? "" : printed,
-    end: endIn(note),
-    exitCode: code ? Number(code) : undefined,
-  };
+  return closing(text, isError ? CLOSING_NOTE.exec(text) : null, endIn);
 }
 
 export const OPENCODE_TOOLS: HostTools = {

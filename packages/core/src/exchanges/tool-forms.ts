@@ -1,6 +1,6 @@
 // The parts from which an adapter builds its table of tools. Each takes arguments unchecked, as the model wrote them.
 
-import type { Action, Arguments, HostTools, Reading, Replacement } from "../conversation/host-tools.ts";
+import type { Action, Arguments, Closing, HostTools, Reading, Replacement } from "../conversation/host-tools.ts";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
@@ -66,6 +66,16 @@ function patch(text: unknown): Action[] {
   });
 }
 
+/** A result without the `note` with which its host closed it. The note's first group, if any, is an exit code. */
+function closing(text: string, note: RegExpExecArray | null, endIn: (note: string) => Closing["end"]): Closing {
+  const printed = text.slice(0, note?.index).trimEnd();
+  return {
+    output: printed === "(no output)" ? "" : printed,
+    end: note ? endIn(note[0]) : undefined,
+    exitCode: note?.[1] ? Number(note[1]) : undefined,
+  };
+}
+
 function taskList({ todos }: Arguments): Action[] {
   const items: Arguments[] = Array.isArray(todos) ? todos.map(Object) : [];
   const tasks = items.map(({ content, status }) => ({ text: String(content), status: String(status) }));
@@ -90,4 +100,4 @@ const conventional: HostTools["actions"] = {
   subagent: () => [{ kind: "subagent" }],
 };
 
-export const toolForms = { read, plainReading, write, edit, patch, shell, conventional };
+export const toolForms = { read, plainReading, write, edit, patch, shell, closing, conventional };
