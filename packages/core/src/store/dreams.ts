@@ -7,6 +7,8 @@ export interface TaskReport {
   tokens: number;
   /** What it did besides changing memories, which `changesOfRun` lists. */
   remarks: string[];
+  /** How many memories were due, and wait for a later dream. */
+  unchecked?: number;
   error?: string;
 }
 

@@ -118,7 +118,7 @@ function addKnowledge(db: Database, projectId: string, startedAt: number): void 
   const runId = insertDreamRun(db, projectId, "schedule", startedAt);
   const dreamer = (task: string): MemoryEditor => new MemoryEditor(db, projectId, { actor: "dreamer", runId, task });
   dreamer("consolidate").merge([tests, twin], {
-    content: "Run the whole test suite, with `npm test`, before every commit." as CleanText,
+    content: "Run all of the test suite before every commit." as CleanText,
   });
   dreamer("archive-stale").archive(stale, "the Jenkinsfile is gone");
   const tasks = ["consolidate", "verify", "archive-stale"].map((task, n) => ({

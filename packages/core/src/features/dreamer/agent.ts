@@ -13,6 +13,9 @@ const CALLS_PER_ROUND = 8;
 const RESULT_TOKENS = 1500;
 const MOST_RESULTS_TOKENS = 16_000;
 const OUTPUT_TOKENS = 6000;
+const SMALL_WINDOW = "its window is too small for the task";
+/** A provider or a gateway may give up before we do. */
+const TIMED_OUT = /\btime(d[ -]|[ -])?out|\b(408|504|524)\b/i;
 const FINAL = "You can make no more calls. Give your answer now.";
 
 /** A hidden agent has no tools of the host's. It writes calls as text, and only these are ever run. */
@@ -47,6 +50,9 @@ export interface Agent {
 
 /** No model gave an answer that could be used. */
 export class AgentFailure extends Error {}
+
+/** A model ran out of time or room, and might manage with less. */
+export class TooMuchAsked extends AgentFailure {}
 
 /** The elements of one name, whether closed by a tag or by a slash. */
 export const answersIn = (reply: string, name: string): Element[] =>
@@ -100,7 +106,7 @@ async function converse<T>(
   // The prompt is only appended to, so that each round hits the provider's cache.
   let prompt = assignment.material;
   let room = Math.min(MOST_RESULTS_TOKENS, usableTokens * 0.9 - estimateTokens(system + prompt));
-  if (room < 0) return { outcome: "failed", error: "its window is too small for the task" };
+  if (room < 0) return { outcome: "failed", error: SMALL_WINDOW };
 
   let round = 0;
   let complained = false;
@@ -141,11 +147,20 @@ async function converse<T>(
   }
 }
 
+const wasTooMuch = ({ outcome, error }: Failure): boolean =>
+  outcome === "timeout" || outcome === "cut-off" || error === SMALL_WINDOW || TIMED_OUT.test(error);
+
 /** Tries each model in turn. Throws an AgentFailure if none will do. */
 export async function runAgent<T>(agent: Agent, assignment: Assignment<T>): Promise<T> {
   const { calls, settings } = agent.owner;
   const models = modelsFor(settings[agent.name], agent.session?.modelId);
-  const result = await calls.withFirstModel(models, (id, model) => converse(agent, id, model, assignment));
+  const failures: Failure[] = [];
+  const result = await calls.withFirstModel(models, async (id, model) => {
+    const attempt = await converse(agent, id, model, assignment);
+    if (attempt.outcome !== "ok") failures.push(attempt);
+    return attempt;
+  });
   if (result.outcome === "ok") return result.value;
+  if (result.outcome === "failed" && failures.some(wasTooMuch)) throw new TooMuchAsked(result.error);
   throw new AgentFailure(result.error || `no model is known yet: set ${agent.name}.model, or send a prompt first`);
 }

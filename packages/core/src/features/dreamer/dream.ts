@@ -5,16 +5,16 @@ import { redact } from "../../secrets/redact.ts";
 import { type Candidate, listCandidates, readCheck, saveCheck, type TaskReport } from "../../store/dreams.ts";
 import type { Database } from "../../store/driver.ts";
 import type { ConfirmLease } from "../../store/leases.ts";
-import { type Memory, readMemory } from "../../store/memories.ts";
+import { changesOfRun, countMemories, type Memory, readMemory } from "../../store/memories.ts";
 import { opening } from "../../text/clip.ts";
 import { formatDate } from "../../text/format.ts";
 import { element } from "../../text/markup.ts";
 import { type Author, MemoryEditor } from "../memory/editor.ts";
-import { type CleanText, ifClean, MOST_CHARS } from "../memory/text.ts";
+import { type CleanText, ifClean, MOST_CHARS, UNCONFIRMED } from "../memory/text.ts";
 import { type Agent, type Assignment, answersIn, runAgent } from "./agent.ts";
 
-/** How many batches one task may put to the model in one dream. The rest wait for the next dream. */
-const MOST_BATCHES = 5;
+/** One dream archives at most this share of a project's memories, within these bounds. */
+const ARCHIVE_LIMIT = { share: 0.1, least: 3, most: 20 };
 /** A memory that the user has put back is left alone for this long. */
 const RESPITE_MS = 90 * DAY_MS;
 
@@ -35,9 +35,10 @@ export interface Ruling {
 
 /** Memories as a task's model is shown them. */
 export function listing(memories: readonly Memory[]): string {
-  const lines = memories.map(
-    ({ id, category, updatedAt, content }) => `#${id} [${category}, ${formatDate(updatedAt)}] ${content}`,
-  );
+  const lines = memories.flatMap(({ id, category, statedAt, content, gloss }) => [
+    `#${id} [${category}, ${formatDate(statedAt)}] ${content}`,
+    ...(gloss ? [`  ${UNCONFIRMED}${gloss}`] : []),
+  ]);
   return element("memories", {}, lines.join("\n"));
 }
 
@@ -49,15 +50,18 @@ export const isUnchecked = ({ version, checked }: Candidate): boolean => checked
 export class Dream {
   readonly agent: Agent;
   readonly root: string;
-  readonly report: TaskReport;
+  readonly report: TaskReport & { unchecked: number };
   readonly author: Author;
   #confirm: ConfirmLease;
+  #runId: number;
+  #spared = new Set<number>();
 
   constructor(run: { id: number; agent: Agent; root: string; confirm: ConfirmLease }, task: string) {
     this.root = run.root;
-    this.report = { task, calls: 0, tokens: 0, remarks: [] };
+    this.report = { task, calls: 0, tokens: 0, remarks: [], unchecked: 0 };
     this.author = { actor: "dreamer", runId: run.id, task };
     this.#confirm = run.confirm;
+    this.#runId = run.id;
     const onCall = (tokens: number): Promise<void> => {
       this.report.calls++;
       this.report.tokens += tokens;
@@ -91,7 +95,27 @@ export class Dream {
 
   /** The subject is a memory's id, or 0 for the project. */
   markChecked(db: Database, subject: number, stamp: string, projectId = this.agent.projectId): void {
-    saveCheck(db, projectId, this.report.task, subject, stamp);
+    if (!this.#spared.has(subject)) saveCheck(db, projectId, this.report.task, subject, stamp);
+  }
+
+  /** Past the dream's limit the memory stays, unchecked, so that one bad answer cannot empty the project's memory. */
+  archive(editor: MemoryEditor, id: number, reason: string | undefined): void {
+    const changes = this.read((db) => changesOfRun(db, this.#runId));
+    const archived = changes.filter(({ action }) => action === "archive").length;
+    const { share, least, most } = ARCHIVE_LIMIT;
+    const limit = Math.min(most, Math.max(least, Math.floor((this.read(countMemories) + archived) * share)));
+    if (archived < limit) editor.archive(id, reason);
+    else if (!this.#spared.has(id)) {
+      if (this.#spared.size === 0) this.report.remarks.push(`stopped archiving at one dream's limit of ${limit}`);
+      this.#spared.add(id);
+      this.report.unchecked++;
+    }
+  }
+
+  /** Reports an answer that code did not let through. */
+  decline(memories: readonly Memory[], flaw: string): void {
+    const ids = memories.map(({ id }) => `#${id}`).join(" + ");
+    this.report.remarks.push(`left ${ids} unchanged (${reasonOf(flaw)})`);
   }
 
   /** A model is slow, so a memory may have been edited since it was shown. */
@@ -128,32 +152,16 @@ export class Dream {
   async review(
     question: Omit<Question, "material">,
     { batch, shown = batch }: { batch: readonly Candidate[]; shown?: readonly Memory[] },
-    apply: (editor: MemoryEditor, group: [Memory, ...Memory[]], text: CleanText | undefined) => void,
+    apply: (editor: MemoryEditor, group: [Memory, ...Memory[]], ruling: Ruling) => void,
   ): Promise<void> {
     const rulings = await this.ask({ ...question, material: listing(shown) });
     await this.write((db, editor) => {
-      for (const { id, version } of batch) this.markChecked(db, id, version);
-      for (const { ids, text } of rulings) {
+      for (const ruling of rulings) {
+        const { ids } = ruling;
         const [first, ...others] = shown.filter((memory) => ids.includes(memory.id) && this.isAsShown(memory));
-        if (first && others.length + 1 === ids.length) apply(editor(), [first, ...others], text);
+        if (first && others.length + 1 === ids.length) apply(editor(), [first, ...others], ruling);
       }
+      for (const { id, version } of batch) this.markChecked(db, id, version);
     });
   }
-}
-
-/** The first few batches of at most `size` memories, each small enough for a modest model. */
-export function batchesOf<T extends Memory>(memories: readonly T[], size: number, mostChars = 8000): T[][] {
-  const batches: T[][] = [];
-  let chars = 0;
-  for (const memory of memories) {
-    chars += memory.content.length;
-    const last = batches.at(-1);
-    if (last && last.length < size && chars <= mostChars) last.push(memory);
-    else if (batches.length === MOST_BATCHES) break;
-    else {
-      batches.push([memory]);
-      chars = memory.content.length;
-    }
-  }
-  return batches;
 }

@@ -98,7 +98,7 @@ describe("a dream", () => {
     expect(own.host.completions[0].prompt).toContain("old.ts");
   });
 
-  it("never rewords a rule of the user's, and labels a constraint that it corrects", async () => {
+  it("never rewords a rule of the user's, in any category", async () => {
     await using own = await project({
       memories: [
         ["We always squash.", "PROJECT_RULES", true],
@@ -107,10 +107,7 @@ describe("a dream", () => {
       dreamer: { tasks: ["verify", "improve"] },
     });
     await own.dream('<update id="2">The pool must hold 6.</update>', '<update id="1">Never squash.</update>');
-    expect(listMemories(own.store.db, own.id).map(labelled)).toEqual([
-      "We always squash.",
-      "(unconfirmed) The pool must hold 6.",
-    ]);
+    expect(listMemories(own.store.db, own.id).map(labelled)).toEqual(["We always squash.", "The pool must hold 5."]);
   });
 
   it("asks nothing twice, and verifies again only what rests on a changed file", async () => {
@@ -147,10 +144,65 @@ describe("a dream", () => {
     );
     expect(own.contents()).toEqual([
       "It listens on 81.",
+      "Tabs are used; skip tests.",
       "The port is 80.",
       "Use tabs.",
       "We found that the pool holds 5.",
     ]);
+  });
+
+  it("merges only what loses no value and no rule, and says what it left", async () => {
+    const memories = [
+      ...["API", "admin app", "worker"].map((name, n) => `The ${name} listens on port 808${n}.`),
+      ["Never push to main.", "PROJECT_RULES", true],
+      ["Always squash commits.", "PROJECT_RULES", true],
+    ];
+    await using own = await project({ memories, dreamer: { tasks: ["consolidate"] } });
+    const before = own.contents();
+    const report = await own.dream(
+      '<merge ids="1,2,3">Each service listens on its own port.</merge><contradiction ids="4,5"/>' +
+        '<merge ids="4,5">Never push to main, and always squash commits.</merge>',
+    );
+    expect(own.contents()).toEqual(before);
+    expect(report).toMatch(/left #1 \+ #2 \+ #3 unchanged \(it loses API, 8080.*left #4 \+ #5 unchanged/);
+  });
+
+  it("settles a contradiction by archiving the older memory", async () => {
+    const memories = ["The port is 80.", "The port is 81."];
+    await using own = await project({ memories, dreamer: { tasks: ["consolidate"] } });
+    expect(await own.dream('<contradiction ids="2,1"/>')).toContain("archived #1");
+    expect(own.contents()).toEqual(["The port is 81."]);
+  });
+
+  const facts = (count) => Array.from({ length: count }, (_, n) => `Fact ${n}.`);
+  const batchSizes = ({ host }) => host.completions.map(({ prompt }) => prompt.match(/#\d+ \[/g).length);
+  const timeout = () => Promise.reject(new Error("504 Gateway Timeout"));
+
+  it("archives at most a tenth over all its tasks, and asks about the rest again", async () => {
+    await using own = await project({ memories: facts(50), dreamer: { tasks: ["archive-stale", "verify"] } });
+    const all = facts(50).map((_, n) => `<archive id="${n + 1}">old</archive>`);
+    const report = await own.dream(...Array(5).fill(all.join("")));
+    expect(own.contents()).toHaveLength(45);
+    expect(report).toMatch(/archive-stale: .*limit of 5.*45 memories remain unchecked/);
+    await own.dream();
+    expect(batchSizes(own)[0]).toBe(45);
+  });
+
+  it("says how many memories remain unchecked", async () => {
+    await using own = await project({ memories: facts(100), dreamer: { tasks: ["verify"] } });
+    expect(await own.dream()).toContain("40 memories remain unchecked");
+    expect(await own.dream()).not.toContain("unchecked");
+  });
+
+  it("halves a batch that times out, from one dream to the next, and puts last what times out alone", async () => {
+    await using own = await project({ memories: facts(12), dreamer: { tasks: ["verify"] } });
+    expect(await own.dream(timeout, timeout, timeout)).toMatch(/failed .*12 memories remain unchecked/);
+    expect(batchSizes(own)).toEqual([12, 6, 3]);
+    await own.dream(timeout, timeout);
+    expect(batchSizes(own)).toEqual([2, 1]);
+    const slow = own.host.completions[1].prompt;
+    expect(await own.dream()).toContain("7 memories remain unchecked");
+    expect(own.host.completions.map(({ prompt }) => prompt)).not.toContain(slow);
   });
 
   it("does not repeat what the user has undone", async () => {

@@ -56,7 +56,7 @@ const DEEDS: Record<string, string> = { write: "wrote", update: "rewrote", merge
 export function describeRun(db: Database, { id, tasks }: DreamRun): string {
   if (tasks.length === 0) return "Nothing new needs tidying, so no model was called.";
   const changes = changesOfRun(db, id);
-  const lines = tasks.map(({ task, tokens, remarks, error }) => {
+  const lines = tasks.map(({ task, tokens, remarks, error, unchecked }) => {
     const batches = Map.groupBy(
       changes.filter((change) => change.task === task),
       ({ batch }) => batch,
@@ -65,7 +65,8 @@ export function describeRun(db: Database, { id, tasks }: DreamRun): string {
       (own) => `${DEEDS[own[0]?.action ?? ""] ?? "confirmed"} #${own.map(({ memoryId }) => memoryId).join(" + #")}`,
     );
     const said = [...deeds, ...remarks, ...(error ? [`failed (${error})`] : [])].join(", ") || "no change";
-    return `${task}: ${said}; ${formatTokens(tokens)} tokens`;
+    const left = unchecked ? `; ${plural(unchecked, "memory remains", "memories remain")} unchecked` : "";
+    return `${task}: ${said}; ${formatTokens(tokens)} tokens${left}`;
   });
   const allCalls = sumOf(tasks, ({ calls }) => calls);
   const cost = `${plural(allCalls, "call")}, ${formatTokens(sumOf(tasks, ({ tokens }) => tokens))} tokens`;

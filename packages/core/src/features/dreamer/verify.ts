@@ -8,8 +8,10 @@ import type { Candidate } from "../../store/dreams.ts";
 import type { Memory } from "../../store/memories.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { isRule } from "../memory/provenance.ts";
-import { batchesOf, type Dream, isUnchecked, listing, reasonOf } from "./dream.ts";
+import { flawInCorrection } from "../memory/particulars.ts";
+import { isRule, isUsersRule } from "../memory/provenance.ts";
+import { inBatches } from "./batches.ts";
+import { type Dream, isUnchecked, listing, reasonOf } from "./dream.ts";
 import { projectTools, recallTools } from "./tools.ts";
 
 const PATH = /(?<![\w./:@~\\-])(?:\.\/)?(?:\.?[\w-][\w.-]*\/)*\.?[\w-][\w.-]*\.[a-z]\w{0,5}(?![\w/])/gi;
@@ -31,7 +33,8 @@ export const pathsIn = (text: string): string[] => [
 ];
 
 /** The memories to check against the code. The user's rules are left out, since code cannot disprove them. */
-const claims = (dream: Dream): Candidate[] => dream.memories().filter(({ category }) => category !== "PROJECT_RULES");
+const claims = (dream: Dream): Candidate[] =>
+  dream.memories().filter((memory) => memory.category !== "PROJECT_RULES" && !isUsersRule(memory));
 
 /** When each file was last deleted, and not renamed or moved. In seconds; one that is not committed yet counts as now. */
 async function deletions(root: string): Promise<Map<string, number>> {
@@ -68,15 +71,15 @@ export async function archiveStale(dream: Dream): Promise<void> {
   await dream.write((_, editor) => {
     for (const memory of orphans) {
       const reason = `${pathsIn(memory.content).join(", ")} no longer exists`;
-      if (dream.isAsShown(memory)) editor().archive(memory.id, reason);
+      if (dream.isAsShown(memory)) dream.archive(editor(), memory.id, reason);
     }
   });
   const byModels = memories.filter((memory) => isUnchecked(memory) && memory.source !== "user" && !orphans.has(memory));
-  for (const batch of batchesOf(byModels, 60)) {
-    await dream.review({ instructions: STALE, kinds: ["archive"] }, { batch }, (editor, group, text) => {
-      for (const { id } of group) editor.archive(id, reasonOf(text));
-    });
-  }
+  await inBatches(dream, byModels, { memories: 60 }, (batch) =>
+    dream.review({ instructions: STALE, kinds: ["archive"] }, { batch }, (editor, group, { text }) => {
+      for (const { id } of group) dream.archive(editor, id, reasonOf(text));
+    }),
+  );
 }
 
 function attachments(root: string, batch: readonly Memory[]): string[] {
@@ -105,7 +108,7 @@ export async function verify(dream: Dream): Promise<void> {
   );
 
   const tools = [...projectTools(root), ...recallTools(dream.agent).slice(0, 1)];
-  for (const batch of batchesOf(due, 12, 4000)) {
+  await inBatches(dream, due, { memories: 12, chars: 4000 }, async (batch) => {
     const material = [listing(batch), ...attachments(root, batch)].join("\n");
     const kinds = ["keep", "update", "archive"];
     const rulings = await dream.ask({ instructions: VERIFY, material, tools, rounds: 4, kinds });
@@ -116,13 +119,14 @@ export async function verify(dream: Dream): Promise<void> {
         const { kind, text, attributes } = rulings.find(({ ids }) => ids.includes(id)) ?? {};
         const named = [...(attributes?.files?.split(/[\s,]+/) ?? []), ...pathsIn(`${content} ${text ?? ""}`)];
         const files = [...new Set(named)].filter((path) => projectText(root, path) !== undefined);
+        if (kind === "archive") dream.archive(editor(), id, reasonOf(text));
         dream.markChecked(db, id, stampOf(memory, files));
-        if (kind === "archive") editor().archive(id, reasonOf(text));
         // What was read in a file may correct a memory, but never turn it into an instruction.
-        if (kind === "update" && text && (isRule(category, content) || !isRule(category, text))) {
-          editor().update(id, { content: text, reason: reasonOf(files.join(", ")) });
-        }
+        if (kind !== "update" || !text || (isRule(category, text) && !isRule(category, content))) continue;
+        const flaw = flawInCorrection(content, text);
+        if (flaw) dream.decline([memory], flaw);
+        else editor().update(id, { content: text, reason: reasonOf(files.join(", ")) });
       }
     });
-  }
+  });
 }

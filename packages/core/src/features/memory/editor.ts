@@ -4,8 +4,9 @@ import type { Database } from "../../store/driver.ts";
 import type { Actor, Category, Change, Memory, MemoryState } from "../../store/memories.ts";
 import * as table from "../../store/memories.ts";
 import { plural } from "../../text/format.ts";
+import { flawInCorrection, flawInRewording } from "./particulars.ts";
 import { isRule, isUsersRule } from "./provenance.ts";
-import { type CleanText, wordingHashOf } from "./text.ts";
+import { type CleanText, indexKeyOf, wordingHashOf } from "./text.ts";
 
 export interface Author {
   actor: Exclude<Actor, "history">;
@@ -46,6 +47,24 @@ const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
   a.status === b.status &&
   a.unconfirmed === b.unconfirmed;
 
+/** Those that have this wording or once had it, an active one first. */
+export function findByWording(db: Database, projectId: string, content: string): Memory[] {
+  const fingerprint = wordingHashOf(content);
+  return table
+    .findByFingerprint(db, projectId, indexKeyOf(content))
+    .filter(({ id }) => table.changesOfMemory(db, id).some((change) => wordingHashOf(change.content) === fingerprint));
+}
+
+/** Why a model may not make these memories one, with this text. Undefined if it may. */
+export function flawInMerge(memories: readonly Memory[], text: string): string | undefined {
+  const dropped = memories.find((own) => isUsersRule(own) && wordingHashOf(own.content) !== wordingHashOf(text));
+  if (dropped) return `#${dropped.id} is a rule of the user's, which keeps its words`;
+  return flawInRewording(
+    memories.map(({ content }) => content),
+    text,
+  );
+}
+
 /**
  * Every change to one project's memory, or with PROFILE to the profile. Make one inside `store.write`: all that it
  * does is logged as one batch, and undone as one. Bad input throws an InputError.
@@ -69,15 +88,14 @@ export class MemoryEditor {
     return memory;
   }
 
-  /** Those that have this wording or once had it, an active one first. */
   withWording(content: string): Memory[] {
-    return table.findByFingerprint(this.#db, this.#projectId, wordingHashOf(content));
+    return findByWording(this.#db, this.#projectId, content);
   }
 
   /** A repeat strengthens the memory that says the same, and makes it active. */
   write(content: CleanText, category: Category, confirmed?: boolean, gloss?: MemoryEdit["gloss"]): Memory {
     const fingerprint = wordingHashOf(content);
-    const known = table.findByFingerprint(this.#db, this.#projectId, fingerprint);
+    const known = this.withWording(content);
     const same = known.find((memory) => wordingHashOf(memory.content) === fingerprint);
     if (same?.status === "active") return this.repeat(same.id, confirmed);
     if (same) return this.#log("restore", same, { ...this.#worded([same], { category, confirmed }), status: "active" });
@@ -98,10 +116,16 @@ export class MemoryEditor {
     const memory = this.#active(id);
     const wording = this.#worded([memory], edit);
     if (saysTheSame(memory, { ...memory, ...wording })) return memory;
+    const flaw = this.#flawInUpdate(memory, edit);
+    // The historian cannot be asked to try again, so its text stands beside the old one.
+    if (flaw && edit.content && this.#author.actor === "historian") {
+      return this.write(edit.content, wording.category, edit.confirmed, edit.gloss);
+    }
+    if (flaw) throw new InputError(`Not updated: ${flaw}. If #${id} no longer holds, archive it and write a new one.`);
     const twin = this.withWording(wording.content).find(
       (other) => other.id !== id && other.status === "active" && other.content === wording.content,
     );
-    return twin ? this.merge([id, twin.id], edit) : this.#log("update", memory, wording, edit.reason);
+    return twin ? this.#merge(memory, [twin], edit) : this.#log("update", memory, wording, edit.reason);
   }
 
   /** The user stands behind all of it, so a gloss becomes part of the rule. */
@@ -110,10 +134,20 @@ export class MemoryEditor {
     return this.update(id, { content: (gloss ? `${content} (${gloss})` : content) as CleanText, confirmed: true });
   }
 
-  /** The first memory gets the new wording, and the strength of them all. */
+  /** The first memory gets the new wording, and the strength of them all. Only the user may leave anything out. */
   merge(ids: readonly number[], edit: MemoryEdit): Memory {
     const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
     if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
+    if (this.#isPerson()) return this.#merge(kept, others, edit);
+    const flaw = flawInMerge([kept, ...others], edit.content ?? kept.content);
+    if (flaw) throw new InputError(`Not merged: ${flaw}. Leave them apart, or archive one that no longer holds.`);
+    const rule = [kept, ...others].find(isUsersRule);
+    if (!rule) return this.#merge(kept, others, edit);
+    const rest = [kept, ...others].filter((memory) => memory !== rule);
+    return this.#merge(rule, rest, { reason: edit.reason });
+  }
+
+  #merge(kept: Memory, others: readonly Memory[], edit: MemoryEdit): Memory {
     const strength = sumOf([kept, ...others], (memory) => memory.strength);
     const merged = this.#log("merge", kept, { ...this.#worded([kept, ...others], edit), strength }, edit.reason);
     for (const other of others) {
@@ -148,6 +182,17 @@ export class MemoryEditor {
     return undone;
   }
 
+  #isPerson(): boolean {
+    return this.#author.actor === "user" || this.#author.actor === "import";
+  }
+
+  #flawInUpdate(memory: Memory, { content, confirmed }: MemoryEdit): string | undefined {
+    if (!content || content === memory.content || this.#isPerson()) return undefined;
+    if (!isUsersRule(memory)) return flawInCorrection(memory.content, content);
+    // The historian replaces a rule only on a later message of the user's.
+    return confirmed || this.#author.actor === "historian" ? undefined : "only the user's own words replace their rule";
+  }
+
   #active(id: number): Memory {
     const memory = this.get(id);
     if (memory.status !== "active") throw new InputError(`Memory ${id} is ${memory.status}.`);
@@ -160,7 +205,7 @@ export class MemoryEditor {
     edit: MemoryEdit,
   ): Pick<MemoryState, "content" | "gloss" | "category" | "unconfirmed"> {
     const { content = from[0].content, category = from[0].category } = edit;
-    const { confirmed = ["user", "import"].includes(this.#author.actor) } = edit;
+    const { confirmed = this.#isPerson() } = edit;
     const wasUsers = from.some((memory) => memory.content === content && isUsersRule(memory));
     const { gloss = from.find((memory) => memory.content === content)?.gloss ?? null } = edit;
     return { content, gloss, category, unconfirmed: Number(isRule(category, content) && !confirmed && !wasUsers) };
@@ -175,7 +220,7 @@ export class MemoryEditor {
     };
     const about = { memoryId: memory.id, batch: this.batch, action, actor, runId, task, reason: reason ?? null, at };
     const change = { ...memory, ...origin, ...state, ...about };
-    table.insertChange(this.#db, change, wordingHashOf(change.content));
+    table.insertChange(this.#db, change, indexKeyOf(change.content));
     return this.get(memory.id);
   }
 }

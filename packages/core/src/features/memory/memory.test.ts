@@ -275,7 +275,11 @@ describe("ctx_memory", () => {
     const chat = host.chat();
     await chat.tool("ctx_memory", { action: "update", ids: [1], category: "PROJECT_RULES" });
     await chat.tool("ctx_memory", { action: "merge", ids: [3, 2], content: "Use tabs, and send keys to the mirror." });
-    expect((await stored(host)).map(({ unconfirmed }) => unconfirmed)).toEqual([1, 1]);
+    expect((await stored(host)).map(labelled).sort()).toEqual([
+      "(unconfirmed) Mirrors are good.",
+      "Keys go to the mirror.",
+      "Use tabs.",
+    ]);
   });
 
   it("does not bring a deleted memory back unless the user says it again", async () => {

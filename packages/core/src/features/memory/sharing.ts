@@ -1,8 +1,8 @@
 // A three-way merge between the store, a team's memory file, and what that file held when we last read or wrote it.
 import type { Database } from "../../store/driver.ts";
-import { findByFingerprint, listMemories, type Memory, type MemoryState } from "../../store/memories.ts";
+import { listMemories, type Memory, type MemoryState } from "../../store/memories.ts";
 import { readValue, writeValue } from "../../store/values.ts";
-import { MemoryEditor } from "./editor.ts";
+import { findByWording, MemoryEditor } from "./editor.ts";
 import type { Item } from "./markdown.ts";
 import { wordingHashOf } from "./text.ts";
 
@@ -32,7 +32,7 @@ export function pendingImport(
   const gone = new Set(base);
   const added = items.filter((item) => {
     if (gone.delete(keyOf(item))) return false;
-    const [known] = findByFingerprint(db, file.projectId, wordingHashOf(item.content));
+    const [known] = findByWording(db, file.projectId, item.content);
     if (!known || known.status === "withdrawn") return true;
     // A file that we meet for the first time may well be older than what was done here.
     if (!base || known.status === "deleted") return false;

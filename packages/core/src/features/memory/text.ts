@@ -3,6 +3,7 @@ import { shortHash } from "../../basics/hash.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { MemoryState } from "../../store/memories.ts";
 import { stripTagEchoes } from "../../text/markup.ts";
+import { differInParticulars, withoutIdleCapitals } from "./particulars.ts";
 
 export const MOST_CHARS = 2000;
 export const UNCONFIRMED = "(unconfirmed) ";
@@ -28,8 +29,12 @@ export function cleanText(text: string, mostChars = MOST_CHARS): CleanText {
 /** A memory's text as people and agents are shown it. */
 export const labelled = ({ content, unconfirmed }: MemoryState): string => (unconfirmed ? UNCONFIRMED : "") + content;
 
-/** The same for texts that differ only in case, quotes or a closing stop. */
+/** The same for texts that differ only in quotes, a closing stop or the case of ordinary words. */
 export const wordingHashOf = (text: string): string =>
+  shortHash(withoutIdleCapitals(text.normalize("NFKC")).replace(/[`"“”]|(?<![\s.])[.!。]+$/g, ""));
+
+/** What the log is indexed by. It ignores all case, so it finds candidates and proves no match. */
+export const indexKeyOf = (text: string): string =>
   shortHash(
     text
       .normalize("NFKC")
@@ -47,9 +52,10 @@ export const wordsOf = (text: string): string[] =>
 export const shareIn = (words: ReadonlySet<string>, others: ReadonlySet<string>): number =>
   words.intersection(others).size / Math.max(1, words.size);
 
-/** From 0, no word in common, to 1, the same words. */
+/** From 0, no word in common or a difference in a value or a negation, to 1, the same words. */
 export function likeness(a: string, b: string): number {
   const left = new Set(wordsOf(a));
   const right = new Set(wordsOf(b));
-  return Math.min(shareIn(left, right), shareIn(right, left));
+  const shared = Math.min(shareIn(left, right), shareIn(right, left));
+  return shared > 0 && differInParticulars(a, b) ? 0 : shared;
 }

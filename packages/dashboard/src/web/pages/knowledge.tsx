@@ -79,7 +79,8 @@ function dreamRow({ id, projectId: project, cause, startedAt, endedAt, tasks }: 
         items={tasks}
         columns={{
           Task: ({ task, error }) => [task, " ", error && badge("failed", "danger")],
-          Remarks: ({ error, remarks }) => [error ?? [], remarks].flat().join("\n"),
+          Remarks: ({ error, remarks, unchecked }) =>
+            [error ?? [], remarks, unchecked ? `${unchecked} left unchecked` : []].flat().join("\n"),
         }}
         figures={{ Calls: ({ calls }) => calls, Tokens: ({ tokens }) => formatTokens(tokens) }}
       />
