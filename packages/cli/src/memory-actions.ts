@@ -1,21 +1,16 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { formatDate, InputError, messageOf, opening, plural } from "@magic-context/core/display";
+import { formatDate, InputError, opening, plural } from "@magic-context/core/display";
 import {
   type Category,
   categoryNamed,
   changesOfProject,
   cleanText,
   describeUndone,
-  fromMarkdown,
-  type Item,
-  importItems,
+  exportFile,
+  importFile,
   listMemories,
   MemoryEditor,
-  noteShared,
   outline,
   PROFILE,
-  pendingImport,
   toMarkdown,
   undoBatch,
 } from "@magic-context/core/memory";
@@ -23,7 +18,6 @@ import type { Store } from "@magic-context/core/store";
 import { withWorkspace } from "./workspace.ts";
 
 const LOGGED_CHANGES = 40;
-const MOST_FILE_BYTES = 10 << 20;
 
 interface Options {
   project?: string;
@@ -41,17 +35,6 @@ interface Target extends Options {
 
 const editing = ({ store, projectId }: Target, work: (editor: MemoryEditor) => string): Promise<string> =>
   store.write((db) => work(new MemoryEditor(db, projectId, { actor: "user" })));
-
-function readFile(file: string): { text: string; items: Item[] } {
-  if (!existsSync(file)) throw new InputError(`${file} does not exist. \`memory export\` writes such a file.`);
-  try {
-    if (statSync(file).size > MOST_FILE_BYTES) throw new InputError("It is over the limit of 10 MB.");
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
-    return { text, items: fromMarkdown(text) };
-  } catch (error) {
-    throw new InputError(`${file}: ${messageOf(error)}`);
-  }
-}
 
 export const ACTIONS = {
   list({ store, projectId, category, archived, json }: Target): string {
@@ -84,23 +67,19 @@ export const ACTIONS = {
       return describeUndone(undoBatch(db, projectId, chosen));
     }),
   async export({ store, projectId }: Target, file?: string): Promise<string> {
-    const memories = listMemories(store.db, projectId);
-    if (!file) return toMarkdown(memories).trimEnd();
-    const shared = { projectId, path: resolve(file) };
-    const previous = statSync(file, { throwIfNoEntry: false })?.size ? readFile(file) : undefined;
-    const { added = [], removed = [] } = previous ? pendingImport(store.db, shared, previous.items) : {};
-    if (added.length + removed.length > 0) {
-      throw new InputError(`${file} has changes that this would overwrite. Run \`memory import\` on it first.`);
-    }
-    const newline = previous?.text.includes("\r\n") ? "\r\n" : "\n";
-    writeFileSync(file, toMarkdown(memories, previous?.text).replaceAll("\n", newline));
-    await store.write((db) => noteShared(db, shared, memories));
-    return `Wrote ${plural(memories.length, "memory", "memories")} to ${file}.`;
+    if (!file) return toMarkdown(listMemories(store.db, projectId)).trimEnd();
+    const { memories, kept } = await exportFile(store, projectId, file);
+    const notes = kept.map(({ content, memory: { id, status } }) => {
+      const fate = status === "active" ? "now says otherwise" : `is ${status}`;
+      return `Left "${opening(content, 60)}" in the file, although #${id} ${fate}. Remove the line if it no longer holds.`;
+    });
+    return [`Wrote ${plural(memories, "memory", "memories")} to ${file}.`, ...notes].join("\n");
   },
   async import({ store, projectId }: Target, file: string): Promise<string> {
-    const { items } = readFile(file);
-    const { added, removed } = await store.write((db) => importItems(db, { projectId, path: resolve(file) }, items));
-    return `Added ${plural(added, "memory", "memories")}, and archived ${removed}.`;
+    const { added, archived, otherBullets } = await importFile(store, projectId, file);
+    const lines = [`Added ${plural(added, "memory", "memories")}, and archived ${archived}.`];
+    if (otherBullets > 0) lines.push(`Passed over ${plural(otherBullets, "bullet")} under no category's heading.`);
+    return lines.join("\n");
   },
 };
 

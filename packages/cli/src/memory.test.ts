@@ -58,7 +58,7 @@ it("keeps a file that git merges, and never overwrites what is not imported", ()
     git("commit", "-qam", "Edit");
   };
   expect(cli("memory", "import", file)).toMatch(/^failed: .*memory.md does not exist/);
-  writeFileSync(file, "\uFEFF## NAMING\r\n- Beta.\r\n- Alpha.\r\n");
+  writeFileSync(file, "\uFEFF## NAMING\r\n- Alpha.\r\n\r\n- Beta.\r\n");
   expect(cli("memory", "export", file)).toMatch(/^failed: .*import/);
   cli("memory", "import", file);
   cli("memory", "export", file);

@@ -3,10 +3,10 @@
 export { dreamTasks } from "../features/dream-tasks.ts";
 export { runDream } from "../features/dreamer/run.ts";
 export { describeUndone, MemoryEditor, undoBatch, undoDream } from "../features/memory/editor.ts";
-export type { Item } from "../features/memory/markdown.ts";
-export { categoryNamed, fromMarkdown, toMarkdown } from "../features/memory/markdown.ts";
-export { importItems, noteShared, pendingImport } from "../features/memory/sharing.ts";
+export { categoryNamed } from "../features/memory/markdown.ts";
+export { exportFile, importFile } from "../features/memory/sharing.ts";
 export { outline } from "../features/memory/shown.ts";
+export { toMarkdown } from "../features/memory/team-file.ts";
 export type { CleanText } from "../features/memory/text.ts";
 export { cleanText, ifClean, wordingHashOf } from "../features/memory/text.ts";
 export type { DreamRun } from "../store/dreams.ts";

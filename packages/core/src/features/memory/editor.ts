@@ -47,6 +47,8 @@ const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
   a.status === b.status &&
   a.unconfirmed === b.unconfirmed;
 
+export const isPerson = (actor: Actor): boolean => actor === "user" || actor === "import";
+
 /** Those that have this wording or once had it, an active one first. */
 export function findByWording(db: Database, projectId: string, content: string): Memory[] {
   const fingerprint = wordingHashOf(content);
@@ -138,7 +140,7 @@ export class MemoryEditor {
   merge(ids: readonly number[], edit: MemoryEdit): Memory {
     const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
     if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
-    if (this.#isPerson()) return this.#merge(kept, others, edit);
+    if (isPerson(this.#author.actor)) return this.#merge(kept, others, edit);
     const flaw = flawInMerge([kept, ...others], edit.content ?? kept.content);
     if (flaw) throw new InputError(`Not merged: ${flaw}. Leave them apart, or archive one that no longer holds.`);
     const rule = [kept, ...others].find(isUsersRule);
@@ -182,12 +184,8 @@ export class MemoryEditor {
     return undone;
   }
 
-  #isPerson(): boolean {
-    return this.#author.actor === "user" || this.#author.actor === "import";
-  }
-
   #flawInUpdate(memory: Memory, { content, confirmed }: MemoryEdit): string | undefined {
-    if (!content || content === memory.content || this.#isPerson()) return undefined;
+    if (!content || content === memory.content || isPerson(this.#author.actor)) return undefined;
     if (!isUsersRule(memory)) return flawInCorrection(memory.content, content);
     // The historian replaces a rule only on a later message of the user's.
     return confirmed || this.#author.actor === "historian" ? undefined : "only the user's own words replace their rule";
@@ -205,7 +203,7 @@ export class MemoryEditor {
     edit: MemoryEdit,
   ): Pick<MemoryState, "content" | "gloss" | "category" | "unconfirmed"> {
     const { content = from[0].content, category = from[0].category } = edit;
-    const { confirmed = this.#isPerson() } = edit;
+    const { confirmed = isPerson(this.#author.actor) } = edit;
     const wasUsers = from.some((memory) => memory.content === content && isUsersRule(memory));
     const { gloss = from.find((memory) => memory.content === content)?.gloss ?? null } = edit;
     return { content, gloss, category, unconfirmed: Number(isRule(category, content) && !confirmed && !wasUsers) };
