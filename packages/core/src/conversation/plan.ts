@@ -13,6 +13,10 @@ export interface ToldMemories {
 export interface Sighting {
   version: string;
   tag: number;
+  /** The version that the prompt shows, once the file has changed from it. Empty if we never saw that one. */
+  shown?: string;
+  /** The name under which the prompt shows it, once it has been moved. */
+  movedFrom?: string;
 }
 
 export type Sightings = Record<string, Sighting>;

@@ -12,6 +12,8 @@ export interface Watch {
   touched: ReadonlyMap<string, Touch[]>;
   /** The text that was seen, if this process saw it. */
   textOf(version: string): string | undefined;
+  /** Where a file that is no longer there has gone, if that is known. */
+  destinationOf(name: string): string | undefined;
   files: Files;
   newestTag: number;
 }
@@ -45,19 +47,11 @@ function isUnexpected(found: Found, sighting: Sighting | undefined, touches: rea
   return expected !== undefined && expected.trimEnd() !== found.text.trimEnd();
 }
 
-function kindOfChange(found: Found, touches: readonly Touch[], copy?: Sighting): "gone" | "restored" | "changed" {
-  if (!isText(found)) return found === "missing" ? "gone" : "changed";
-  const last = touches.at(-1);
-  const isCopyNewest = copy !== undefined && copy.tag >= (last?.result.tag ?? 0);
-  const isAsShown = isCopyNewest
-    ? !last && copy.version === found.hash
-    : last?.excerpt().isWhole && agrees(found, last);
-  return isAsShown ? "restored" : "changed";
-}
-
 export interface Changes {
   changed: string[];
   gone: string[];
+  /** Each as "from → to". */
+  moved: string[];
   /** The files that have changed back to the version that the prompt last showed. */
   restored: string[];
   /** The sightings to compare with at the next request. An unchanged one is the same object as before. */
@@ -65,26 +59,43 @@ export interface Changes {
   texts: FileText[];
 }
 
+/** Compares one file with what the model would expect. */
+function lookAt(name: string, watch: Watch): { found: Found; sighting: Sighting; isNews: boolean } {
+  const touches = watch.touched.get(name) ?? [];
+  const last = watch.seen[name];
+  const copy = watch.copied[name];
+  const lastTag = last?.tag ?? -1;
+  const isTouched = touches.some(({ result }) => result.tag > lastTag);
+  // Once we know that the agent's tools see another file than we do, only a new touch can change that.
+  const found = isTouched || last?.version === "closed" ? lookUp(watch.files, name, touches) : watch.files.look(name);
+  const isCopyNewer = copy !== undefined && copy.tag >= lastTag;
+  // An outdated read in the tail still misleads, even if the record has a fresh copy of the file.
+  const sightings = !isCopyNewer ? [last] : touches.length > 0 ? [copy, last] : [copy];
+  const isNews = sightings.some((sighting) => isUnexpected(found, sighting, touches, watch));
+  const version = versionOf(found);
+  if (last?.version === version && !isTouched && (copy?.tag ?? 0) <= lastTag) return { found, sighting: last, isNews };
+
+  const before = isCopyNewer && touches.length === 0 ? copy : last;
+  const shown = isTouched ? "" : (before?.shown ?? before?.version);
+  const sighting = { version, tag: watch.newestTag, shown: isNews ? shown : undefined, movedFrom: last?.movedFrom };
+  return { found, sighting, isNews };
+}
+
 export function changesIn(watch: Watch): Changes {
-  const { seen, copied, touched, files, newestTag } = watch;
-  const changes: Changes = { changed: [], gone: [], restored: [], seen: {}, texts: [] };
-  for (const name of new Set([...touched.keys(), ...Object.keys(copied)])) {
-    const touches = touched.get(name) ?? [];
-    const [last, copy] = [seen[name], copied[name]];
-    const lastTag = last?.tag ?? -1;
-    const isTouched = touches.some(({ result }) => result.tag > lastTag);
-    // Once we know that the agent's tools see another file than we do, only a new touch can change that.
-    const found = isTouched || last?.version === "closed" ? lookUp(files, name, touches) : files.look(name);
-    const isCopyNewer = copy !== undefined && copy.tag >= lastTag;
-    // An outdated read in the tail still misleads, even if the record has a fresh copy of the file.
-    const sightings = !isCopyNewer ? [last] : touches.length > 0 ? [copy, last] : [copy];
-    if (sightings.some((sighting) => isUnexpected(found, sighting, touches, watch))) {
-      changes[kindOfChange(found, touches, copy)].push(name);
-    }
-    const version = versionOf(found);
-    const isSame = last?.version === version && !isTouched && (copy?.tag ?? 0) <= lastTag;
-    changes.seen[name] = isSame ? last : { version, tag: newestTag };
+  const changes: Changes = { changed: [], gone: [], moved: [], restored: [], seen: {}, texts: [] };
+  const shown = new Set([...watch.touched.keys(), ...Object.keys(watch.copied)]);
+  const followed = Object.keys(watch.seen).filter((name) => shown.has(watch.seen[name]?.movedFrom ?? ""));
+  for (const name of new Set([...shown, ...followed])) {
+    const { found, sighting, isNews } = lookAt(name, watch);
+    changes.seen[name] = sighting;
     if (isText(found)) changes.texts.push(found);
+    if (!isNews) continue;
+    const to = found === "missing" && watch.destinationOf(name);
+    if (to) {
+      changes.moved.push(`${name} → ${to}`);
+      changes.seen[to] ??= { version: versionOf(watch.files.look(to)), tag: watch.newestTag, movedFrom: name };
+    } else if (found === "missing") changes.gone.push(name);
+    else changes[sighting.version === sighting.shown ? "restored" : "changed"].push(name);
   }
   return changes;
 }

@@ -207,7 +207,9 @@ describe("a change between folds", () => {
     };
     await chat.user("Move it.").request();
     expect(await noteAfter("mv src/a.ts b.ts")).toBe("Moved: src/a.ts → b.ts");
-    expect(await noteAfter("mv b.ts src/a.ts")).toBe("Back as last shown: src/a.ts");
+    expect(await noteAfter("mv b.ts src/a.ts")).toBe("\nNo longer on disk: b.ts\nBack as last shown: src/a.ts\n");
+    await noteAfter("mv src/a.ts c.ts");
+    expect(await noteAfter("echo more >> c.ts")).toMatch(/^\nChanged on disk[^:]*: c.ts\n/);
   });
 
   it("is not the agent's own edit, but is a formatter that runs with it", async () => {

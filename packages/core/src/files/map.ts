@@ -17,6 +17,7 @@ const HALF_AGE = { mention: 100, touch: 50 };
 const TOUCH_WEIGHT = { declared: 0.5, used: 0.25 };
 /** A declaration tells a model where to read. A local variable helps only when its code is moved. */
 const FACTORS = { declared: 1.5, local: 0.6 };
+const LEAST_WEIGHT = 0.5;
 
 /** A file, or the tag of a result. */
 type Source = KnownFile | number;
@@ -95,7 +96,10 @@ export function rankSignposts(
       place({ name, source: result.tag, line: 0, isDeclared: false, weight: mentions.get(name) ?? 0 });
     }
   }
-  return signposts.sort((a, b) => b.weight - a.weight);
+  // A name that came up once, some time ago, is clutter.
+  return signposts
+    .filter(({ isDeclared, weight }) => isDeclared || weight >= LEAST_WEIGHT)
+    .sort((a, b) => b.weight - a.weight);
 }
 
 const labelOf = (source: Source): string => (typeof source === "number" ? `In ${formatTag(source)}` : source.name);

@@ -20,6 +20,7 @@ const BUILT_IN = new Set(
     .concat(Math, globalThis)
     .flatMap((owner) => Object.getOwnPropertyNames(owner)),
 );
+const COMMENT = /^\s*(?:\/\/|\/\*|\* )/;
 const PIECE_LINES = { least: 4, most: 10 };
 
 /** Names that could not be guessed, such as `getUserInput` or `max_retries`. Each once. */
@@ -43,7 +44,7 @@ export function weighNames(entries: readonly Entry[], halfAge: number, outputSha
   return weights;
 }
 
-/** A few lines of a file, counted from 0, and the names in them. */
+/** A few lines of a file, counted from 0, and the names in their code. */
 export interface Piece extends Range {
   names: string[];
 }
@@ -56,7 +57,16 @@ export const piecesOf: (file: FileText) => Piece[] = memoised((file) => {
     const count = end - start + 1;
     const isBreak = count >= PIECE_LINES.most || (count >= PIECE_LINES.least && !lines[end]?.trim());
     if (!isBreak && end < lines.length - 1) continue;
-    pieces.push({ start, end, names: namesIn(lines.slice(start, end + 1).join("\n")) });
+    pieces.push({
+      start,
+      end,
+      names: namesIn(
+        lines
+          .slice(start, end + 1)
+          .filter((line) => !COMMENT.test(line))
+          .join("\n"),
+      ),
+    });
     start = end + 1;
   }
   return pieces;

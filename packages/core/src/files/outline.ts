@@ -12,7 +12,7 @@ const KEYWORDS = String.raw`(?:function\*?|class|interface|enum|struct|trait|mod
 const DECLARATIONS: readonly RegExp[] = [
   new RegExp(String.raw`^\s*${MODIFIERS}${KEYWORDS} (?:self\.)?([\w$]+)(?=\s*(?:[(<{:;[]|extends |implements |do$|$))`),
   // Indented ones are mostly local variables.
-  new RegExp(String.raw`^${MODIFIERS}(?:const|let|var|val|type|#define) ([\w$]+)`),
+  new RegExp(String.raw`^${MODIFIERS}(?:const|let|var|val|type|#define) ([\w$]+)(?![\w$]| = require\()`),
   /^([A-Z][A-Z\d_]+)\s*(?::[^=]+)?=(?!=)/,
   // A method, or a function in the manner of C. A call that opens a callback has an arrow or a string instead.
   /^\s{0,4}(?!\s|(?:if|else|match|while|for|switch) )(?:[\w:<>[\],*&]+ ){0,5}[*&]?(#?[\w$]+)(?:<[^()]*>)?\((?:[^"'`()]|\([^()]*\))*\)[^=;()]*\{\s*$/,

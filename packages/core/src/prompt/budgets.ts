@@ -7,8 +7,8 @@ const ASSUMED_WINDOW_TOKENS = 32_000;
 const MOST_OUTPUT_TOKENS = 32_000;
 /** Estimates are not exact, so a prompt keeps this far from the limit. */
 const SAFE_SHARE = 0.94;
-/** On two recorded sessions, half of this made three times as many steps use a name that was out of view. */
-const MAP_TOKENS = 1200;
+/** On two recorded sessions, 600 made three times as many steps use a name that was out of view. */
+const MAP_TOKENS = 1500;
 
 /** In the provider's tokens. */
 export interface Limits {

@@ -105,7 +105,7 @@ export function fileSections({ path, budgets }: FoldSituation, survey: Survey, s
       ? !selection.get(source)?.has(line) && !inView.get(source)?.has(line)
       : !namesInView.has(name);
   const mapped = selectSignposts(survey.signposts.filter(hasLeft), budgets.map * filesShare);
-  const legend = `some names that are no longer in view; name:line is a declaration, as of ${asOf}`;
+  const legend = `some names from code that you have seen and that is no longer in view; name:line says where to read, as of ${asOf}`;
   const map = {
     ...section("files", element("map", { of: legend }, renderMap(mapped))),
     files: versionsOf([...mapped.keys()].filter((source) => typeof source !== "number")),

@@ -17,20 +17,11 @@ function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
   return Object.fromEntries([...sightings(chapters[0] ?? [], baselineAt), ...sightings(recent, madeAt)]);
 }
 
-function noteOn({ changed, gone, restored }: Changes, destinationOf: (name: string) => string | undefined): string {
-  const moves = gone.map((name) => ({ name, to: destinationOf(name) }));
+function noteOn({ changed, moved, gone, restored }: Changes): string {
   const lists = [
     ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
-    ...listFiles(
-      "Moved",
-      moves.flatMap(({ name, to }) => (to ? `${name} → ${to}` : [])),
-      MOST_NAMED,
-    ),
-    ...listFiles(
-      "No longer on disk",
-      moves.flatMap(({ name, to }) => (to ? [] : name)),
-      MOST_NAMED,
-    ),
+    ...listFiles("Moved", moved, MOST_NAMED),
+    ...listFiles("No longer on disk", gone, MOST_NAMED),
     ...listFiles("Back as last shown", restored, MOST_NAMED),
   ];
   const advice =
@@ -58,11 +49,12 @@ export class FileWatch {
       copied: copiedBy(plan),
       touched,
       textOf: (version) => this.#lastTexts.find(({ hash }) => hash === version)?.text,
+      destinationOf: (name) => destinationOf(name, { touched, exchanges, path, files, directory }, []),
       files,
       newestTag,
     });
     this.#lastTexts = changes.texts;
-    const text = noteOn(changes, (name) => destinationOf(name, { touched, exchanges, path, files, directory }, []));
+    const text = noteOn(changes);
     const hasNews = Object.entries(changes.seen).some(([name, sighting]) => seen[name] !== sighting);
     return {
       note: text ? { text, source: "files", essential: true } : undefined,
