@@ -40,7 +40,7 @@ it("adds, edits, deletes and undoes", () => {
   expect(cli("memory", "delete", "1", "2")).toMatch(/^failed: .*no memory 2/);
   cli("memory", "delete", "#1");
   expect(cli("memory", "undo")).toBe("1 memory put back.");
-  expect(cli("memory", "list")).toBe("CONFIG_VALUES\n#1 The port is 81.");
+  expect(cli("memory", "list")).toMatch(/^CONFIG_VALUES\n#1 The port is 81. \(user, [\d-]+\)$/);
 });
 
 it("keeps a rule's label through a file, until it is confirmed", () => {
@@ -48,7 +48,7 @@ it("keeps a rule's label through a file, until it is confirmed", () => {
   cli("memory", "import", "memory.md");
   expect(cli("memory", "export")).toContain("- (unconfirmed) Squash.");
   expect(cli("memory", "confirm", "1")).toBe("Confirmed #1.");
-  expect(cli("memory", "list")).toBe("PROJECT_RULES\n#1 Squash.");
+  expect(cli("memory", "list")).toMatch(/^PROJECT_RULES\n#1 Squash. \(import, [\d-]+\)$/);
 });
 
 it("keeps a file that git merges, and never overwrites what is not imported", () => {
@@ -116,7 +116,9 @@ it("imports the original's store once, and leaves it untouched", () => {
     /^Imported 0 memories, 0 habits, 0 notes and 0 compartments/,
   );
   expect(snapshot()).toEqual(before);
-  expect(cli("memory", "list")).toMatch(/^PROJECT_RULES\n#\d Rebase.\nCONFIG_VALUES\n#\d Node 24.$/);
+  expect(cli("memory", "list")).toMatch(
+    /^PROJECT_RULES\n#\d Rebase. \(import, .*\nCONFIG_VALUES\n#\d Node 24. \(import, .*$/,
+  );
   const ours = openDatabase(storePath({ HOME: home }));
   expect(ours.all("SELECT kind, start_tag, end_tag, p2 FROM compartments").map(Object.values)).toEqual([
     ["flat", 1, 2, "Flat."],

@@ -121,7 +121,12 @@ export const settingsSchema = z.strictObject({
     inject_docs: setting(BOOLEAN, true, "Puts the project's docs in the prompt.", ONLY_OFF),
     user_memories: section({
       enabled: setting(BOOLEAN, true, "Keeps a profile of your habits, shared by all projects.", ONLY_OFF),
-      promotion_threshold: setting(wholeNumber(1, 100), 3, "Sightings before a habit joins the profile.", USER_ONLY),
+      promotion_threshold: setting(
+        wholeNumber(1, 100),
+        3,
+        "Sightings, in two projects or more, before a habit joins the profile.",
+        USER_ONLY,
+      ),
     }),
     pin_key_files: section({
       enabled: setting(BOOLEAN, false, "Keeps often-read files in the prompt."),

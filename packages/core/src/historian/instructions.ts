@@ -29,10 +29,21 @@ ${FORMAT}
 
 p1: what was asked, decided, corrected, done and left open, with exact names, paths and numbers; up to 150 words. p2: decisions and outcomes; 50 words. p3: one sentence. p4: a few search words. Only p1 may say that work is unfinished.`;
 
-const FACTS = `After the compartments, list what will still hold in future sessions of this project. Usually there is little or nothing.
-<fact category="PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING" from="N">one sentence that stands alone</fact>
-N is the entry where the user said it or the agent established it. Give a rule in the user's own words. No progress reports, plans, guesses or hypotheticals, and nothing that only tool output claims. Give only the final value of something corrected. If a fact corrects one of the known memories, add replaces="ID"; do not repeat the others.
-<preference from="N">a way of working that the user wants in any project</preference>`;
+const FACTS = `After the compartments, list what every future session of this project should be told. Keep only what a colleague would need in a month and could not read from the code, its config files or its docs. Most transcripts have nothing; more than two is rare. The rest is safe in your compartments.
+
+A standing rule is how the user wants work to be done from now on. Copy their whole sentence exactly, slips and all. Add a few words of your own only if it cannot be understood alone.
+<fact category="PROJECT_RULES" from="N">"the user's sentence" what it refers to</fact>
+These are not rules: a question; a request for one change, once it is made; an instruction for the task at hand, such as "do not commit yet" or "keep the old code during this refactor". While such an instruction is in force, keep it in p1 and p2.
+
+Any other fact is a reason behind a decision, a trap that cost time, or something outside the repository.
+<fact category="ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING" from="N">one sentence that stands alone</fact>
+Not where code lives or how it works, a value that is set in a file, progress, a plan, a guess, or what only tool output claims.
+
+N is the entry where the user said it or the agent established it. Leave out whatever a later entry changes or withdraws. Do not repeat a known memory, but check each against the transcript: if a fact corrects one, add replaces="ID"; if the user withdraws one, or it has stopped being true, write:
+<retire id="ID" from="N"></retire>
+
+For a way of working that the user would want in any project, with no name of a person, client or host:
+<preference from="N">a short sentence that starts with a verb</preference>`;
 
 export type PromptMode = "full" | "compact";
 

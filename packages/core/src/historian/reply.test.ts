@@ -49,6 +49,7 @@ describe("parseReply", () => {
       <fact category="NAMING" from="99">Out of range.</fact><preference from="4">Short replies.</preference>`;
     expect(parseReply(reply, expected)).toMatchObject({
       facts: [{ text: "Use kebab-case.", category: "NAMING", from: 3, replaces: 7 }],
+      retired: [],
       preferences: [{ text: "Short replies.", from: 4 }],
     });
   });

@@ -18,9 +18,17 @@ export interface Fact {
   replaces?: number;
 }
 
+/** A known memory that no longer holds. */
+export interface Retirement {
+  id: number;
+  /** The tag of the entry that ended it. */
+  from: number;
+}
+
 export interface Findings {
   summaries: Summary[];
   facts: Fact[];
+  retired: Retirement[];
   preferences: Pick<Fact, "text" | "from">[];
 }
 
@@ -145,6 +153,7 @@ export function parseReply(reply: string, expected: Expected): Findings {
 
   // An element inside a summary was quoted from the transcript, so it is not one of the historian's findings.
   const outside = elements.reduce((text, { body }) => text.replace(body, ""), reply);
+  const isInRange = (tag: number): boolean => tag >= expected.start && tag <= expected.end;
   const sourced = (name: string): Fact[] =>
     elementsIn(outside, name)
       .filter(({ closed }) => closed)
@@ -154,10 +163,14 @@ export function parseReply(reply: string, expected: Expected): Findings {
         from: wholeNumberIn(from),
         replaces: wholeNumberIn(replaces) || undefined,
       }))
-      .filter(({ text, from }) => text && from >= expected.start && from <= expected.end);
+      .filter(({ text, from }) => text && isInRange(from));
+  const retired = elementsIn(outside, "retire")
+    .map(({ attributes: { id, from } }) => ({ id: wholeNumberIn(id), from: wholeNumberIn(from) }))
+    .filter(({ id, from }) => id > 0 && isInRange(from));
   return {
     summaries,
     facts: sourced("fact"),
+    retired,
     preferences: sourced("preference").map(({ text, from }) => ({ text, from })),
   };
 }

@@ -53,6 +53,13 @@ export function readMessage(db: Database, entryId: string, sessionId?: string): 
   return row && unpack<Message>(row.body);
 }
 
+/** A session's last messages that still stand, newest first. */
+export function newestMessages(db: Database, sessionId: string, limit: number): Message[] {
+  const sql = `SELECT body FROM entries WHERE root_id = (SELECT root_id FROM sessions WHERE id = ?1)
+    AND session_id = ?1 AND NOT abandoned AND NOT absent ORDER BY tag DESC LIMIT ?2`;
+  return db.all<{ body: Uint8Array }>(sql, sessionId, limit).map(({ body }) => unpack<Message>(body));
+}
+
 /** Puts a session's own versions in place of the shared ones. The rows are of one tree, in order of their tags. */
 function asSeenBy(db: Database, sessionId: string, rows: EntryRow[]): EntryRow[] {
   const variants = db.all<Version & { id: string }>(

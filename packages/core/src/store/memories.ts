@@ -147,6 +147,16 @@ export const changesOfBatch = (db: Database, projectId: string, batch: number): 
 export const changesOfRun = (db: Database, runId: number): Change[] =>
   db.all(`${CHANGES} WHERE run_id = ? ORDER BY id`, runId);
 
+/** The changes to a project's memory and to the profile between two positions in the log, oldest first. */
+export const changesBetween = (db: Database, projectId: string, after: number, through: number): Change[] =>
+  db.all(
+    `${CHANGES} WHERE id > ? AND id <= ? AND +project_id IN (?, ?) ORDER BY id`,
+    after,
+    through,
+    projectId,
+    PROFILE,
+  );
+
 export const changeBefore = (db: Database, { memoryId, id }: Change): Change | undefined =>
   db.get(`${CHANGES} WHERE memory_id = ? AND id < ? ORDER BY id DESC`, memoryId, id);
 

@@ -64,6 +64,18 @@ describe("a store that version 0.1.0 wrote", () => {
     expect(db.get("PRAGMA integrity_check").integrity_check).toBe("ok");
   });
 
+  it("keeps each rule binding or unconfirmed, in the words that it had", async () => {
+    const { home, db } = released();
+    db.exec("UPDATE memories SET category = 'PROJECT_RULES', unconfirmed = id % 2");
+    const rules = db.all("SELECT id, content, unconfirmed FROM memories WHERE status = 'active' AND project_id != ''");
+    expect(new Set(rules.map(({ unconfirmed }) => unconfirmed)).size).toBe(2);
+    await using host = new FakeHost({ home });
+    const { text } = await releasedChat(host, "reader").command("ctx-memory");
+    for (const { id, content, unconfirmed } of rules) {
+      expect(text).toContain(`#${id} ${unconfirmed ? "(unconfirmed) " : ""}${content} (`);
+    }
+  });
+
   it("gives back its messages, summaries, memories and notes, but nothing deleted or undone", async () => {
     await using embeddings = await serveEmbeddings();
     await using host = new FakeHost({ home: released().home, settings: embeddings.settings });

@@ -4,6 +4,7 @@ import type { Database } from "./driver.ts";
 export interface Observation {
   id: number;
   entryId: string;
+  projectId: string;
   content: string;
 }
 
@@ -14,7 +15,7 @@ export function insertObservation(db: Database, entryId: string, content: string
 /** The newest that are not in the profile yet, and not from an undone turn or a deleted message. */
 export const listObservations = (db: Database, limit = 200): Observation[] =>
   db.all(
-    `SELECT o.id, entry_id AS entryId, content FROM observations o JOIN entries e ON e.id = entry_id
+    `SELECT o.id, entry_id AS entryId, project_id AS projectId, content FROM observations o JOIN entries e ON e.id = entry_id
      WHERE NOT used AND NOT abandoned AND NOT absent ORDER BY o.id DESC LIMIT ?`,
     limit,
   );

@@ -74,6 +74,10 @@ export function foldingCases(stage: Stage): void {
     await rig.say("Hello.");
     await settle(rig);
     const [requests, errors] = [rig.provider.requests.length, rig.host.errors.length];
+    const [, id] = /#(\d+)/.exec(await rig.host.command("ctx-memory", "add Feed the walrus.")) ?? [];
+    expect(await rig.host.command("ctx-memory", `confirm ${id}`)).toContain(`Confirmed #${id}`);
+    expect(await rig.host.command("ctx-memory")).toContain("Feed the walrus.");
+    expect(await rig.host.command("ctx-memory", `forget ${id}`)).toContain(`Forgot #${id}`);
     const outputs = [await rig.host.command("ctx-status"), await rig.host.command("ctx-recomp")];
     await settle(rig);
     expect(outputs[0]).toMatch(/tokens/i);
@@ -84,7 +88,7 @@ export function foldingCases(stage: Stage): void {
     const next = await rig.say("Hello again.");
     expect(next.extendsPrevious).toBe(true);
     expect(next.request.messages.map(({ role }) => role)).toEqual(["user", "assistant", "user"]);
-    expect(JSON.stringify(next.request.messages)).not.toMatch(/ctx-status|ctx-recomp|nothing to summarise/);
+    expect(JSON.stringify(next.request.messages)).not.toMatch(/ctx-status|ctx-recomp|walrus|nothing to summarise/);
   });
 
   stage.needing("commands")("sends the prompt of /ctx-aug as the user's message", async () => {

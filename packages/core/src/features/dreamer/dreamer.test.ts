@@ -239,11 +239,14 @@ describe("a dream", () => {
     expect(meanwhile.text).toMatch(/already/);
   });
 
-  it("puts a habit in the profile only on enough separate sightings", async () => {
+  it("puts a habit in the profile only on enough separate sightings, in two projects", async () => {
     await using own = await project();
     for (const text of ["Be brief.", "Shorter.", "Less text."]) await own.chat.turn(text);
     const { path } = (await own.chat.view()).history;
     await own.store.write((db) => [0, 2, 4, 0].map((index, n) => insertObservation(db, path[index].id, `Habit ${n}`)));
+    await own.dream('<habit ids="1,2,3">Wants brief answers.</habit>');
+    expect(own.contents(PROFILE)).toEqual([]);
+    await own.store.write((db) => db.run("UPDATE entries SET project_id = 'other' WHERE id = ?", path[2].id));
     await own.dream('<habit ids="1,2,4">Likes emoji.</habit><habit ids="1,2,3">Wants brief answers.</habit>');
     expect(own.contents(PROFILE)).toEqual(["Wants brief answers."]);
     await own.chat.command("ctx-dream", "undo");

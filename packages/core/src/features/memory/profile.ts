@@ -2,11 +2,19 @@ import type { Database } from "../../store/driver.ts";
 import { listMemories, PROFILE } from "../../store/memories.ts";
 import { listObservations, type Observation, useObservation } from "../../store/observations.ts";
 import { type Author, MemoryEditor } from "./editor.ts";
+import { holdsName } from "./names.ts";
 import { type CleanText, likeness, wordingHashOf } from "./text.ts";
 
 const REWORDED = 0.6;
+/** What is said in one project only may hold only there. */
+const LEAST_PROJECTS = 2;
 
-/** Puts a habit in the profile if enough separate messages show it, unless the user has taken it out before. */
+/** Whether the sightings are from enough separate messages and projects. */
+export const couldShowHabit = (sightings: readonly Observation[], threshold: number): boolean =>
+  new Set(sightings.map(({ entryId }) => entryId)).size >= threshold &&
+  new Set(sightings.map(({ projectId }) => projectId)).size >= LEAST_PROJECTS;
+
+/** Puts a habit in the profile, unless it is seen too little, names someone, or was taken out by the user before. */
 export function promoteHabit(
   db: Database,
   habit: { content: CleanText; sightings: readonly Observation[] },
@@ -14,7 +22,7 @@ export function promoteHabit(
   author: Author,
 ): void {
   const { content, sightings } = habit;
-  if (new Set(sightings.map(({ entryId }) => entryId)).size < threshold) return;
+  if (!couldShowHabit(sightings, threshold) || holdsName(content)) return;
   for (const { id } of sightings) useObservation(db, id);
   const deleted = listMemories(db, PROFILE, { status: "deleted" });
   if (deleted.some((dead) => likeness(dead.content, content) >= REWORDED)) return;

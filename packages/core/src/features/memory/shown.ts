@@ -1,3 +1,4 @@
+import type { Entry } from "../../conversation/entry.ts";
 import type { ToldMemories } from "../../conversation/plan.ts";
 import { type Annotation, type Plan, type Section, section } from "../../conversation/plan.ts";
 import type { Annotations } from "../../prompt/render.ts";
@@ -11,10 +12,12 @@ import {
   PROFILE,
   readMemories,
 } from "../../store/memories.ts";
-import { plural } from "../../text/format.ts";
+import { formatDate, plural } from "../../text/format.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { labelled } from "./text.ts";
+import { newsFilterOf } from "./news.ts";
+import { isUsersRule } from "./provenance.ts";
+import { labelled, UNCONFIRMED } from "./text.ts";
 
 const FRAME_TOKENS = 50;
 const PAGE_MEMORIES = 60;
@@ -22,15 +25,26 @@ const MOST_MISFITS = 20;
 /** The budget, in one correction, for memories that the session has not been shown yet. */
 const NEWS_TOKENS = 400;
 
+/** On a line of its own, so that no word of a model's stands on a line that binds. */
+const glossLineOf = ({ gloss }: Memory): string => (gloss ? `\n  ${UNCONFIRMED}gloss: ${gloss}` : "");
+
+/** A model may have noted a rule down, but the words are the user's. */
+const speakerOf = (memory: Memory): string =>
+  isUsersRule(memory) && memory.statedBy !== "import" ? "user" : memory.statedBy;
+
+/** With who said it, and when. */
+const attributed = (memory: Memory): string =>
+  `${labelled(memory)} (${speakerOf(memory)}, ${formatDate(memory.statedAt)})${glossLineOf(memory)}`;
+
 const versionOf = (memory: Memory): string =>
-  memory.status === "active" ? `${memory.category} ${labelled(memory)}` : "";
+  memory.status === "active" ? `${memory.category} ${labelled(memory)}${glossLineOf(memory)}` : "";
 
 const toldOf = (memories: readonly Memory[], position: number): ToldMemories => ({
   position,
   versions: Object.fromEntries(memories.map((memory) => [memory.id, versionOf(memory)])),
 });
 
-const lineOf = (memory: Memory): string => `#${memory.id} ${labelled(memory)}`;
+const lineOf = (memory: Memory): string => `#${memory.id} ${attributed(memory)}`;
 
 /** Under their categories, each in the order given. */
 export function outline(memories: readonly Memory[]): string {
@@ -77,7 +91,7 @@ export function memorySection(memories: readonly Memory[], position: number): Se
   if (memories[0]?.projectId !== PROFILE) {
     return memories.length > 0 ? [{ ...section("memories", element("memories", {}, outline(memories))), told }] : [];
   }
-  const habits = memories.map((habit) => `- ${labelled(habit)}`).join("\n");
+  const habits = memories.map((habit) => `- ${attributed(habit)}`).join("\n");
   return [{ ...section("profile", element("user-habits", {}, habits)), told }];
 }
 
@@ -103,8 +117,8 @@ export function beliefOf(plan: Plan, annotations: Annotations): Belief {
 }
 
 function describe(memory: Memory, verb: string): string {
-  if (memory.projectId !== PROFILE) return `#${memory.id} ${verb} (${memory.category}): ${labelled(memory)}`;
-  return `A habit of the user's ${verb}: ${labelled(memory)}`;
+  if (memory.projectId !== PROFILE) return `#${memory.id} ${verb} (${memory.category}): ${attributed(memory)}`;
+  return `A habit of the user's ${verb}: ${attributed(memory)}`;
 }
 
 /** The note that tells the model of changes up to `position`. It corrects all that was shown, and adds what fits. */
@@ -112,7 +126,7 @@ export function correctionOf(
   db: Database,
   owners: readonly string[],
   belief: Belief,
-  { position, budgetTokens }: { position: number; budgetTokens: number },
+  { position, budgetTokens, path }: { position: number; budgetTokens: number; path: readonly Entry[] },
 ): Annotation | undefined {
   const versions: ToldMemories["versions"] = Object.assign({}, ...belief.told.map((own) => own.versions));
   const spentTokens = estimateTokens(belief.corrections.map(({ text }) => text).join("\n"));
@@ -122,16 +136,24 @@ export function correctionOf(
     .flatMap((owner) => activeChangedSince(db, owner, Math.max(belief.position, belief.baseline)))
     .filter((id) => versions[id] === undefined);
   const room = Math.min(NEWS_TOKENS, budgetTokens - spentTokens);
-  const news = fitting(readMemories(db, unseen.slice(0, PAGE_MEMORIES)), room);
+  const { isOwn, isOverturned } = newsFilterOf(db, path);
+  const page = readMemories(db, unseen.slice(0, PAGE_MEMORIES));
+  const worthTelling = page.filter((memory) => !isOwn(memory) && !isOverturned(memory));
+  const news = fitting(worthTelling, room);
+  const untold = unseen.length - page.length + worthTelling.length - news.length;
+  const corrected = (memory: Memory): string =>
+    isOverturned(memory)
+      ? `#${memory.id} is out of date: go by the user's latest word.`
+      : describe(memory, "now reads");
   if (wrong.length + news.length === 0) return undefined;
   const gone = wrong.filter(({ status }) => status !== "active");
   const goneIds = gone.filter(({ projectId }) => projectId !== PROFILE).map(({ id }) => `#${id}`);
   const lines = [
     ...(goneIds.length > 0 ? [`Removed, so disregard: ${goneIds.join(", ")}`] : []),
     ...gone.filter(({ projectId }) => projectId === PROFILE).map((habit) => describe(habit, "no longer holds")),
-    ...wrong.filter(({ status }) => status === "active").map((memory) => describe(memory, "now reads")),
+    ...wrong.filter(({ status }) => status === "active").map(corrected),
     ...news.map((memory) => describe(memory, "is new")),
-    ...(unseen.length > news.length ? [`ctx_search finds ${plural(unseen.length - news.length, "other")}.`] : []),
+    ...(untold > 0 ? [`ctx_search finds ${plural(untold, "other")}.`] : []),
   ];
   const stamp = toldOf([...wrong, ...news], position);
   return { source: "memory", lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };

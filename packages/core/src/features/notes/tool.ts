@@ -5,6 +5,7 @@ import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { defineTool } from "../../session/feature.ts";
 import { insertNote, saveNote } from "../../store/notes.ts";
 import { headWithin } from "../../text/clip.ts";
+import { saveOrRefuse } from "../memory/saving.ts";
 import { cleanText } from "../memory/text.ts";
 import { describeNote, notesOf } from "./nudge.ts";
 
@@ -55,7 +56,7 @@ export const noteTool = defineTool({
     const remark = smart ? ` ${whoChecks(dreamer)}` : "";
     const entryId = history.newest?.id ?? null;
 
-    return services.store.write((db) => {
+    return saveOrRefuse(services.store, (db) => {
       if (action === "write") {
         const plain = { projectId, entryId, sessionId: session.id, content: content ?? "", condition: null };
         return `Saved as note #${insertNote(db, { ...plain, status: "open", ...smart }, services.clock())}.${remark}`;

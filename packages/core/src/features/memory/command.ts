@@ -1,0 +1,61 @@
+import { InputError } from "../../basics/errors.ts";
+import type { Command } from "../../session/feature.ts";
+import type { Database } from "../../store/driver.ts";
+import { countMemories, listMemories, type Memory, PROFILE, readMemory } from "../../store/memories.ts";
+import { MemoryEditor } from "./editor.ts";
+import { saveOrRefuse } from "./saving.ts";
+import { outline } from "./shown.ts";
+import { cleanText } from "./text.ts";
+
+const MOST_LISTED = 100;
+const USAGE = '/ctx-memory takes "list", "confirm IDS", "forget IDS", "add RULE" or "habit TEXT".';
+
+function list(db: Database, projectId: string): string {
+  const memories = listMemories(db, projectId, { limit: MOST_LISTED });
+  const rest = countMemories(db, projectId) - memories.length;
+  const listed = outline([...memories, ...listMemories(db, PROFILE, { limit: MOST_LISTED })]);
+  const more = rest > 0 ? [`${rest} more: \`magic-context memory list\` shows them all.`] : [];
+  return [listed || "There are no memories yet.", ...more, "", USAGE].join("\n");
+}
+
+function idsIn(text: string): number[] {
+  if (!/^#?\d+(?:[\s,]+#?\d+)*$/.test(text)) throw new InputError("Name memories by their numbers, such as 12 15.");
+  return [...new Set(text.match(/\d+/g)?.map(Number))];
+}
+
+/** One that was retired or forgotten comes back too. */
+function confirm(editor: MemoryEditor, id: number): Memory {
+  if (editor.get(id).status !== "active") editor.restore(id);
+  return editor.confirm(id);
+}
+
+/** Returns a line for each memory that it changes. */
+function change(db: Database, projectId: string, verb: string, rest: string, at: number): string[] {
+  const editorOf = (owner: string): MemoryEditor => new MemoryEditor(db, owner, { actor: "user", at });
+  const editorHolding = (id: number): MemoryEditor => editorOf(readMemory(db, PROFILE, id) ? PROFILE : projectId);
+  const told = (deed: string, { id, content }: Memory): string => `${deed} #${id}: ${content}`;
+  switch (verb) {
+    case "confirm":
+      return idsIn(rest).map((id) => told("Confirmed", confirm(editorHolding(id), id)));
+    case "forget":
+      return idsIn(rest).map((id) => told("Forgot", editorHolding(id).delete(id)));
+    case "add":
+      return [told("New rule", editorOf(projectId).write(cleanText(rest), "PROJECT_RULES"))];
+    case "habit":
+      return [told("New habit", editorOf(PROFILE).write(cleanText(rest), "HABITS"))];
+    default:
+      throw new InputError(USAGE);
+  }
+}
+
+export const memoryCommand: Command = {
+  name: "ctx-memory",
+  description: 'List what is remembered. Also "confirm IDS", "forget IDS", "add RULE" and "habit TEXT"',
+  async run(input, { session: { projectId }, services: { store, clock } }) {
+    if (input === "" || input === "list") return { text: store.read((db) => list(db, projectId)) };
+    const [verb = ""] = input.split(/\s/, 1);
+    const rest = input.slice(verb.length).trim();
+    const lines = await saveOrRefuse(store, (db) => change(db, projectId, verb, rest, clock()));
+    return { text: lines.join("\n") };
+  },
+};

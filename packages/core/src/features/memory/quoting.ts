@@ -1,0 +1,99 @@
+// Shared words only find the sentence that a model has in mind. They prove nothing, so it is the sentence that is kept.
+import { type Entry, isPrompt } from "../../conversation/entry.ts";
+import { isQuestion, sentencesOf } from "./sentences.ts";
+import { isNegative, stemsOf } from "./stems.ts";
+import { shareIn, wordsOf } from "./text.ts";
+
+const QUOTATION = /"([^"]+)"|“([^”]+)”|«([^»]+)»|„([^“]+)“|「([^」]+)」/g;
+/** Fewer words between quotation marks are a name or a value. */
+const QUOTED_WORDS = 3;
+/** The share of a model's words that a sentence must have. A quotation may still mend a slip of the pen. */
+const FOUND_SHARE = { quoted: 0.8, reworded: 0.6 };
+/** A rewording that has less of a sentence than this only happens to share a word with it. */
+const COVERED_SHARE = 0.25;
+/** Signs that an order is meant for more than one occasion. */
+const GENERAL =
+  /\b(?:always|every|each|all|any|when(?:ever)?|before|after|only|must|should|use|prefer|keep|remember|rule|from now on)\b/i;
+
+interface Sentence {
+  text: string;
+  stems: Set<string>;
+  entry: Entry;
+}
+
+/** Whole sentences from one message of the user's, none of them a question. */
+export interface Quote {
+  sentences: string[];
+  entry: Entry;
+  /** What the model's text adds to them, if anything. */
+  gloss?: string;
+}
+
+const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
+const holdsWordForWord = (whole: string, part: string): boolean => spaced(whole).includes(spaced(part));
+
+/** Of equally close ones, the first. */
+function closest(claim: string, said: readonly Sentence[], leastShare: number): Sentence | undefined {
+  const stems = stemsOf(claim);
+  const closeness = (sentence: Sentence): number =>
+    shareIn(stems, sentence.stems) + shareIn(sentence.stems, stems) * COVERED_SHARE;
+  return said
+    .filter((sentence) => shareIn(stems, sentence.stems) >= leastShare)
+    .filter((sentence) => shareIn(sentence.stems, stems) >= COVERED_SHARE || holdsWordForWord(sentence.text, claim))
+    .sort((a, b) => closeness(b) - closeness(a))[0];
+}
+
+function quotedIn(text: string, said: readonly Sentence[]): Sentence[] {
+  return (text.match(QUOTATION) ?? [])
+    .filter((quotation) => wordsOf(quotation).length >= QUOTED_WORDS || text.startsWith(quotation))
+    .flatMap((quotation) => sentencesOf(quotation.slice(1, -1)))
+    .flatMap((claim) => closest(claim, said, FOUND_SHARE.quoted) ?? []);
+}
+
+/** "Push to main" is no ground for "Always push to main", nor for "Never push to main". */
+function couldGround(sentence: string, claim: string): boolean {
+  if (isNegative(sentence)) return true;
+  return !isNegative(claim) && (!/\balways\b/i.test(claim) || GENERAL.test(sentence));
+}
+
+function rewordedIn(text: string, said: readonly Sentence[]): Sentence[] {
+  return sentencesOf(text).flatMap((claim) => {
+    const sentence = closest(claim, said, FOUND_SHARE.reworded);
+    return sentence && couldGround(sentence.text, claim) ? sentence : [];
+  });
+}
+
+/** Nothing where a text has no words of its own, or turns the user's around. */
+function glossOf(text: string, usersWords: string, isQuoted: boolean): string | undefined {
+  if (!isQuoted && isNegative(text) !== isNegative(usersWords)) return undefined;
+  const repeats = (quotation: string): boolean =>
+    wordsOf(quotation).length >= QUOTED_WORDS && shareIn(stemsOf(quotation), stemsOf(usersWords)) >= FOUND_SHARE.quoted;
+  const gloss = text
+    .replace(QUOTATION, (quotation) =>
+      repeats(quotation) || holdsWordForWord(quotation, usersWords) ? "…" : quotation,
+    )
+    .replace(/^…[\s:;,.…–—]*|[\s:;,.…–—]+$/g, "");
+  return stemsOf(gloss).isSubsetOf(stemsOf(usersWords)) ? undefined : gloss;
+}
+
+/** Finds what a model's text quotes or rewords. The entry that the model cites is tried first, and then the newest. */
+export function quoterOf(entries: readonly Entry[]): (text: string, cited?: Entry) => Quote | undefined {
+  const all = entries
+    .filter(isPrompt)
+    .reverse()
+    .flatMap((entry) => sentencesOf(entry.message.text).map((text) => ({ text, stems: stemsOf(text), entry })));
+
+  function quoteAmong(said: readonly Sentence[], text: string): Quote | undefined {
+    const quoted = quotedIn(text, said);
+    const found = (quoted.length > 0 ? quoted : rewordedIn(text, said)).filter((own) => !isQuestion(own.text));
+    const entry = found[0]?.entry;
+    if (!entry) return undefined;
+    const sentences = said.filter((own) => own.entry === entry && found.includes(own)).map((own) => own.text);
+    return { sentences, entry, gloss: glossOf(text, sentences.join(" "), quoted.length > 0) };
+  }
+
+  return (text, cited) => {
+    const inCited = all.filter(({ entry }) => entry === cited);
+    return quoteAmong(inCited, text) ?? quoteAmong(all, text);
+  };
+}

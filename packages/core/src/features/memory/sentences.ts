@@ -1,0 +1,89 @@
+// Cuts a user's message into whole sentences. Part of one can mean its opposite, so in doubt two stay joined.
+
+/** Text that travels in a user's message and is someone else's. */
+const BORROWED = [
+  // A sidekick's briefing.
+  /<ctx-note>[\s\S]*/g,
+  // Pasted code, output and quotations.
+  /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|$(?![\s\S]))/gm,
+  /^[ \t]*>.*/gm,
+  // A file or a skill that the host has put in.
+  /^<(file|skill|[a-z]+[-_][\w-]+)(?: [^>\n]*)?>[\s\S]*?<\/\1>/gm,
+];
+const LIST_MARKER = /^(?:[-*•]|\d+[.)])\s+(?:\[[ x]\]\s+)?/;
+const UNFINISHED_LINE = /(?:[,;:]|\b(?:not|never|n['’]t|don['’]?t|to|the|a|and|or|if|unless|except))$/i;
+/** A line of this length may have been wrapped by an editor. */
+const WRAPPED_CHARS = 60;
+/** No sentence ends inside one of these. */
+const UNBROKEN = /`[^`]{0,200}`|"[^"]{0,400}"|“[^”]{0,400}”|\b(?:e\.g|i\.e|vs|cf|etc)\.|\.{2,}|\s\./;
+const SENTENCE = new RegExp(`(?:${UNBROKEN.source}|.)+?(?:[.!?؟]{1,9}(?=\\s|$)|[。！？]+|$)`, "gis");
+const QUALIFIER =
+  /^(?:except|unless|but|only (?:if|when|for|in|until|during)|however|(?:just )?for now\W*$|just kidding)\b/i;
+
+const ASKING =
+  /^(?:(?:so|ok|okay|btw|and|but|hm+|wait)\W+)*(?:(?:should|shall|can|could|would|will|may|must|does|did|is|are)(?:n['’]t)? (?:we|i|you|it|this|that|there)|do (?:we|i|you)|(?:why|how|what|where|when|which|who) (?:do|does|did|is|are|not|should|would|can|about|if)|i wonder)\b/i;
+/** Asks only for a nod. */
+const TAG_QUESTION = /,\s*(?:ok|okay|please|got it|understood)\s*\?$/i;
+
+const FOR_GOOD = /\b(?:from now on|in (?:the )?future|going forward)\b/i;
+const FOR_NOW = /\b(?:for now|right now|for the (?:moment|time being)|today|tonight|this (?:time|once))\b(?!['’]s)/i;
+const THIS_TASK =
+  /\b(?:during|for|in|until|throughout) (?:this|the current) (?:[\w-]+ )?(?:task|refactor(?:ing)?|session|chat|conversation|migration|change|fix|ticket|step|run|commit|pr|pull request|one)\b/i;
+const NOT_YET = /\b(?:yet\s*(?:[,.;!]|$)|until (?:i|we)\b)/i;
+const EVERY_TIME = /\b(?:always|never|whenever|every)\b/i;
+
+function continues(line: string, next: string): boolean {
+  if (LIST_MARKER.test(next)) return false;
+  return UNFINISHED_LINE.test(line) || (line.length >= WRAPPED_CHARS && /^\p{Ll}/u.test(next));
+}
+
+function unwrappedLines(text: string): string[] {
+  const lines: string[] = [];
+  let previous = "";
+  for (const line of text.split("\n").map((own) => own.trim())) {
+    if (line && previous && continues(previous, line)) lines.push(`${lines.pop()} ${line}`);
+    else if (line) lines.push(line);
+    previous = line;
+  }
+  return lines;
+}
+
+/** Each item of a list gets the words that lead into it, such as "Never do these:". */
+function piecesOf(text: string): string[] {
+  const lines = unwrappedLines(text);
+  let leadIn = "";
+  return lines.flatMap((line, index) => {
+    const sentences = split(line.replace(LIST_MARKER, ""));
+    if (LIST_MARKER.test(line)) return leadIn ? sentences.map((sentence) => `${leadIn} ${sentence}`) : sentences;
+    const leadsIn = LIST_MARKER.test(lines[index + 1] ?? "") && UNFINISHED_LINE.test(line);
+    leadIn = leadsIn ? (sentences.pop() ?? "") : "";
+    return sentences;
+  });
+}
+
+const split = (line: string): string[] => (line.match(SENTENCE) ?? []).map((own) => own.trim()).filter(Boolean);
+
+/** The writer's own sentences. One that only qualifies the last, such as "Except in tests.", is part of it. */
+export function sentencesOf(text: string): string[] {
+  const own = BORROWED.reduce((rest, borrowed) => rest.replace(borrowed, ""), text);
+  const groups: string[][] = [];
+  let followsStatement = false;
+  for (const sentence of piecesOf(own)) {
+    const isStatement = !isQuestion(sentence);
+    if (followsStatement && isStatement && QUALIFIER.test(sentence)) groups.at(-1)?.push(sentence);
+    else groups.push([sentence]);
+    followsStatement = isStatement;
+  }
+  return groups.map((group) => group.join(" "));
+}
+
+export const isQuestion = (sentence: string): boolean =>
+  ASKING.test(sentence) || /[?？؟][!"”')*_]*$|^¿|[吗呢][。]?$/.test(sentence.replace(TAG_QUESTION, ""));
+
+export const namesThisTask = (text: string): boolean => THIS_TASK.test(text);
+
+/** Whether an instruction says itself that it ends with the work at hand. */
+export function isForThisTask(sentence: string): boolean {
+  if (FOR_GOOD.test(sentence)) return false;
+  return THIS_TASK.test(sentence) || FOR_NOW.test(sentence) || (NOT_YET.test(sentence) && !EVERY_TIME.test(sentence));
+}
