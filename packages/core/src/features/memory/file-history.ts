@@ -33,14 +33,17 @@ async function additionsIn(path: string, revisions: string[], hashesIn: HashesIn
   const options = ["--format=", "--patch", "--unified=1000000", "--no-color", "--no-ext-diff", "--no-textconv"];
   const file = `:(literal)${basename(path)}`;
   const log = await git(dirname(path), "log", `-n${MOST_COMMITS}`, "--follow", ...options, ...revisions, "--", file);
-  return (log ?? "").split(/^diff --git /m).flatMap((patch) => {
+  return (log ?? "").split(/^diff --git /m).flatMap((patch, at, patches) => {
     const lines = patch.split("\n");
     const body = lines.slice(lines.findIndex((line) => line.startsWith("@@")) + 1);
     const version = (sign: string): Set<string> => {
       const own = body.filter((line) => line === "" || line.startsWith(" ") || line.startsWith(sign));
       return ifReadable(own.map((line) => line.slice(1)).join("\n"), hashesIn);
     };
-    return [...version("+").difference(version("-"))];
+    const before = version("-");
+    const added = [...version("+").difference(before)];
+    // What is older than the commits that were read counts as put in once.
+    return at === patches.length - 1 ? [...added, ...before] : added;
   });
 }
 

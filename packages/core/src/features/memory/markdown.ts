@@ -1,5 +1,6 @@
 // Reads a team's memory file line by line. A Markdown parser would take indented bullets for code and those under
 // <details> for HTML, and would not say which lines to leave alone when the file is written again.
+import { stripVTControlCharacters } from "node:util";
 import { InputError } from "../../basics/errors.ts";
 import { CATEGORIES, type Category } from "../../store/memories.ts";
 
@@ -100,7 +101,11 @@ function sectionUnder(headings: readonly Heading[], end: number): Section {
 /** Throws an InputError that names the line. */
 export function outlineOf(markdown: string): Outline {
   const lines = markdown.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];
-  const texts = lines.map((line) => line.replace(/^\uFEFF/, "").trimEnd());
+  const texts = lines.map((line) =>
+    stripVTControlCharacters(line)
+      .replace(/^\uFEFF/, "")
+      .trimEnd(),
+  );
   const conflict = texts.findIndex((text) => /^(<{7}|>{7}) /.test(text));
   if (conflict >= 0) throw new InputError(`Line ${conflict + 1}: resolve this merge conflict first.`);
 

@@ -90,6 +90,7 @@ describe("reading the team's file", () => {
     ["## NAMING\n- One.\n### Backend\n- Two.\n## How to edit\n- Keep it short.\n", ["One.", "Backend: Two."]],
     ["## NAMING\n- Use pnpm\n  - except in legacy/\n", ["Use pnpm - except in legacy/"]],
     ["## NAMING\n<!--\n- Off.\n-->\n```\n# no\n- Code.\n```\n- ~~Struck.~~\n\n* * *\n\n    jobs:\n    - a\n", []],
+    ["## NAMING\n\x1b[1m- One.\x1b[0m\n\x1b[1m## Help\x1b[0m\n- Two.", ["One."]],
     ["---\ntags:\n- x\n---\n## NAMING\n- One.", ["One."]],
   ])("finds the memories in %j", (text, contents) => {
     expect(itemsIn(text).map(({ content }) => content)).toEqual(contents);

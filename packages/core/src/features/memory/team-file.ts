@@ -1,4 +1,5 @@
 // The memories that a team's file holds, and edits of it that leave every other line as it is.
+import { stripVTControlCharacters } from "node:util";
 import { InputError } from "../../basics/errors.ts";
 import { CATEGORIES, type Category, type MemoryState } from "../../store/memories.ts";
 import { BULLET, type Bullet, indentOf, type Outline, outlineOf, type Section } from "./markdown.ts";
@@ -72,7 +73,9 @@ export class TeamFileReader {
   #textOf({ lines }: Outline, indexes: readonly number[]): CleanText | undefined {
     const raw = indexes.map((at) => lines[at]).join("");
     if (!this.#cleaned.has(raw)) {
-      const text = raw.replace(/^\s*(>\s*)+|^\s*<li>(.*)<\/li>/, "$2").replace(BULLET, "");
+      const text = stripVTControlCharacters(raw)
+        .replace(/^\s*(>\s*)+|^\s*<li>(.*)<\/li>/, "$2")
+        .replace(BULLET, "");
       this.#cleaned.set(raw, ifClean(text, Infinity));
     }
     return this.#cleaned.get(raw);
