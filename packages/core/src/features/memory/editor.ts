@@ -4,7 +4,7 @@ import type { Database } from "../../store/driver.ts";
 import type { Actor, Category, Change, Memory, MemoryState } from "../../store/memories.ts";
 import * as table from "../../store/memories.ts";
 import { plural } from "../../text/format.ts";
-import { flawInCorrection, flawInRewording } from "./particulars.ts";
+import { flawInCorrection, flawInRewording, saysAllOf } from "./particulars.ts";
 import { isRule, isUsersRule } from "./provenance.ts";
 import { type CleanText, indexKeyOf, wordingHashOf } from "./text.ts";
 
@@ -187,8 +187,11 @@ export class MemoryEditor {
   #flawInUpdate(memory: Memory, { content, confirmed }: MemoryEdit): string | undefined {
     if (!content || content === memory.content || isPerson(this.#author.actor)) return undefined;
     if (!isUsersRule(memory)) return flawInCorrection(memory.content, content);
-    // The historian replaces a rule only on a later message of the user's.
-    return confirmed || this.#author.actor === "historian" ? undefined : "only the user's own words replace their rule";
+    if (confirmed) return undefined;
+    // The historian may report, in its own words, that the user has changed a rule. It may not restate one.
+    const isRestated = isRule("ARCHITECTURE", content) && saysAllOf(content, memory.content);
+    const reportsChange = this.#author.actor === "historian" && !isRestated;
+    return reportsChange ? flawInCorrection(memory.content, content) : "only the user's own words replace their rule";
   }
 
   #active(id: number): Memory {

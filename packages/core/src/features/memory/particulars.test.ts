@@ -100,6 +100,17 @@ describe("the editor", () => {
     expect(merged).toMatchObject({ id: rule.id, content: rule.content, gloss: rule.gloss, unconfirmed: 0 });
   });
 
+  it.each([
+    ["Be careful with files.", true],
+    ["Never touch the file keys.ts.", true],
+    ["keys.ts is fair game now.", false],
+  ])("when the historian replaces a rule with %j, keeps the rule: %s", (content, isKept) => {
+    const { as, contents } = project();
+    const { id } = as("user").write("Never touch keys.ts.", "PROJECT_RULES");
+    as("historian").update(id, { content });
+    expect(contents().includes("Never touch keys.ts.")).toBe(isKept);
+  });
+
   it("keeps a memory beside the historian's vaguer one, and lets the user do as they like", () => {
     const { as, contents } = project();
     as("historian").update(1, { content: "The API has a port." });

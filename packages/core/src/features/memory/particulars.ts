@@ -209,13 +209,24 @@ export function flawInCorrection(old: string, text: string): string | undefined 
   };
   const isReversal = before.some(isDenial) !== after.some(isDenial);
   const isNews = particularsLost(after, before).length > 0 || contrasts(after, before).length > 0 || isReversal;
+  const changesSubject = keysOf(before.flat().filter(isTelling)).isDisjointFrom(said);
+  const isVaguer = changesSubject && hasLiteral(before) && !hasLiteral(after);
   const valued = before.filter((clause) => clause.some(isValue) || isDenial(clause));
   const untouched = valued.length > 1 ? valued.filter(isUntouched) : [];
-  const lost = particularsLost(isNews ? untouched : before, after);
+  const lost = particularsLost(isNews && !isVaguer ? untouched : before, after);
   return lost.length > 0 ? `it loses ${lost.join(", ")}` : undefined;
 }
 
+const hasLiteral = (clauses: readonly Clause[]): boolean => clauses.flat().some(({ kind }) => kind === "literal");
 const isDenial = (clause: Clause): boolean => deniedIn(clause).length > 0;
+
+/** Whether `text` has every telling word of `other`, and denies something only if that does too. */
+export function saysAllOf(text: string, other: string): boolean {
+  const own = clausesOf(text);
+  const theirs = clausesOf(other);
+  const lacking = [...missingFrom(own, theirs.flat().filter(isTelling)), ...negationsLost(theirs, own)];
+  return lacking.length === 0 && own.some(isDenial) === theirs.some(isDenial);
+}
 
 export function differInParticulars(a: string, b: string): boolean {
   const [left, right] = [clausesOf(a), clausesOf(b)];
