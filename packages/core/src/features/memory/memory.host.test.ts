@@ -15,7 +15,7 @@ import { Store } from "../../store/store.ts";
 import { MemoryEditor } from "./editor.ts";
 
 const settings = { embedding: { provider: "off" } };
-const pluginOf = (host) => join(import.meta.dirname, "../../..", host === "pi" ? "pi" : "plugin");
+const pluginOf = (host) => join(import.meta.dirname, "../../../..", host === "pi" ? "pi" : "plugin");
 const git = (cwd, ...args) =>
   execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd, stdio: "ignore" });
 
