@@ -8,7 +8,7 @@ import { withRig } from "../../../../testkit/src/index.ts";
 import { settingsSchema } from "../../config/schema.ts";
 import { checkEmbedding } from "../../embedding/embedder.ts";
 
-const PACKAGES = join(import.meta.dirname, "../../..");
+const PACKAGES = join(import.meta.dirname, "../../../..");
 const cache = mkdtempSync(join(tmpdir(), "magic-context-cache-"));
 const env = { ...process.env, XDG_CACHE_HOME: cache };
 const { embedding } = settingsSchema.parse({});
