@@ -6,6 +6,7 @@ import manifest from "../package.json" with { type: "json" };
 import { importCommand } from "./import.ts";
 import { memoryCommand } from "./memory.ts";
 import { canOpenStore, OLDEST_NODE } from "./node-version.mjs";
+import { projectCommand } from "./project.ts";
 import { searchCommand } from "./search.ts";
 
 const HARNESS = ["--harness <host>", "only this host: opencode, pi or lmstudio"] as const;
@@ -48,7 +49,7 @@ program
   .option("--purge", "delete memories, history and the log too")
   .option("-y, --yes", "do not ask before --purge")
   .action(async (options) => (await import("./setup/uninstall.ts")).uninstall(options));
-for (const add of [importCommand, searchCommand, memoryCommand]) add(program);
+for (const add of [importCommand, searchCommand, memoryCommand, projectCommand]) add(program);
 program
   .command("forget")
   .description("Delete a session's archive and summaries, for a host that does not report deletions")

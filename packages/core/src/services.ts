@@ -3,7 +3,8 @@ import type { Models } from "./background/completion.ts";
 import type { Log } from "./basics/log.ts";
 import type { Settings } from "./config/schema.ts";
 import type { HostTools } from "./conversation/host-tools.ts";
-import { identifyProject, type Project } from "./store/projects.ts";
+import { currentProject, identifyProject } from "./store/identify.ts";
+import type { Project } from "./store/projects.ts";
 import type { Store } from "./store/store.ts";
 
 export interface Notice {
@@ -38,7 +39,7 @@ export class Services {
   /** Features call them through `calls`. */
   readonly models: Models;
   readonly calls: BackgroundCalls;
-  readonly project: Promise<Project>;
+  #identified: Promise<Project>;
   #show: ServiceOptions["notify"];
   #said = new Set<string>();
 
@@ -61,9 +62,17 @@ export class Services {
     this.models = models;
     this.#show = notify;
     this.calls = new BackgroundCalls({ models, store, settings, log, clock });
-    this.project = identifyProject(store, directory, settings.projects.join);
+    this.#identified = identifyProject(store, directory, settings.projects.join);
     // It fails only if the store has closed meanwhile, when perhaps nothing waits for it.
-    this.project.catch(() => {});
+    this.#identified.catch(() => {});
+  }
+
+  /** The folder's project as it is now. Projects can be joined or parted while a host runs. */
+  get project(): Promise<Project> {
+    return this.#identified.then(
+      (project) =>
+        this.guarded("reading the project", () => this.store.read((db) => currentProject(db, project))) ?? project,
+    );
   }
 
   notify(notice: Notice): void {

@@ -2,18 +2,22 @@
 
 export type { BackgroundCall } from "../store/background-calls.ts";
 export { callsOfSession, failuresSince, insertBackgroundCall } from "../store/background-calls.ts";
+export type { Checkout } from "../store/checkouts.ts";
+export { listCheckouts } from "../store/checkouts.ts";
 export { insertCompartment } from "../store/compartments.ts";
 export type { Database } from "../store/driver.ts";
 export { beginSnapshot, faultOf, openDatabase } from "../store/driver.ts";
 export { readMessage, readPath } from "../store/entries.ts";
+export { identifyProject } from "../store/identify.ts";
 export type { LeaseRow } from "../store/leases.ts";
 export { deleteLease, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
-export type { Project } from "../store/projects.ts";
+export { joinProject, moveSession } from "../store/moving.ts";
+export type { Project, ProjectLine } from "../store/projects.ts";
 export {
   foldersOfProject,
   hasProject,
-  identifyProject,
   listFolders,
+  listProjectLines,
   listProjects,
   projectsWithRoot,
 } from "../store/projects.ts";

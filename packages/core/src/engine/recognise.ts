@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Message } from "../conversation/message.ts";
 import type { SessionView } from "../session/view.ts";
 import { findEntries, readMessage } from "../store/entries.ts";
-import { identifyProject } from "../store/projects.ts";
+import { identifyProject } from "../store/identify.ts";
 import { projectsHolding, readSession, sessionHandle, sessionsByHead } from "../store/sessions.ts";
 import type { Engine } from "./engine.ts";
 

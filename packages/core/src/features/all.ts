@@ -10,6 +10,7 @@ import { temporalFeature } from "./pauses/feature.ts";
 import { searchFeature } from "./search/feature.ts";
 import { sidekickFeature } from "./sidekick/feature.ts";
 import { statusFeature } from "./status/feature.ts";
+import { lostProjectFeature } from "./upkeep/lost-project.ts";
 import { tidyFeature } from "./upkeep/tidy.ts";
 import { whatsNewFeature } from "./upkeep/whats-new.ts";
 
@@ -27,5 +28,6 @@ export const FEATURES: readonly FeatureMaker[] = [
   sidekickFeature,
   attachmentsFeature,
   whatsNewFeature,
+  lostProjectFeature,
   tidyFeature,
 ];

@@ -16,7 +16,7 @@ import type { Anchor, Compartment } from "../conversation/summary.ts";
 import type { Database } from "../store/driver.ts";
 import * as entries from "../store/entries.ts";
 import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts";
-import { type SessionRow, saveSession, sessionUpdatedAt } from "../store/sessions.ts";
+import { projectOfSession, type SessionRow, saveSession, sessionUpdatedAt } from "../store/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { changeEntries, reconcileTree, settleCompartments } from "../store/tree.ts";
 import { type EntryChange, inheritVariants } from "../store/variants.ts";
@@ -78,10 +78,11 @@ export class History {
     return this.#wasStored && this.#storedAt === undefined && !this.#store.replaced;
   }
 
-  /** Its session has been deleted, or another process has gone on with it. */
+  /** Its session has been deleted or taken to another project, or another process has gone on with it. */
   get isStale(): boolean {
     const storedAt = this.#storedAt;
-    return storedAt === undefined ? this.isDeleted : storedAt > this.row.updatedAt;
+    if (storedAt === undefined) return this.isDeleted;
+    return storedAt > this.row.updatedAt || this.read((db) => projectOfSession(db, this.row.id)) !== this.row.projectId;
   }
 
   holds({ entryId, entryTag }: Anchor): boolean {
@@ -336,7 +337,9 @@ export class History {
   /** Where a message would go next. Ids are derived, so that no request waits for the store and a repeated write is harmless. */
   #placeOf(message: Message): Pick<EntryRow, "id" | "parentId" | "tag"> {
     const parentId = this.path.at(-1)?.id ?? null;
-    const id = parentId ? shortHash(parentId, message.key) : shortHash(this.row.projectId, message.key, message.text);
+    const id = parentId
+      ? shortHash(parentId, message.key)
+      : this.read((db) => entries.rootIdFor(db, this.row.projectId, message));
     return { id, parentId, tag: this.path.length + 1 };
   }
 

@@ -1,3 +1,4 @@
+import { shortHash } from "../basics/hash.ts";
 import type { EntryRow, Version } from "../conversation/entry.ts";
 import type { Message } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
@@ -36,6 +37,13 @@ export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: 
   if (changes > 0) return true;
   db.run("UPDATE entries SET abandoned = 0, session_id = ? WHERE id = ? AND abandoned", owner.sessionId, row.id);
   return false;
+}
+
+/** The id for a session's first entry. A tree that has moved to another project has taken its id with it. */
+export function rootIdFor(db: Database, projectId: string, { key, text }: Message): string {
+  let id = shortHash(projectId, key, text);
+  while (db.get("SELECT 1 FROM entries WHERE id = ? AND project_id != ?", id, projectId)) id = shortHash(id);
+  return id;
 }
 
 export function fillFingerprint(db: Database, entryId: string, fingerprint: number): void {

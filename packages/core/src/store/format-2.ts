@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { Database } from "./driver.ts";
 import { GLOSSES } from "./format-2-glosses.ts";
+import { addCheckouts } from "./format-2-checkouts.ts";
 import { unpack } from "./packing.ts";
 
 /** Salvage needs each table to begin at the same page in every store, and SQLite's statistics would shift the new ones. */
@@ -91,5 +92,6 @@ export function migrateToFormat2(db: Database): void {
   db.exec(COUNT_RETRACTIONS);
   db.exec(THRESHOLD);
   db.exec(GLOSSES);
+  addCheckouts(db);
   shutOutRunningRelease(db);
 }

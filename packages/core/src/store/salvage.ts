@@ -83,6 +83,8 @@ function copyRows(fromPath: string, toPath: string, format: number): number {
   try {
     to.exec("PRAGMA foreign_keys = OFF");
     const tables = to.all<{ name: string; wr: number }>("SELECT name, wr FROM pragma_table_list WHERE type = 'table'");
+    // Once checkouts are there, triggers would take each copied memory as just learnt in the latest of them.
+    tables.sort((a, b) => Number(a.name === "checkouts") - Number(b.name === "checkouts"));
     return writing(to, () => {
       let rows = 0;
       for (const { name, wr } of tables) if (!NOT_COPIED.test(name)) rows += copyTable(from, to, name, wr === 1);

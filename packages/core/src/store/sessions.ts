@@ -28,6 +28,9 @@ export const readSession = (db: Database, id: string): SessionRow | undefined =>
 export const sessionUpdatedAt = (db: Database, id: string): number | undefined =>
   db.get<{ at: number }>("SELECT updated_at AS at FROM sessions WHERE id = ?", id)?.at;
 
+export const projectOfSession = (db: Database, id: string): string | undefined =>
+  db.get<{ id: string }>("SELECT project_id AS id FROM sessions WHERE id = ?", id)?.id;
+
 export function saveSession(db: Database, row: SessionRow): void {
   runNamed(
     db,

@@ -1,15 +1,17 @@
 import { sumOf } from "../../basics/numbers.ts";
 import { refsAfter } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
+import { movedDocuments, takeMovedDocument } from "../../store/moving.ts";
 import { appendPassages, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
 import { readValue, writeValue } from "../../store/values.ts";
-import { documentsAfter } from "./documents.ts";
+import { documentsAfter, readDocument } from "./documents.ts";
 import { emptyOutdatedIndex, isIndexCurrent, outdateIndex } from "./index-version.ts";
 import { passagesOf } from "./passages.ts";
 
 /** A command has no host to keep responsive, and fewer transactions are faster. */
 const COMMAND_SLICE_MS = 200;
+const MOVED_PER_WRITE = 500;
 
 const cursorName = (origin: Origin): string => `indexed:${origin}`;
 const cursorOf = (db: Database, origin: Origin): number => readValue<number>(db, cursorName(origin)) ?? 0;
@@ -43,6 +45,27 @@ async function indexBatch(store: Store, origin: Origin, sliceMs: number): Promis
   return batch.length;
 }
 
+/** Indexes again, in their new project, some documents that have moved. Returns how many. */
+async function indexMoved(store: Store, origin: Origin, sliceMs: number): Promise<number> {
+  const waiting = (db: Database): number[] => movedDocuments(db, origin, cursorOf(db, origin), MOVED_PER_WRITE);
+  if (store.read(waiting).length === 0) return 0;
+  return store.write((db) => {
+    const deadline = performance.now() + sliceMs;
+    let done = 0;
+    for (const ref of isIndexCurrent(db) ? waiting(db) : []) {
+      takeMovedDocument(db, origin, ref);
+      const document = readDocument(db, origin, ref);
+      const passages = document ? passagesOf(document) : [];
+      if (document && passages.length > 0) {
+        appendPassages(db, document.projectId, origin, document.thread ?? `${origin} ${ref}`, passages);
+      }
+      done++;
+      if (performance.now() > deadline) break;
+    }
+    return done;
+  });
+}
+
 export interface IndexOptions {
   /** How long the event loop may be held. */
   sliceMs?: number;
@@ -64,7 +87,7 @@ export async function indexBacklog(store: Store, options: IndexOptions = {}): Pr
   for (const origin of ORIGINS) {
     for (let documents = 1; documents > 0 && goesOn(); done += documents) {
       if (done < total) onProgress?.(done / total);
-      documents = await indexBatch(store, origin, sliceMs);
+      documents = (await indexBatch(store, origin, sliceMs)) || (await indexMoved(store, origin, sliceMs));
     }
   }
   onProgress?.(1);
