@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { formatDate, InputError, plural, redact } from "@magic-context/core/display";
@@ -7,6 +7,7 @@ import {
   type Database,
   foldersOfProject,
   joinProject,
+  leaveProject,
   listCheckouts,
   listProjectLines,
   moveSession,
@@ -48,7 +49,7 @@ const describe = (project: ListedProject): string =>
 /** By its id, its name or a folder that it is or was in. Where that fits several, `unlikelyId` is passed over. */
 async function findProject(workspace: Workspace, given: string, unlikelyId?: string): Promise<ListedProject> {
   const { store } = workspace;
-  const isFolder = existsSync(given);
+  const isFolder = statSync(given, { throwIfNoEntry: false })?.isDirectory();
   const path = isFolder ? realpathSync(given) : resolve(given);
   const presentId = isFolder ? (await workspace.project(given)).id : undefined;
   await store.settled();
@@ -103,6 +104,18 @@ export const join = (given: string, folder?: string): Promise<void> =>
     await store.write((db) => joinProject(db, { id: checkoutId, projectId }, other.id));
     await indexBacklog(store, { onProgress: progressBar("Indexing") });
     console.log(`Joined ${other.name || other.id} (${contentsOf(other)}) to ${name}.`);
+  });
+
+export const leave = (folder = "."): Promise<void> =>
+  withWorkspace(async ({ store, settings, project }) => {
+    await project(folder);
+    await store.settled();
+    const countProjects = (): number => listProjectLines(store.db).length;
+    const before = countProjects();
+    const { name } = await leaveProject(store, resolve(folder), settings.projects.join);
+    await indexBacklog(store, { onProgress: progressBar("Indexing") });
+    if (countProjects() > before) console.log(`${name} is now a project of its own.`);
+    else console.log("Nothing changed: this folder shares its project only with its own clones, if with any.");
   });
 
 export const move = (handles: readonly string[], folder?: string): Promise<void> =>

@@ -31,6 +31,8 @@ it("lists and joins the sessions that were imported after their repository had m
   expect(run("project", "join", "../app").stdout).toContain("Joined app");
   expect(run("search", "alpaca").stdout).toContain("alpaca service");
   expect(JSON.parse(run("project", "list", "--json").stdout)).toMatchObject([{ name: "moved", sessions: 1 }]);
+  expect(run("project", "leave").stdout).toBe("moved is now a project of its own.\n");
+  expect(run("project", "list").stdout).toContain("app: 0 memories, 0 notes, 1 session");
 });
 
 it("moves one session with its subagent, memory and note, and leaves the others", async () => {

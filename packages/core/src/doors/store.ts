@@ -8,7 +8,7 @@ export { insertCompartment } from "../store/compartments.ts";
 export type { Database } from "../store/driver.ts";
 export { beginSnapshot, faultOf, openDatabase } from "../store/driver.ts";
 export { readMessage, readPath } from "../store/entries.ts";
-export { identifyProject } from "../store/identify.ts";
+export { identifyProject, leaveProject } from "../store/identify.ts";
 export type { LeaseRow } from "../store/leases.ts";
 export { deleteLease, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
 export { joinProject, moveSession } from "../store/moving.ts";

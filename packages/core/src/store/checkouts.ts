@@ -79,6 +79,15 @@ export function noteOpened(db: Database, id: string, folders: readonly string[],
   for (const folder of folders) db.run(savePlace, folder, id);
 }
 
+/** Frees a checkout, and its clones, which would otherwise hold it. */
+export function dropBond(db: Database, id: string): void {
+  db.run(
+    `UPDATE checkouts SET bond = NULL WHERE ?1 IN (id, source_id)
+       OR (project_id, origin) = (SELECT project_id, origin FROM checkouts WHERE id = ?1)`,
+    id,
+  );
+}
+
 export function addProject(db: Database, id: string, name: string): void {
   db.run(
     "INSERT INTO projects (id, name) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2 WHERE name = ''",

@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { Database } from "./driver.ts";
-import { GLOSSES } from "./format-2-glosses.ts";
 import { addCheckouts } from "./format-2-checkouts.ts";
+import { GLOSSES } from "./format-2-glosses.ts";
 import { unpack } from "./packing.ts";
 
 /** Salvage needs each table to begin at the same page in every store, and SQLite's statistics would shift the new ones. */

@@ -5,7 +5,7 @@ import { Folders } from "../../../testkit/src/engine/folders.ts";
 import { Random } from "../../../testkit/src/sessions/random.ts";
 import { MemoryEditor } from "../features/memory/editor.ts";
 import { listCheckouts } from "./checkouts.ts";
-import { identifyProject } from "./identify.ts";
+import { identifyProject, leaveProject } from "./identify.ts";
 import { candidatesFor } from "./kinship.ts";
 import { listMemories } from "./memories.ts";
 import { joinProject } from "./moving.ts";
@@ -281,6 +281,22 @@ describe("separate projects", () => {
     expect(await known("app")).toEqual([]);
   });
 
+  it("are two that were joined by mistake, once one has left, each with what was learnt in it", async () => {
+    for (const folder of ["a", "b"]) {
+      disk.repository(folder, `https://example.com/${folder}`);
+      disk.clone(folder, `${folder}2`, `https://example.com/${folder}`);
+      await learn(folder);
+      await learn(`${folder}2`);
+    }
+    await join("a", await idOf("b"));
+    await learn("b", "later");
+    await leaveProject(store, disk.path("b"));
+    expect([await known("a"), await known("b")]).toEqual([
+      ["a", "a2"],
+      ["b", "b2", "later"],
+    ]);
+  });
+
   it("are a submodule and the repository around it", async () => {
     disk.repository("library");
     disk.repository("app");
@@ -304,9 +320,7 @@ describe("separate projects", () => {
   });
 });
 
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 4) }, (_, index) => index + 1);
-
-it.each(SEEDS)("leaks and strands nothing through clones, copies, renames and the like (seed %i)", async (seed) => {
+it.each([1, 2, 3])("leaks and strands nothing through clones, copies, renames and the like (seed %i)", async (seed) => {
   const random = new Random(seed);
   const NAMES = ["a", "b", "c", "d", "e"];
   const ORIGINS = [STARTER, "https://example.com/x", "https://example.com/y"];

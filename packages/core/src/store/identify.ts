@@ -45,11 +45,15 @@ function projectOf(db: Database, checkout: table.Checkout, id: string, root: str
   return { id, name: name || basename(checkout.path ?? root), root, checkoutId: checkout.id };
 }
 
-/** The project of a folder. `joined` are the groups of origins that the user counts as one project. */
+/**
+ * The project of a folder. `joined` are the groups of origins that the user counts as one project. With `regroup` its
+ * project is examined as after a change of origin.
+ */
 export async function identifyProject(
   store: Store,
   folder: string,
   joined: readonly string[][] = [],
+  { regroup = false } = {},
 ): Promise<Project> {
   const directory = await realPathOf(folder);
   const [around, storeMarks] = await Promise.all([
@@ -65,6 +69,7 @@ export async function identifyProject(
   const seen = (await survey.enclosedFolder(directory, around.root)) ?? around;
   const own = await survey.open(seen, () => store.read((db) => unusedId(db, seen.path)));
   await survey.visitRelatives(own);
+  if (regroup) survey.changed.add(own.id);
 
   const families = familiesOf([own, ...survey.updated], survey.all, survey.changed, groups).map(
     ({ members, projectId }) => {
@@ -91,7 +96,14 @@ export async function identifyProject(
   return store.read((db) => projectOf(db, own, id, seen.root));
 }
 
-/** The same, unless a command or another host has since taken its checkout to another project. */
+/** Takes a folder's checkout out of a project that it was joined to. Its origin may still hold it there. */
+export async function leaveProject(store: Store, folder: string, joined: readonly string[][] = []): Promise<Project> {
+  const { checkoutId } = await identifyProject(store, folder, joined);
+  await store.write((db) => table.dropBond(db, checkoutId));
+  return identifyProject(store, folder, joined, { regroup: true });
+}
+
+/** A project as it is now: a command or another host may since have taken its checkout to another one. */
 export function currentProject(db: Database, project: Project): Project {
   const checkout = table.readCheckout(db, project.checkoutId);
   return checkout && checkout.projectId !== project.id

@@ -32,7 +32,7 @@ async function found(host, query) {
   const search = searchOf(host.engine);
   await search.catchUp();
   const { hits } = await search.find((await host.engine.project).id, { query });
-  return hits.map(({ source }) => source).sort();
+  return hits.flatMap(({ source, text }) => (text.includes(query) ? source : [])).sort();
 }
 const ALL = ["memory", "message", "note"];
 let prompts = 0;
