@@ -1,4 +1,5 @@
 // Takes sessions, memories and notes from one project to another. No id changes, so all that hangs on them stays valid.
+import { basename } from "node:path";
 import type { Checkout } from "./checkouts.ts";
 import type { Database } from "./driver.ts";
 import { insertChange, listMemories, type Memory, nextBatch } from "./memories.ts";
@@ -126,6 +127,13 @@ function moveAfterCheckouts(db: Database, route: Route): void {
   retireTwins(db, route[1]);
 }
 
+/** A project may have had its name from a checkout that has left. */
+function nameAfterOldestCheckout(db: Database, projectId: string): void {
+  const oldest = "SELECT path FROM checkouts WHERE project_id = ? AND path IS NOT NULL ORDER BY rowid";
+  const path = db.get<{ path: string }>(oldest, projectId)?.path;
+  if (path) db.run("UPDATE projects SET name = ? WHERE id = ?", basename(path), projectId);
+}
+
 /** With all that was learnt in them. The last to leave a project takes whatever else it has. */
 export function moveCheckouts(db: Database, checkouts: readonly Pick<Checkout, "id">[], to: string): void {
   const movers = "id IN (SELECT value FROM json_each(?1))";
@@ -148,6 +156,7 @@ export function moveCheckouts(db: Database, checkouts: readonly Pick<Checkout, "
         to,
       );
       moveAfterCheckouts(db, [from, to]);
+      nameAfterOldestCheckout(db, from);
     }
   }
 }
