@@ -33,5 +33,5 @@ it("tells which lines of a read the host cut short", () => {
 
 it("finds the paths in a command line, but none in quoted text or a here-document", () => {
   expect(filesPrintedBy('cd src && cat "my file.ts" | head; echo "x; cat b.ts"')).toEqual(["src/my file.ts"]);
-  expect(pathsMovedBy("cat > run.sh <<END\nmv a b\nEND\ngit mv c d")).toEqual(["c", "d"]);
+  expect(pathsMovedBy("cat > run.sh <<END\nmv a b\nEND\ngit mv c d")).toEqual([["c", "d"]]);
 });

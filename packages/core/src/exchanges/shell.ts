@@ -96,8 +96,8 @@ export function readCommand(command: string): CommandLine {
 const MOST_COMMAND_CHARS = 1000;
 const PRINTS_AS_IS = /^(?:cat|head|tail|sed -n) (?!.*[<>])/;
 
-/** The paths that are given to a program, after any `cd` on the way. They are only leads, to check against the disk. */
-function pathsGivenTo(wanted: RegExp, command: string): string[] {
+/** The paths that each run of a program is given, after any `cd` on the way. They are only leads, to check against the disk. */
+function pathsGivenTo(wanted: RegExp, command: string): string[][] {
   if (command.length > MOST_COMMAND_CHARS) return [];
   const { pipelines, argumentsOf } = parse(command);
   let folder = "";
@@ -105,16 +105,18 @@ function pathsGivenTo(wanted: RegExp, command: string): string[] {
   return pipelines.flat().flatMap((words) => {
     if (/^cd(?!\S)/.test(words)) folder = inFolder(argumentsOf(words)[0] ?? "~");
     if (!wanted.test(words)) return [];
-    return argumentsOf(words.replace(/^git /, ""))
-      .filter((word) => !word.startsWith("-"))
-      .map(inFolder);
+    const paths = argumentsOf(words.replace(/^git /, "")).filter((word) => !word.startsWith("-"));
+    return [paths.map(inFolder)];
   });
 }
 
 export function filesPrintedBy(command: string): string[] {
   if (!/\b(?:cat|head|tail|sed) /.test(command)) return [];
-  return pathsGivenTo(PRINTS_AS_IS, command).filter((path) => /^[^*?$,]*\.[a-z]\w*$/i.test(path));
+  return pathsGivenTo(PRINTS_AS_IS, command)
+    .flat()
+    .filter((path) => /^[^*?$,]*\.[a-z]\w*$/i.test(path));
 }
 
-export const pathsMovedBy = (command: string): string[] =>
+/** For each `mv`, its sources and then its target. */
+export const pathsMovedBy = (command: string): string[][] =>
   command.includes("mv ") ? pathsGivenTo(/^(?:git )?mv /, command) : [];

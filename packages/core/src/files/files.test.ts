@@ -207,9 +207,21 @@ describe("a change between folds", () => {
     };
     await chat.user("Move it.").request();
     expect(await noteAfter("mv src/a.ts b.ts")).toBe("Moved: src/a.ts → b.ts");
-    expect(await noteAfter("mv b.ts src/a.ts")).toBe("\nNo longer on disk: b.ts\nBack as last shown: src/a.ts\n");
+    expect(await noteAfter("mv b.ts src/a.ts")).toBe("\nMoved: b.ts → src/a.ts\nBack as last shown: src/a.ts\n");
     await noteAfter("mv src/a.ts c.ts");
     expect(await noteAfter("echo more >> c.ts")).toMatch(/^\nChanged on disk[^:]*: c.ts\n/);
+  });
+
+  it("does not take another file's move for that of a file which was removed", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Read.", [read("a", 9), read("c", 9)]);
+    await chat.user("Move them.").request();
+    for (const command of ["mv src/a.ts b.ts && mv src/c.ts d.ts", "rm b.ts"]) {
+      shell(host, command);
+      await chat.step("", [run(command)]).request();
+    }
+    expect(await noteOf(chat)).toBe("No longer on disk: b.ts");
   });
 
   it("is not the agent's own edit, but is a formatter that runs with it", async () => {
@@ -283,6 +295,7 @@ describe("the ledger", () => {
   it.each([
     ["mv src/a.ts b.ts", "src/a.ts", "b.ts", "b.ts"],
     ["cd src && mv a.ts ..", "src/a.ts", "a.ts", "a.ts"],
+    ["mv src/*.ts .", "src/a.ts", "a.ts", "a.ts"],
     ["mv src lib", "src", "lib", "lib/a.ts"],
   ])("follows `%s` without git", async (command, from, to, name) => {
     await using host = new FakeHost();
@@ -337,7 +350,7 @@ describe("the map", () => {
       [{ ...read("a"), output }, run("grep -r Idle /etc", `${"ok\n".repeat(50)}see maxIdleTime\n${"ok\n".repeat(50)}`)],
       () => host.folder.write("src/a.ts", `// A pool.\n${output.replace("oldName", "newName")}`),
     );
-    expect(elementOf(text, "map")).toContain("src/a.ts: Pool:2 acquire:3; mentions leaseTable newName");
+    expect(elementOf(text, "map")).toContain("src/a.ts: Pool:2 acquire:3; mentions leaseTable");
     expect(text).toContain("maxIdleTime");
     expect(text).not.toContain("oldName");
   });

@@ -1,5 +1,5 @@
 // What has become of each file that the session has touched, by the disk and git. Summaries are weakest at this.
-import { basename } from "node:path";
+import { basename, matchesGlob } from "node:path";
 import { type Entry, stepEnd } from "../conversation/entry.ts";
 import type { Exchange } from "../exchanges/actions.ts";
 import { listFiles } from "../exchanges/file-work.ts";
@@ -67,6 +67,19 @@ function hasDrifted(file: FileText, touches: readonly Touch[], path: readonly En
   return !last.excerpt().isWhole && file.changedAt > (nextStep?.row.time ?? Infinity) + TIME_SLACK_MS;
 }
 
+/** Where one `mv` may have put a file: it may rename the file or a folder that holds it, or move either into another. */
+function targetsOf(name: string, paths: readonly string[], directory: string): string[] {
+  const target = paths.at(-1) ?? "";
+  return paths.slice(0, -1).flatMap((path) => {
+    const source = nameOf(path, directory);
+    const isFolder = name.startsWith(`${source}/`);
+    if (!isFolder && source !== name && !matchesGlob(name, source)) return [];
+    const inside = isFolder ? name.slice(source.length) : "";
+    const intoFolder = `${target}/${basename(isFolder ? source : name)}${inside}`;
+    return [target + inside, intoFolder].map((other) => nameOf(other, directory));
+  });
+}
+
 /** Where a file that is no longer there has gone. */
 export function destinationOf(name: string, evidence: Evidence, changes: readonly Uncommitted[]): string | undefined {
   const { touched, exchanges, files, directory } = evidence;
@@ -74,28 +87,19 @@ export function destinationOf(name: string, evidence: Evidence, changes: readonl
   const stated = touches.at(-1)?.movedTo ?? changes.find(({ from }) => from === name)?.name;
   if (stated && files.look(stated) !== "missing") return stated;
   const firstTag = touches[0]?.step.tag ?? 0;
-  const moves = exchanges.flatMap(({ step, actions: [action] }) =>
-    step.tag >= firstTag && action?.kind === "shell"
-      ? pathsMovedBy(action.command).map((path) => nameOf(path, directory))
-      : [],
+  const commands = exchanges.flatMap(({ step, actions: [action] }) =>
+    step.tag >= firstTag && action?.kind === "shell" ? action.command : [],
   );
-  // A command may have moved the file, moved it into a folder, or moved a folder that holds it.
-  const folder = moves.find((path) => name.startsWith(`${path}/`));
-  const endings = [
-    basename(name),
-    ...(folder ? [name.slice(folder.length + 1), basename(folder) + name.slice(folder.length)] : []),
-  ];
-  const candidates = [
-    ...moves.flatMap((path) => [path, ...endings.map((ending) => nameOf(`${path}/${ending}`, directory))]),
-    ...changes.filter(({ kind }) => kind === "new").map((change) => change.name),
-  ].filter((other) => (touched.get(other)?.[0]?.step.tag ?? Infinity) >= firstTag);
+  const targets = commands.flatMap(pathsMovedBy).flatMap((paths) => targetsOf(name, paths, directory));
   const known = touches.findLast(({ kind }) => kind === "read" || kind === "write") ?? touches.at(-1);
-  return candidates.slice(0, MOST_MOVE_CANDIDATES).find((other) => {
+  if (!known) return targets.findLast((other) => isText(files.look(other)));
+  // A file that the agent knew before this one is a look-alike.
+  const newFiles = changes
+    .flatMap((change) => (change.kind === "new" ? change.name : []))
+    .filter((other) => (touched.get(other)?.[0]?.step.tag ?? Infinity) >= firstTag);
+  return [...targets.reverse(), ...newFiles].slice(0, MOST_MOVE_CANDIDATES).find((other) => {
     const found = files.look(other);
-    if (!isText(found)) return false;
-    return known
-      ? shareHeld(found, known.excerpt().text) >= SAME_FILE_SHARE
-      : moves.includes(name) && moves.includes(other);
+    return isText(found) && shareHeld(found, known.excerpt().text) >= SAME_FILE_SHARE;
   });
 }
 
