@@ -29,13 +29,14 @@ const CORE_LAYERS = [
 /** The same, inside core's features. */
 const FEATURE_LAYERS = [
   "attachments",
-  "context",
   "docs",
   "pauses",
   "status",
   "upkeep",
   "memory",
   "search",
+  "carry-on",
+  "context",
   "dreamer",
   "key-files",
   "notes",

@@ -17,6 +17,8 @@ import type { Completion, CompletionRequest, Models } from "./completion.ts";
 
 export interface Question<T> extends Omit<CompletionRequest, "signal"> {
   projectId: string;
+  /** The session may be another host's, so the call is charged to it without naming it to this one. */
+  isDetached?: boolean;
   timeoutMs: number;
   signal?: AbortSignal;
   /** Gets the reply without reasoning. Throws an InputError, saying what is wrong, if it cannot be used. */
@@ -160,7 +162,8 @@ export class BackgroundCalls {
   }
 
   async #complete(question: Question<unknown>, signal: AbortSignal): Promise<Completion> {
-    const { agent, sessionId, model, attachments, maxOutputTokens, thinkingLevel } = question;
+    const { agent, model, attachments, maxOutputTokens, thinkingLevel } = question;
+    const sessionId = question.isDetached ? undefined : question.sessionId;
     const system = [question.system, !thinkingLevel && thinkingSwitchFor(model)].filter(Boolean).join("\n");
     // The model may be another provider's than the session's.
     const prompt = redact(question.prompt);

@@ -141,6 +141,14 @@ export const settingsSchema = z.strictObject({
   memory: section({
     enabled: setting(BOOLEAN, true, "Keeps project memory across sessions.", ONLY_OFF),
     injection_budget_tokens: setting(BUDGET_TOKENS, 4000, "Room for memories in the prompt."),
+    carry_on: section({
+      enabled: setting(
+        BOOLEAN,
+        true,
+        "Summarises a session's end, and tells the next one where it left off.",
+        ONLY_OFF,
+      ),
+    }),
     auto_search: section({
       enabled: setting(BOOLEAN, true, "Hints at a search when history holds something relevant.", ONLY_OFF),
     }),

@@ -19,8 +19,8 @@ export interface Summary extends Range {
 
 export interface Compartment extends Summary, Anchor {
   id: number;
-  /** A flat one is a host's own summary, which has no real tiers. */
-  kind: "summary" | "flat";
+  /** A flat one is a host's own summary, which has no real tiers. An ending is for other sessions, and joins no chain. */
+  kind: "summary" | "flat" | "ending";
   /** 0, or the start time of the rebuild that wrote it. */
   generation: number;
 }

@@ -2,6 +2,7 @@ import { InputError, messageOf } from "../basics/errors.ts";
 import { ifInTime } from "../basics/waiting.ts";
 import { conflictWarning } from "../config/conflicts.ts";
 import type { HostName } from "../config/paths.ts";
+import { CONVENTIONAL_TOOLS } from "../exchanges/tool-forms.ts";
 import { DiskFiles } from "../files/disk.ts";
 import type { Files } from "../files/port.ts";
 import type { ServiceOptions } from "../services.ts";
@@ -58,6 +59,7 @@ export class Engine extends Services {
     this.tools = this.#features.flatMap((feature) => feature.tools ?? []);
     this.commands = this.#features.flatMap((feature) => feature.commands ?? []);
     this.guidance = this.#features.flatMap((feature) => feature.guidance ?? []).join(" ");
+    for (const feature of this.#features) feature.start?.((id) => this.invocation({ id }));
   }
 
   /** What our guidance and tool definitions add to every request. */
@@ -158,6 +160,8 @@ export class Engine extends Services {
     this.#files ??= new DiskFiles(project.root, this.directory);
     return new Session(row, {
       services: this,
+      // Another host's session is opened only to have its end summarised.
+      hostTools: row.host === this.hostName ? this.hostTools : CONVENTIONAL_TOOLS,
       contributions: new Contributions(this.#features, this),
       lessons: this.#lessons,
       files: this.#files,

@@ -100,4 +100,7 @@ const conventional: HostTools["actions"] = {
   subagent: () => [{ kind: "subagent" }],
 };
 
+/** All that can be told of the calls in a session that may be another host's. */
+export const CONVENTIONAL_TOOLS: HostTools = { actions: conventional };
+
 export const toolForms = { read, plainReading, write, edit, patch, shell, closing, conventional };

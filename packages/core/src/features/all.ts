@@ -1,5 +1,6 @@
 import type { FeatureMaker } from "../session/feature.ts";
 import { attachmentsFeature } from "./attachments/feature.ts";
+import { carryOnFeature } from "./carry-on/feature.ts";
 import { contextFeature } from "./context/feature.ts";
 import { docsFeature } from "./docs/feature.ts";
 import { dreamerFeature } from "./dreamer/feature.ts";
@@ -18,6 +19,7 @@ import { whatsNewFeature } from "./upkeep/whats-new.ts";
 export const FEATURES: readonly FeatureMaker[] = [
   contextFeature,
   memoryFeature,
+  carryOnFeature,
   docsFeature,
   notesFeature,
   keyFilesFeature,

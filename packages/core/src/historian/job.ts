@@ -3,7 +3,7 @@ import { type Failure, modelsFor } from "../background/calls.ts";
 import { InputError } from "../basics/errors.ts";
 import { type Entry, type Retracted, retractionsIn } from "../conversation/entry.ts";
 import { coveredThrough, EMPTY_PLAN } from "../conversation/plan.ts";
-import type { Range } from "../conversation/range.ts";
+import { byStart, type Range } from "../conversation/range.ts";
 import { chunkOf, dueChunk } from "../historian/chunks.ts";
 import type { Findings } from "../historian/reply.ts";
 import { longestRunMs, summarise } from "../historian/summarise.ts";
@@ -20,6 +20,7 @@ import { settleCompartments } from "../store/tree.ts";
 import { readValue, writeValue } from "../store/values.ts";
 import { formatDate } from "../text/format.ts";
 import { backlogEndOf } from "./adoption.ts";
+import { mayCallFor, recordCall, unsummarisedEnd } from "./ending.ts";
 import { describeCost, unsummarised } from "./upgrade.ts";
 
 /** Compartments that the user has asked to have written, or written again. */
@@ -35,6 +36,8 @@ export interface Client {
   /** Both are undefined before the session's first request. */
   situation(): Situation | undefined;
   modelId(): string | undefined;
+  /** Its last turn went through us, and was not imported. */
+  hasSeenEnd(): boolean;
   rebuild(): Rebuild | undefined;
   setRebuild(rebuild: Rebuild | undefined): void;
   knownMemories(): string | undefined;
@@ -46,6 +49,16 @@ interface Work {
   range: Range;
   generation: number;
   why: string;
+  isEnding?: boolean;
+}
+
+/** What one call found, and the session as it was when the call began. */
+interface Reading {
+  findings: Findings;
+  path: readonly Entry[];
+  retracted: readonly Retracted[];
+  /** The user has deleted or reworded one of its entries since. */
+  isOutdated: boolean;
 }
 
 const breakerKey = (models: readonly string[]): string => `historian ${models.join(" ")}`;
@@ -54,7 +67,7 @@ const breakerKey = (models: readonly string[]): string => `historian ${models.jo
 export const readBreaker = (db: Database, models: readonly string[]): Breaker =>
   readValue<Breaker>(db, breakerKey(models)) ?? CLOSED;
 
-/** Writes a session's compartments in the background, one chunk at a time. Only new input or the user starts it. */
+/** Writes a session's compartments in the background, one chunk at a time. */
 export class HistorianJob {
   /** Chunks finished in the current or last run. */
   finishedChunks = 0;
@@ -120,14 +133,33 @@ export class HistorianJob {
 
   /** Resolves when no work is left, or none can be done. Never rejects. */
   start(): Promise<void> {
-    const { store, settings, log } = this.#services;
-    const { id, rootId } = this.#history.row;
     if (this.#run || !this.#services.guarded("looking for the historian's work", () => this.#next())) {
       return this.#run?.done ?? Promise.resolve();
     }
+    return this.#launch((confirm, signal) => this.#work(confirm, signal));
+  }
+
+  /** Reads what no summary covers at the session's end, in one call to the first of its models and no other. */
+  async summariseEnd(): Promise<void> {
+    const { calls, clock, settings } = this.#services;
+    const [model] = this.models;
+    if (settings.historian.disable || !model || !this.#client.hasSeenEnd() || clock() < this.breaker.retryAt) return;
+    if (!(await calls.model(model)) || this.#run) return;
+    await this.#launch((confirm, signal) => this.#workOnEnd(model, confirm, signal));
+  }
+
+  /** Finished chunks stay. */
+  async cancel(): Promise<void> {
+    this.#run?.abort.abort();
+    await this.#run?.done;
+  }
+
+  #launch(work: (confirm: ConfirmLease, signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { store, settings, log } = this.#services;
+    const { id, rootId } = this.#history.row;
     const abort = new AbortController();
     const done = withLease(store, `historian ${rootId}`, longestRunMs(settings), (confirm) =>
-      this.#work(confirm, abort.signal),
+      work(confirm, abort.signal),
     )
       .catch((error) => {
         if (error instanceof InputError) log.info(`session ${id}: ${error.message}`);
@@ -138,12 +170,6 @@ export class HistorianJob {
       });
     this.#run = { done, abort };
     return done;
-  }
-
-  /** Finished chunks stay. */
-  async cancel(): Promise<void> {
-    this.#run?.abort.abort();
-    await this.#run?.done;
   }
 
   #tell(text: string): void {
@@ -194,48 +220,73 @@ export class HistorianJob {
   }
 
   async #work(confirm: ConfirmLease, signal: AbortSignal): Promise<void> {
-    const { calls, settings, log, directory } = this.#services;
     const history = this.#history;
-    const { id } = history.row;
     this.finishedChunks = 0;
     for (history.compartments.refresh(); !signal.aborted; history.compartments.refresh()) {
       const work = this.#next();
       if (!work) return;
-      const { range } = work;
-      log.info(`session ${id}: the historian reads ${range.start}-${range.end}, since ${work.why}`);
-      // The path may change under a running call.
-      const path = history.path.slice(0, range.end);
-      const { retracted } = history;
       const { models } = this;
-      const result = await summarise(
-        {
-          path,
-          range,
-          models,
-          sessionId: id,
-          projectId: history.row.projectId,
-          signal,
-          previous: history.chain.findLast(({ end }) => end < range.start),
-          directory,
-          knownMemories: this.#client.knownMemories(),
-        },
-        calls,
-        settings,
-      );
-      if ("outcome" in result) return this.#fail(result, range, models);
+      const result = await this.#read(work, models, signal);
+      if ("outcome" in result) return this.#fail(result, work.range, models);
       this.#failed = [];
-      const inRange = (list: readonly Retracted[]): number => retractionsIn(list, range.start, range.end);
-      if (inRange(history.retracted) !== inRange(retracted)) continue;
-      if (signal.aborted || !(await this.#publish(result, path, retracted, work, confirm))) return;
+      if (result.isOutdated) continue;
+      if (signal.aborted || !(await this.#publish(result, work, confirm))) return;
       this.finishedChunks++;
     }
   }
 
+  async #workOnEnd(model: string, confirm: ConfirmLease, signal: AbortSignal): Promise<void> {
+    const { store } = this.#services;
+    const history = this.#history;
+    const end = { ...history.row };
+    if (signal.aborted || history.isStale || !store.read((db) => mayCallFor(db, end))) return;
+    history.compartments.refresh();
+    const covered = [{ end: backlogEndOf(history) }, ...history.chain, ...history.compartments.endings];
+    const range = unsummarisedEnd(history.path, covered);
+    await store.write((db) => recordCall(db, end, range ? "started" : "over"));
+    if (!range || signal.aborted) return;
+    const work: Work = { range, generation: 0, isEnding: true, why: "the session seems to have ended" };
+    const result = await this.#read(work, [model], signal);
+    const outcome = "outcome" in result ? result.outcome : "ok";
+    if (outcome === "cancelled" || signal.aborted) return;
+    // Another process that has gone on with the session may have undone what was read.
+    if (!("outcome" in result) && !result.isOutdated && !history.isStale) await this.#publish(result, work, confirm);
+    await store.write((db) => recordCall(db, end, outcome === "capped" ? "held back" : "over"));
+  }
+
+  async #read({ range, why, isEnding }: Work, models: string[], signal: AbortSignal): Promise<Reading | Failure> {
+    const { calls, settings, log, directory } = this.#services;
+    const history = this.#history;
+    const { id, projectId } = history.row;
+    log.info(`session ${id}: the historian reads ${range.start}-${range.end}, since ${why}`);
+    // The path may change under a running call.
+    const path = history.path.slice(0, range.end);
+    const { retracted } = history;
+    const written = isEnding ? [...history.chain, ...history.compartments.endings].sort(byStart) : history.chain;
+    const result = await summarise(
+      {
+        path,
+        range,
+        models,
+        sessionId: id,
+        projectId,
+        signal,
+        isEnding,
+        previous: written.findLast(({ end }) => end < range.start),
+        directory,
+        knownMemories: this.#client.knownMemories(),
+      },
+      calls,
+      settings,
+    );
+    if ("outcome" in result) return result;
+    const inRange = (list: readonly Retracted[]): number => retractionsIn(list, range.start, range.end);
+    return { findings: result, path, retracted, isOutdated: inRange(history.retracted) !== inRange(retracted) };
+  }
+
   async #publish(
-    findings: Findings,
-    path: readonly Entry[],
-    retracted: readonly Retracted[],
-    { range, generation }: Work,
+    { findings, path, retracted }: Reading,
+    { range, generation, isEnding }: Work,
     confirm: ConfirmLease,
   ): Promise<boolean> {
     const { store, clock } = this.#services;
@@ -253,7 +304,7 @@ export class HistorianJob {
         insertCompartment(
           db,
           path[0]?.id ?? "",
-          { ...summary, ...lastRead.anchor, ...basis, kind: "summary", generation },
+          { ...summary, ...lastRead.anchor, ...basis, kind: isEnding ? "ending" : "summary", generation },
           clock(),
         );
       }

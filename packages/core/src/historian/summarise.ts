@@ -8,6 +8,7 @@ import { parseOverflow } from "../providers/overflow.ts";
 import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { transcriptOfEnd } from "./ending.ts";
 import { instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
 import { type Source, type Transcript, transcriptOf } from "./transcript.ts";
@@ -27,6 +28,8 @@ export interface Assignment extends Source {
   previous?: Summary;
   /** The memories that the project has. If given, the historian is also asked for new facts. */
   knownMemories?: string;
+  /** A session's end gets one call, which reads the last of the range if not all of it fits. */
+  isEnding?: boolean;
   signal: AbortSignal;
 }
 
@@ -86,7 +89,8 @@ function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: n
     ? `Your last reply could not be used: ${complaint}. Write the compartments now.`
     : "Write the compartments now.";
   const room = (windowTokens - maxOutputTokens) * 0.85 - estimateTokens([system, ...context, closing].join("\n"));
-  const transcript = transcriptOf(assignment, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));
+  const transcribe = assignment.isEnding ? transcriptOfEnd : transcriptOf;
+  const transcript = transcribe(assignment, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));
   return { system, maxOutputTokens, transcript, prompt: [...context, transcript.text, closing].join("\n\n") };
 }
 
@@ -97,7 +101,8 @@ async function summariseWith(
   calls: BackgroundCalls,
   settings: Settings,
 ): Promise<Answer<Findings>> {
-  const { path, sessionId, projectId, signal } = assignment;
+  const { path, sessionId, projectId, signal, isEnding } = assignment;
+  const mostAttempts = isEnding ? 1 : ATTEMPTS_PER_MODEL;
   const { prompt_mode, thinking_level } = settings.historian;
   const { windowTokens } = limitsOf(model, settings);
   const mode = prompt_mode !== "auto" ? prompt_mode : windowTokens < FULL_PROMPT_WINDOW_TOKENS ? "compact" : "full";
@@ -117,12 +122,13 @@ async function summariseWith(
       sessionId,
       projectId,
       signal,
+      isDetached: isEnding,
       ...texts,
       thinkingLevel: thinking_level,
       timeoutMs: settings.historian_timeout_ms,
       read: (reply) => parseReply(reply, expected),
     });
-    const next = answer.outcome !== "ok" && count < ATTEMPTS_PER_MODEL && retryAfter(answer, attempt, settings);
+    const next = answer.outcome !== "ok" && count < mostAttempts && retryAfter(answer, attempt, settings);
     if (!next) return answer;
     attempt = next;
   }

@@ -28,9 +28,14 @@ function supersede(old: readonly Compartment[], rebuilt: readonly Compartment[])
   return withoutOverlap([...whole, ...old]);
 }
 
+/** The summaries that were written when a session seemed to have ended, in path order. */
+export const endingsIn = (oldestFirst: readonly Compartment[]): Compartment[] =>
+  withoutOverlap(oldestFirst.filter(({ kind }) => kind === "ending"));
+
 /** The one chain of compartments that a path shows: in order, with no overlap, perhaps with gaps. */
 export function chainOf(oldestFirst: readonly Compartment[]): Compartment[] {
-  return [...Map.groupBy(oldestFirst, (compartment) => compartment.generation)]
+  const links = oldestFirst.filter(({ kind }) => kind !== "ending");
+  return [...Map.groupBy(links, (compartment) => compartment.generation)]
     .sort(([a], [b]) => a - b)
     .reduce<Compartment[]>((chain, [, group]) => supersede(chain, withoutOverlap(group)), []);
 }

@@ -4,7 +4,7 @@ import { gapsIn, mergeRanges } from "../conversation/range.ts";
 import type { Anchor, Basis, Compartment, StoredCompartment } from "../conversation/summary.ts";
 import { insertCompartment, readCompartments } from "../store/compartments.ts";
 import type { Database } from "../store/driver.ts";
-import { chainOf } from "./chain.ts";
+import { chainOf, endingsIn } from "./chain.ts";
 
 /** The session whose path decides which compartments apply. */
 interface Holder {
@@ -50,6 +50,10 @@ export class Compartments {
     const chain = chainOf(this.#onPath());
     this.#shown = { chain, runs: mergeRanges(chain) };
     return this.#shown;
+  }
+
+  get endings(): Compartment[] {
+    return endingsIn(this.#onPath());
   }
 
   /** The parts of `ranges` that a rebuild has yet to write. */

@@ -28,6 +28,9 @@ export interface Invocation {
   services: Services;
 }
 
+/** Opens a stored session, whether or not the host has it open. */
+export type OpenSession = (id: string) => Promise<Invocation>;
+
 export interface Tool<Arguments extends z.ZodMiniObject = z.ZodMiniObject> {
   name: string;
   description: string;
@@ -62,6 +65,8 @@ export interface Feature {
   guidance?: string;
   tools?: Tool[];
   commands?: Command[];
+  /** The engine is ready. Only schedule work. */
+  start?(open: OpenSession): void;
   /**
    * Sections for the baseline, and for the recent block. Each is asked once a fold. No budget will exceed `mostTokens`.
    */

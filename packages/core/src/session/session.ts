@@ -1,6 +1,8 @@
+import { branchOf } from "../basics/branch.ts";
 import { shortHash } from "../basics/hash.ts";
 import type { Entry } from "../conversation/entry.ts";
-import { entriesIn, isPlaced } from "../conversation/entry.ts";
+import { entriesIn, isPlaced, isPrompt } from "../conversation/entry.ts";
+import type { HostTools } from "../conversation/host-tools.ts";
 import type { Message, Usage } from "../conversation/message.ts";
 import { promptTokensOf } from "../conversation/message.ts";
 import { recordRequest, recordUsage } from "../cost/account.ts";
@@ -52,6 +54,7 @@ const FULLEST_SHARE = 0.9;
 /** What a session is given by its engine. */
 export interface SessionParts {
   services: Services;
+  hostTools: HostTools;
   contributions: Contributions;
   lessons: Lessons;
   files: Files;
@@ -83,10 +86,10 @@ export class Session {
   #preparing = 0;
 
   constructor(row: SessionRow, parts: SessionParts) {
-    const { services, contributions, lessons, files } = parts;
+    const { services, hostTools, contributions, lessons, files } = parts;
     this.#parts = parts;
     this.#services = services;
-    this.#history = new History(row, services);
+    this.#history = new History(row, { ...services, hostTools });
     this.#reader = new MessageReader(this.#history);
     this.#running = { state: parseState(row.state), firstLiveTag: 1, fixedText: "" };
     const view = new SessionView(this.#history, this.#running, services, lessons, files);
@@ -94,6 +97,7 @@ export class Session {
     const historian = new HistorianJob(services, this.#history, {
       situation: () => view.lastSituation,
       modelId: () => view.state.last?.model.id,
+      hasSeenEnd: () => (view.history.path.findLast(isPrompt)?.tag ?? 1) <= (view.state.last?.entryTag ?? 0),
       rebuild: () => view.state.rebuild,
       setRebuild: (rebuild) => this.#commit({ type: "rebuild set", rebuild }),
       knownMemories: () => contributions.knownMemories(view),
@@ -278,7 +282,9 @@ export class Session {
     const reply = newReplyIn(this.view);
     if (reply) this.#takeReply(reply.message.usage);
     for (const [{ tag, message }] of added) if (message.cutChars) this.#warn(entryTooLarge(tag, message.cutChars));
-    if (added.length > 0) this.#parts.contributions.onEntries(this.view, added);
+    if (added.length === 0) return;
+    this.#apply({ type: "branch seen", branch: branchOf(this.view.directory) });
+    this.#parts.contributions.onEntries(this.view, added);
   }
 
   /** Deals with history that we meet late: a summary of the host's own, or more entries than may be summarised unasked. */

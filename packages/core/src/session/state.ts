@@ -43,6 +43,8 @@ export interface SessionState {
   flushed?: boolean;
   /** Our estimate of the system prompt alone, where the host has shown it. */
   systemTokens?: number;
+  /** The git branch that it last worked on. */
+  branch?: string;
 }
 
 /** A request has come in. `guessTokens` stands for the fixed part until a provider has reported usage. */
@@ -76,6 +78,7 @@ export type SessionEvent =
   | { type: "gave up" }
   | { type: "cache refreshed"; at: number }
   | { type: "system prompt seen"; tokens: number }
+  | { type: "branch seen"; branch: string | undefined }
   | { type: "rebuild set"; rebuild: Rebuild | undefined }
   | { type: "upgrade offered" };
 
@@ -134,6 +137,8 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
       return { ...state, last: last && { ...last, at: event.at } };
     case "system prompt seen":
       return { ...state, systemTokens: event.tokens };
+    case "branch seen":
+      return { ...state, branch: event.branch };
     case "rebuild set":
       return { ...state, rebuild: event.rebuild };
     case "upgrade offered":

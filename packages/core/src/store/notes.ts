@@ -43,6 +43,14 @@ export function notesAround(
     .sort((a, b) => b.id - a.id);
 }
 
+/** The open notes that these sessions wrote, but none on a message that its writer has deleted. Newest first. */
+export function openNotesOf(db: Database, projectId: string, sessions: readonly { id: string }[]): Note[] {
+  const writers = new Set<string | null>(sessions.map(({ id }) => id));
+  const sql = `${NOTES} AND status = 'open' AND NOT EXISTS (SELECT 1 FROM entry_variants v
+    WHERE v.entry_id = notes.entry_id AND v.session_id = notes.session_id AND v.absent) ORDER BY id DESC`;
+  return db.all<Note>(sql, projectId).filter(({ sessionId }) => writers.has(sessionId));
+}
+
 export const hasNote = (db: Database, projectId: string, content: string): boolean =>
   db.get("SELECT 1 FROM notes WHERE project_id = ? AND content = ?", projectId, content) !== undefined;
 

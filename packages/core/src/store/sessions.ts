@@ -1,4 +1,5 @@
 import { type Database, runNamed } from "./driver.ts";
+import { UNSAVED_LEASE } from "./leases.ts";
 import { NAMED_PROJECTS } from "./projects.ts";
 import { reconcileTree } from "./tree.ts";
 
@@ -65,6 +66,29 @@ export const findSession = (db: Database, projectId: string, handle: string): Se
     `SELECT ${SESSION_COLUMNS} FROM sessions WHERE project_id = ?1 AND (id = ?2 OR substr(id, -8) = ?2) ORDER BY id = ?2 DESC`,
     projectId,
     handle,
+  );
+
+export interface RecentSession extends Omit<SessionRow, "state"> {
+  /** When its newest entry was written. */
+  activeAt: number;
+  /** Null outside git, and for a session that was imported or that version 0.1.0 wrote. */
+  branch: string | null;
+  requests: number;
+}
+
+/**
+ * The sessions of a project that another may be told of, the most recently active first. None is a subagent's, empty,
+ * or one that its host was told not to keep.
+ */
+export const recentSessions = (db: Database, projectId: string): RecentSession[] =>
+  db.all(
+    `SELECT ${SESSION_COLUMNS.replace(" state,", "")}, (SELECT time FROM entries WHERE entries.id = head_id) AS activeAt,
+       state ->> '$.branch' AS branch, ifnull(state ->> '$.requests', 0) AS requests
+     FROM sessions WHERE project_id = ? AND parent_id IS NULL AND activeAt IS NOT NULL
+       AND NOT EXISTS (SELECT 1 FROM leases WHERE name = ? || sessions.id)
+     ORDER BY activeAt DESC, updated_at DESC`,
+    projectId,
+    UNSAVED_LEASE,
   );
 
 /** A folder's sessions in one host, by the key of their newest entry. */

@@ -29,7 +29,7 @@ export interface StoredPath {
 /** Without `hostTools`, the entries have their text, but nothing is known of what their calls do. */
 export function readStoredPath(
   db: Database,
-  { id: sessionId, rootId, headId }: SessionRow,
+  { id: sessionId, rootId, headId }: Pick<SessionRow, "id" | "rootId" | "headId">,
   hostTools: HostTools = NO_TOOLS,
 ): StoredPath {
   const headTag = db.get<{ tag: number }>("SELECT tag FROM entries WHERE id = ?", headId)?.tag ?? 0;

@@ -37,7 +37,7 @@ export interface Block {
 }
 
 export interface Stretch extends Range, Partial<Omit<Summary, keyof Range>> {
-  kind: "summary" | "flat" | "digest";
+  kind: ReturnType<Seen["readChain"]>[number]["kind"] | "digest";
   /** Undefined while its entries are still in the prompt themselves. */
   tier?: Tier;
 }

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { waitFor } from "../hosts/base.ts";
+import { LmStudioHost } from "../hosts/lmstudio.ts";
 import { createHost, type Rig } from "../hosts/rig.ts";
 import {
   foldedSession,
@@ -117,6 +118,18 @@ export function sessionCases(stage: Stage): void {
 }
 
 export function folderCases(stage: Stage): void {
+  it("summarises a session's end at the next opening, and tells the next session where it left off", () =>
+    stage.alone({}, async (rig) => {
+      // There, a chat that names no folder shares nothing with another.
+      if (rig.host instanceof LmStudioHost) rig.host.conditions = { chatForm: { projectFolder: rig.host.project } };
+      await play(rig, turnsOf("ended", 1));
+      await rig.host.newSession();
+      expect((await rig.say("Good morning.")).text).toContain(`Last asked: Look into ${word("ended", "ask", 1)}`);
+      await waitFor(() => rig.provider.summarised.some((text) => text.includes(word("ended", "said", 1))), 60_000);
+      await settle(rig);
+      expect(await rig.callTool("ctx_expand", { session: "recent" })).toContain(summaryOf("ended"));
+    }));
+
   stage.needing("print")("keeps a session's summaries and archive when it is resumed from another folder", () =>
     stage.alone({}, async (rig) => {
       await foldedSession(rig, "moved");

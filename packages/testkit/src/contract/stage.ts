@@ -144,7 +144,9 @@ export class Stage {
   share(options: StageOptions = {}): void {
     let seen = 0;
     beforeAll(async () => {
-      this.#rig = await startRig(this.options(options));
+      // Each case has a session of its own, and must not hear of the one before.
+      const settings = { memory: { carry_on: { enabled: false } }, ...options.settings };
+      this.#rig = await startRig(this.options({ ...options, settings }));
     });
     beforeEach(async () => {
       const { host, provider } = this.rig;

@@ -12,11 +12,12 @@ import { redact } from "../../secrets/redact.ts";
 import type { Invocation } from "../../session/feature.ts";
 import { defineTool } from "../../session/feature.ts";
 import { readSheet } from "../../store/attachments.ts";
-import { findSession } from "../../store/sessions.ts";
+import { findSession, recentSessions } from "../../store/sessions.ts";
 import { readStoredPath } from "../../store/stored-path.ts";
 import { headWithin, sliceWhole } from "../../text/clip.ts";
 import { formatDate, formatTag } from "../../text/format.ts";
 import { estimateTokens } from "../../text/tokens.ts";
+import { describeEnding, listSessions } from "../carry-on/recall.ts";
 
 /** Well under what hosts cut a tool's output at: 50 KB and 2,000 lines. */
 const PAGE = { tokens: 8000, bytes: 40_000, lines: 1500 };
@@ -51,11 +52,27 @@ function ownSource({ session: { history }, services }: Invocation): Source {
   };
 }
 
+const RECENT = "recent";
+
+const noSuchSession = (handle: string): InputError =>
+  new InputError(`This project has no session "${handle}". Use one that ctx_search or session="${RECENT}" shows.`);
+
+/** The list of the project's other sessions, or how one of them ended. */
+function recall({ services: { store }, session }: Invocation, handle: string, budgetTokens: number): string {
+  return store.read((db) => {
+    const others = recentSessions(db, session.projectId).filter(({ id }) => id !== session.id);
+    if (handle === RECENT) return listSessions(db, others, budgetTokens);
+    const wantedId = findSession(db, session.projectId, handle)?.id;
+    const row = others.find(({ id }) => id === wantedId);
+    if (!row) throw noSuchSession(handle);
+    return describeEnding(db, row, budgetTokens);
+  });
+}
+
 /** Only the current path of a session of this project, and without its secrets. */
 function otherSource({ services: { store, hostTools }, session }: Invocation, handle: string): Source {
   const row = store.read((db) => findSession(db, session.projectId, handle));
-  if (!row?.headId)
-    throw new InputError(`This project has no session "${handle}". Use the session that ctx_search shows.`);
+  if (!row?.headId) throw noSuchSession(handle);
   const isOfThisHost = row.host === session.history.row.host;
   const path = store.read((db) => readStoredPath(db, row, isOfThisHost ? hostTools : NO_TOOLS));
   return {
@@ -165,21 +182,27 @@ export const expandTool = defineTool({
   name: OWN_TOOLS.expand,
   description: "Get earlier entries back verbatim by tag, in pages.",
   arguments: z.object({
-    start: tag,
+    start: z.optional(tag),
     end: z.optional(tag),
-    session: z.optional(z.string().check(z.describe("Only for a search hit in another session"))),
+    session: z.optional(
+      z.string().check(z.describe(`Only for another session. Without start, its ending. "${RECENT}" lists them.`)),
+    ),
     offset: z.optional(tag),
   }),
   run({ start, end, session: handle, offset = 0 }, invocation) {
     const { session } = invocation;
-    const source = !handle || session.id.endsWith(handle) ? ownSource(invocation) : otherSource(invocation, handle);
+    const budgetTokens = clamp((session.lastSituation?.budgets.target ?? Infinity) / 2, 200, PAGE.tokens);
+    const isOwn = !handle || session.id.endsWith(handle);
+    // Some models fill in every argument, and give 0 for one that they do not mean.
+    if (!isOwn && (!start || handle === RECENT)) return recall(invocation, handle, budgetTokens);
+    if (start === undefined) throw new InputError(`"start" is needed, unless "session" is another one or "${RECENT}".`);
+    const source = isOwn ? ownSource(invocation) : otherSource(invocation, handle);
     const last = Math.min(end || start, source.lastTag);
     if (![start, last, offset].every(Number.isInteger) || start < 1 || start > last || offset < 0) {
       throw new InputError(
         `start and end must be tags from 1 to ${source.lastTag}, in order, and offset a count of characters.`,
       );
     }
-    const room = (session.lastSituation?.budgets.target ?? Infinity) / 2;
-    return expand(source, { start, end: last, offset }, clamp(room, 200, PAGE.tokens));
+    return expand(source, { start, end: last, offset }, budgetTokens);
   },
 });

@@ -374,7 +374,7 @@ describe("notes", () => {
   const COMMIT = { name: "bash", args: { command: "git commit -m x" } };
   const FINISHED = { name: "todowrite", args: { todos: [{ content: "x", status: "completed" }] } };
 
-  it("belong to their session and its forks, and go with an undo", async () => {
+  it("are read by their session and its forks, and go with an undo", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
     await chat.turn("Hi");
@@ -382,8 +382,6 @@ describe("notes", () => {
     await chat.tool("ctx_note", { action: "write", content: `Rotate ${KEY}`, surface_condition: "" });
     const read = (own) => own.tool("ctx_note", { action: "read" });
     expect(await read(chat)).toBe("#1 Rotate [REDACTED]");
-    expect(await read(host.chat("other"))).toBe("There are no notes.");
-    expect(await host.chat("other").tool("ctx_note", { action: "dismiss", id: 1 })).toMatch(/no note 1/);
     const fork = chat.fork("fork");
     await fork.turn("Forked");
     expect(await read(fork)).toContain("Rotate");

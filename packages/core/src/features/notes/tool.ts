@@ -2,9 +2,13 @@ import * as z from "zod/mini";
 import { InputError } from "../../basics/errors.ts";
 import type { Settings } from "../../config/schema.ts";
 import { OWN_TOOLS } from "../../conversation/own-tools.ts";
+import type { HistoryView } from "../../history/history.ts";
 import { defineTool } from "../../session/feature.ts";
-import { insertNote, saveNote } from "../../store/notes.ts";
+import type { Database } from "../../store/driver.ts";
+import { insertNote, type Note, openNotesOf, saveNote } from "../../store/notes.ts";
+import { recentSessions, sessionHandle } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
+import { formatDate } from "../../text/format.ts";
 import { saveOrRefuse } from "../memory/saving.ts";
 import { cleanText } from "../memory/text.ts";
 import { describeNote, notesOf } from "./nudge.ts";
@@ -17,9 +21,21 @@ function whoChecks({ model, schedule }: Settings["dreamer"]): string {
   return `Tell the user: until dreamer.${model ? "schedule" : "model"} is set, only /ctx-dream checks it.`;
 }
 
+/** What other sessions have left open. Newest first, and without those that this one has from its origin. */
+function leftByOthers(db: Database, history: HistoryView): Note[] {
+  const { id, projectId } = history.row;
+  const others = recentSessions(db, projectId).filter((other) => other.id !== id);
+  const deletedHere = new Set<string | null>(history.path.flatMap((entry) => (entry.absent ? entry.id : [])));
+  const known = new Set(notesOf(db, history).map((note) => note.id));
+  return openNotesOf(db, projectId, others).filter((note) => !known.has(note.id) && !deletedHere.has(note.entryId));
+}
+
+const withOrigin = (note: Note): string =>
+  `${describeNote(note)} [${formatDate(note.createdAt)}, session=${sessionHandle(note.sessionId ?? "")}]`;
+
 export const noteTool = defineTool({
   name: OWN_TOOLS.note,
-  description: "Keep an intention for later, not a current task. It is brought up at pauses in this session.",
+  description: "Keep an intention for later, not a current task. It is brought up at pauses, and in later sessions.",
   arguments: z.object({
     action: z.enum(["write", "read", "update", "dismiss"]),
     content: z.optional(z.string()),
@@ -38,8 +54,9 @@ export const noteTool = defineTool({
     const { history, projectId } = session;
     const { dreamer } = services.settings;
     if (action === "read") {
-      const notes = services.store.read((db) => notesOf(db, history));
-      const all = notes.map((note) => describeNote(note)).join("\n");
+      const own = services.store.read((db) => notesOf(db, history)).map((note) => describeNote(note));
+      const others = services.store.read((db) => leftByOthers(db, history)).map(withOrigin);
+      const all = [...own, ...others].join("\n");
       const shown = headWithin(all, READ_TOKENS);
       return (shown === all ? all : `${shown}\n[Older notes are left out: use ctx_search.]`) || "There are no notes.";
     }
@@ -61,7 +78,7 @@ export const noteTool = defineTool({
         const plain = { projectId, entryId, sessionId: session.id, content: content ?? "", condition: null };
         return `Saved as note #${insertNote(db, { ...plain, status: "open", ...smart }, services.clock())}.${remark}`;
       }
-      const note = notesOf(db, history).find((own) => own.id === id);
+      const note = [...notesOf(db, history), ...leftByOthers(db, history)].find((known) => known.id === id);
       if (!note) throw new InputError(id ? `There is no note ${id} here.` : `"id" is needed to ${action}.`);
       const change =
         action === "dismiss" ? { status: "dismissed" as const } : { content: content ?? note.content, ...smart };

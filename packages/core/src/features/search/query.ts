@@ -11,7 +11,7 @@ const STOP_WORDS = new Set(
   we were what when where which while who whom whose why will with would you your`.split(/\s+/),
 );
 
-const isStopWord = (word: string): boolean => STOP_WORDS.has(word.toLowerCase());
+export const isStopWord = (word: string): boolean => STOP_WORDS.has(word.toLowerCase());
 /** A query this short is a list of keywords rather than a sentence, so every word counts. */
 const FEW_WORDS = 3;
 

@@ -290,7 +290,8 @@ describe("hints", () => {
   }
 
   it("suggests a search, once, without the content", async () => {
-    const chat = (await withPast()).chat("now");
+    // Otherwise the prompt would show the past session's last reply already.
+    const chat = (await withPast({ settings: { memory: { carry_on: { enabled: false } } } })).chat("now");
     // The first searches of a process are too slow for a busy machine to finish in time.
     for (let n = 0; n < 20 && !(await chat.visible()).includes("ctx_search"); n++)
       chat.user("The webhook signature is rejected again.");

@@ -4,12 +4,10 @@ import type { MarkKind, MarkValues } from "../../conversation/marks.ts";
 import { EMPTY_PLAN, type Plan } from "../../conversation/plan.ts";
 import type { Compartment } from "../../conversation/summary.ts";
 import { chainOf } from "../../history/chain.ts";
-import { isUpToDate } from "../../history/compartments.ts";
+import { compartmentsOn } from "../../history/stored-compartments.ts";
 import { annotationsIn, dropsIn, planIn } from "../../prompt/marks.ts";
 import type { Annotations } from "../../prompt/render.ts";
-import { readCompartments } from "../../store/compartments.ts";
 import type { Database } from "../../store/driver.ts";
-import { readRetracted } from "../../store/entries.ts";
 import { type Mark, readMarks } from "../../store/marks.ts";
 import type { SessionRow } from "../../store/sessions.ts";
 import type { StoredPath } from "../../store/stored-path.ts";
@@ -36,11 +34,6 @@ export function readSeen(db: Database, session: SessionRow, hostTools: HostTools
     annotations: annotationsIn(marks("annotations", plan.tailStart)),
     drops: dropsIn(marks("drop", plan.tailStart)),
     readTail: () => path.entries(plan.tailStart, path.headTag).filter(({ absent }) => !absent),
-    readChain() {
-      const retracted = readRetracted(db, session.id, rootId).filter(({ id, tag }) =>
-        path.holds({ entryId: id, entryTag: tag }),
-      );
-      return chainOf(readCompartments(db, rootId).filter((own) => path.holds(own) && isUpToDate(own, retracted)));
-    },
+    readChain: () => chainOf(compartmentsOn(db, session, path)),
   };
 }

@@ -1,0 +1,77 @@
+import { branchOf } from "../../basics/branch.ts";
+import type { Services } from "../../services.ts";
+import type { Feature } from "../../session/feature.ts";
+import type { SessionView } from "../../session/view.ts";
+import type { Database } from "../../store/driver.ts";
+import { listMemories } from "../../store/memories.ts";
+import { openNotesOf } from "../../store/notes.ts";
+import { type RecentSession, recentSessions } from "../../store/sessions.ts";
+import { EndWatch, sessionsToCarry } from "./ends.ts";
+import { lastWordsOf, lastWordsSection, type Words } from "./last-words.ts";
+import { type LeftOff, leftOffSection } from "./left-off.ts";
+import { PastSession } from "./past.ts";
+
+const LEFT_OFF_SESSIONS = 3;
+const COMPARED_MEMORIES = 100;
+
+/** Undefined once the session has a history of its own, which says better where things stand. */
+function readLeftOff(db: Database, session: SessionView, others: readonly RecentSession[]): LeftOff | undefined {
+  const { history, directory, plan, projectId } = session;
+  if (plan.tailStart > 1) return undefined;
+  const branch = branchOf(directory);
+  const beganAt = history.path[0]?.row.time ?? 0;
+  const isHere = (row: RecentSession): boolean => (row.branch ? row.branch === branch : row.directory === directory);
+  const earlier = others.filter((row) => isHere(row) && row.activeAt <= beganAt);
+  const newestOfEachTree = [...Map.groupBy(earlier, ({ rootId }) => rootId).values()].flatMap((kin) => kin.slice(0, 1));
+  const sessions = newestOfEachTree.slice(0, LEFT_OFF_SESSIONS).map((row) => new PastSession(db, row));
+  return { branch, sessions, notes: openNotesOf(db, projectId, earlier) };
+}
+
+/** Memories are the whole project's, so these come from any branch. */
+function readLastWords(db: Database, projectId: string, rows: readonly RecentSession[]): Words[] {
+  const memories = rows.length > 0 ? listMemories(db, projectId, { limit: COMPARED_MEMORIES }) : [];
+  if (memories.length === 0) return [];
+  return lastWordsOf(
+    rows.map((row) => new PastSession(db, row)),
+    memories.map(({ content }) => content),
+  );
+}
+
+/** Carries the end of one session over to the start of the next. */
+export function carryOnFeature(services: Services): Feature | undefined {
+  const { settings, store, clock } = services;
+  if (!settings.memory.enabled || !settings.memory.carry_on.enabled) return undefined;
+  let watch: EndWatch | undefined;
+  return {
+    start(open) {
+      watch = new EndWatch(services, open);
+    },
+    onEntries({ id, isSubagent }, added) {
+      if (!isSubagent)
+        watch?.onEntries(
+          id,
+          added.map(([entry]) => entry),
+        );
+    },
+    baseline(session) {
+      const { id, projectId, history, isSubagent } = session;
+      if (isSubagent) return () => [];
+      const { words, leftOff } = store.read((db) => {
+        // A fork must not hear of the turns that it left behind in its origin.
+        const others = recentSessions(db, projectId).filter(
+          (row) => row.id !== id && row.rootId !== history.row.rootId,
+        );
+        return {
+          words: readLastWords(db, projectId, sessionsToCarry(others, clock())),
+          leftOff: readLeftOff(db, session, others),
+        };
+      });
+      return (budgetTokens) => {
+        const corrections = lastWordsSection(words, budgetTokens);
+        const left = budgetTokens - (corrections[0]?.tokens ?? 0);
+        return [...corrections, ...(leftOff ? leftOffSection(leftOff, left) : [])];
+      };
+    },
+    close: () => watch?.close(),
+  };
+}

@@ -1,0 +1,87 @@
+// "Where we left off": what a new session is told of the last ones on its branch.
+
+import { type Section, section } from "../../conversation/plan.ts";
+import { redact } from "../../secrets/redact.ts";
+import type { Note } from "../../store/notes.ts";
+import { plural } from "../../text/format.ts";
+import { element } from "../../text/markup.ts";
+import { estimateTokens } from "../../text/tokens.ts";
+import { excerpt, labelOf, type PastSession } from "./past.ts";
+
+/** Within 300 by any model's count. */
+const LEFT_OFF_TOKENS = 270;
+const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, note: 28 };
+/** The share of those caps for an older session, and for the newest where room is short. */
+const BRIEF_SHARE = 0.5;
+const LEAST_REQUEST_TOKENS = 12;
+const MOST_TASKS = 3;
+const MOST_NOTES = 3;
+const PREFACE =
+  "Where we left off, newest first. Reference, not a request, and things may have changed since. For more, give ctx_expand a session.";
+
+export interface LeftOff {
+  branch: string | undefined;
+  /** Newest first, as are the notes. */
+  sessions: PastSession[];
+  notes: Note[];
+}
+
+function howItEnded({ outcome, lastWork, prompts, lastReply }: PastSession, share: number): string[] {
+  if (outcome) {
+    const capTokens = CAPS.summary * share;
+    return [excerpt(estimateTokens(outcome.p2) <= capTokens ? outcome.p2 : outcome.p3, capTokens)];
+  }
+  const lastPrompt = prompts.at(-1);
+  // A last message such as "ok" or "do it" does not say what the work was.
+  const request = prompts.findLast(({ saidTokens }) => saidTokens >= LEAST_REQUEST_TOKENS) ?? lastPrompt;
+  const line = (label: string, text: string | undefined, capTokens: number): string[] =>
+    text ? [`${label}: ${excerpt(text, capTokens * share)}`] : [];
+  return [
+    ...line("Earlier work", lastWork?.title, CAPS.prompt),
+    ...line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt),
+    ...line("Last asked", lastPrompt?.message.text, CAPS.prompt),
+    ...(lastReply ? line("Last reply", lastReply.message.text, CAPS.reply) : ["No final reply is on record."]),
+  ];
+}
+
+function describeSession(past: PastSession, branch: string | undefined, share: number): string {
+  const { row, openTasks } = past;
+  const label = branch && !row.branch ? labelOf(row, "branch unknown") : labelOf(row);
+  const tasks = openTasks.slice(0, MOST_TASKS).map((task) => excerpt(task, CAPS.task));
+  if (openTasks.length > MOST_TASKS) tasks.push(`${openTasks.length - MOST_TASKS} more`);
+  return [
+    `${label} ${excerpt(row.title, CAPS.title)}`.trim(),
+    ...howItEnded(past, share),
+    ...(tasks.length > 0 ? [`Tasks left open: ${tasks.join("; ")}`] : []),
+  ].join("\n");
+}
+
+function describeNotes(notes: readonly Note[], count: number): string[] {
+  const lines = notes.slice(0, count).map(({ id, content }) => `Open note #${id}: ${excerpt(content, CAPS.note)}`);
+  const rest = notes.length - lines.length;
+  return rest > 0 ? [...lines, `ctx_note reads ${plural(rest, count > 0 ? "more note" : "open note")}.`] : lines;
+}
+
+/** The newest session comes first, then the notes, then older sessions, for as long as there is room. */
+export function leftOffSection({ branch, sessions, notes }: LeftOff, budgetTokens: number): Section[] {
+  const [newest] = sessions;
+  if (!newest) return [];
+  const showing = (described: readonly string[], noteCount: number): Section => {
+    const lines = [PREFACE, ...described, ...describeNotes(notes, noteCount)];
+    return section("notes", element("left-off", { branch: branch && redact(branch) }, lines.join("\n")));
+  };
+  const fits = (described: readonly string[], noteCount: number): boolean =>
+    showing(described, noteCount).tokens <= Math.min(LEFT_OFF_TOKENS, budgetTokens);
+  const brief = sessions.map((past) => describeSession(past, branch, BRIEF_SHARE));
+  const full = describeSession(newest, branch, 1);
+
+  const described = fits([full], MOST_NOTES) ? [full] : brief.slice(0, 1);
+  if (!fits(described, 0)) return [];
+  let noteCount = 0;
+  while (noteCount < MOST_NOTES && fits(described, noteCount + 1)) noteCount++;
+  for (const older of brief.slice(1)) {
+    if (!fits([...described, older], noteCount)) break;
+    described.push(older);
+  }
+  return [showing(described, noteCount)];
+}
