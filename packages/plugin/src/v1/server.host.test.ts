@@ -100,7 +100,7 @@ describe("in one OpenCode", () => {
 
     it("leaves optional arguments optional, and offers no agent of ours", async () => {
       const { tools } = (await rig.say("Hello.")).request;
-      expect(tools.find(({ name }) => name === "ctx_expand")?.parameters).toMatchObject({ required: ["start"] });
+      expect(tools.find(({ name }) => name === "ctx_search")?.parameters).toMatchObject({ required: ["query"] });
       expect(tools.find(({ name }) => name === "task")?.description).not.toContain("magic-context");
     });
 

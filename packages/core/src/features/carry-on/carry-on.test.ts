@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { FakeHost, standInCompletion } from "../../../../testkit/src/engine/fake-host.ts";
+import { releasedChat, releasedStore } from "../../../../testkit/src/engine/released-store.ts";
 import { run, work } from "../../../../testkit/src/engine/work.ts";
 import { deleteUnsavedAfter } from "../../engine/unsaved.ts";
 import { formatDate } from "../../text/format.ts";
@@ -356,6 +358,13 @@ describe("where we left off", () => {
     expect(await leftOff(host, "D")).toMatch(/^(?!.*feature).*Work on main/s);
   });
 
+  it("says when a session's branch is not known", async () => {
+    await using host = new FakeHost();
+    await host.chat().turn("Before git.");
+    git(host, "init", "-b", "main");
+    expect(await leftOff(host)).toContain("session=session, branch unknown]");
+  });
+
   it("holds nothing undone, deleted, unsaved, secret, of a subagent or of another project", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
@@ -448,6 +457,17 @@ describe("the agent", () => {
     );
     expect(await next.tool("ctx_expand", { session: "B" })).toContain("No final reply");
     expect(await next.tool("ctx_expand", {})).toContain('"start" is needed');
+  });
+
+  it("gets the ending of each session that version 0.1.0 stored", async () => {
+    await using empty = new FakeHost();
+    const storePath = join(empty.home, "released.db");
+    writeFileSync(storePath, releasedStore());
+    await using host = new FakeHost({ storePath });
+    const next = releasedChat(host, "next");
+    const handles = (await next.tool("ctx_expand", { session: "recent" })).match(/(?<=session=)[^,]+/g);
+    for (const session of handles) expect(await next.tool("ctx_expand", { session })).toMatch(/§\d+§ user: /);
+    expect(host.errors).toEqual([]);
   });
 
   it("reads and dismisses a note from a session that is long past", async () => {

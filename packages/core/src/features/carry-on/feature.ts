@@ -44,7 +44,7 @@ export function carryOnFeature(services: Services): Feature | undefined {
   let watch: EndWatch | undefined;
   return {
     start(open) {
-      watch = new EndWatch(services, open);
+      if (!settings.historian.disable) watch = new EndWatch(services, open);
     },
     onEntries({ id, isSubagent }, added) {
       if (!isSubagent)
