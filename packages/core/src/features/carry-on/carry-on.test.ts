@@ -80,6 +80,21 @@ describe("the end of a session", () => {
     expect(host.errors).toEqual([]);
   });
 
+  it("retires a rule that the user withdrew just before quitting", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await withRule(chat, "Never touch keys.ts.");
+    await chat.turn("keys.ts is fair game now.");
+    host.answer = (request) => ({
+      cutOff: false,
+      text: `${standInCompletion(request).text}<retire id="1" from="3"></retire>`,
+    });
+    await reopen(host);
+    expect(part("memories", await opening(host))).toContain("Never touch keys.ts");
+    await pass(MINUTE, host);
+    expect(await opening(host, "later")).not.toContain("Never touch");
+  });
+
   it("is summarised once it is idle, and after more work only what is new", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
