@@ -231,6 +231,16 @@ describe("separate projects", () => {
     expect([await known("b"), await known("a")]).toEqual([["b"], ["a", "local"]]);
   });
 
+  it("are a clone that was renamed and given its own origin, unopened, and the next clone of its starter", async () => {
+    disk.repository("starter");
+    disk.clone("starter", "app", STARTER);
+    await learn("app", "first client");
+    disk.rename("app", "client");
+    disk.setOrigin("client", "https://example.com/client");
+    disk.clone("starter", "app", STARTER);
+    expect([await known("app"), await known("client")]).toEqual([[], ["first client"]]);
+  });
+
   it("both keep a memory that was merged from one of each", async () => {
     disk.repository("a", STARTER);
     disk.clone("a", "b", STARTER);

@@ -1,6 +1,6 @@
 // What the disk and git say of a folder now.
 import { existsSync } from "node:fs";
-import { readFile, realpath, stat, writeFile } from "node:fs/promises";
+import { readdir, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { git } from "../basics/git.ts";
 import { shortHash } from "../basics/hash.ts";
@@ -50,6 +50,15 @@ export async function marksOf(folder: string): Promise<FolderMarks> {
   const keepsBirths = [own, parent].some((stats) => stats?.dev === own.dev && stats.birthtimeNs !== stats.ctimeNs);
   const bornAt = (keepsBirths && Number(own.birthtimeMs)) || null;
   return { token: null, device: String(own.dev), inode: String(own.ino), bornAt };
+}
+
+/** The folder beside `path`, or at it, that has this inode. */
+export async function neighbourWithInode(path: string, inode: string): Promise<string | undefined> {
+  if (String((await statOf(path))?.ino) === inode) return path;
+  const entries = await readdir(dirname(path), { withFileTypes: true }).catch(() => []);
+  const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(dirname(path), name));
+  const stats = await Promise.all(folders.map(statOf));
+  return folders.find((_, index) => String(stats[index]?.ino) === inode);
 }
 
 /** Changes whenever the git config of the checkout at `path` does. Null if there is none. */

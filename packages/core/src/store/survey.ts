@@ -3,10 +3,11 @@ import { dirname } from "node:path";
 import { ifInTime } from "../basics/waiting.ts";
 import { type Checkout, isInherited } from "./checkouts.ts";
 import { areGrouped, type Circumstances, candidatesFor, heirsAmong, type OriginGroups, sourceOf } from "./kinship.ts";
-import { ask, configStampOf, rootCommitOf, type Sighting, sight, sightFolder } from "./sighting.ts";
+import { ask, configStampOf, neighbourWithInode, rootCommitOf, type Sighting, sight, sightFolder } from "./sighting.ts";
 
 /** Another checkout may be on a network drive that does not answer. */
 const STAMP_WAIT_MS = 200;
+const RENAMED_WAIT_MS = 1000;
 
 /** Brings what is known of checkouts up to date with the disk, in memory. The caller stores `updated`. */
 export class Survey {
@@ -86,16 +87,22 @@ export class Survey {
 
   /** Git is asked only where its config has changed, or an amended first commit may be all that parts the two. */
   async #visit(other: Checkout, own: Checkout): Promise<void> {
-    if (other.path === null) return;
-    const configStamp = await ifInTime(STAMP_WAIT_MS, configStampOf(other.path));
-    if (!configStamp) return;
+    const path = await this.#whereabouts(other, own);
+    const configStamp = path && (await ifInTime(STAMP_WAIT_MS, configStampOf(path)));
+    if (!path || !configStamp) return;
     const isNamed = other.path === own.origin || (own.origin !== null && other.origin === own.origin);
     const doubtsRoot = isNamed && this.updated.has(own) && other.rootCommit !== own.rootCommit;
     const isUnlinkedSource = other.path === own.origin && own.sourceId === null;
     if (configStamp === other.configStamp && !doubtsRoot && !isUnlinkedSource) return;
-    const seen = await sight(other.path);
+    const seen = await sight(path);
     if ((await this.#recognise(seen)) === other) await this.#update(other, seen, doubtsRoot);
-    else this.#amend(other, { configStamp });
+    else if (path === other.path) this.#amend(other, { configStamp });
+  }
+
+  /** Before a new checkout shares in what another has learnt, that one is also looked for under a new name. */
+  async #whereabouts({ path, inode }: Checkout, own: Checkout): Promise<string | null> {
+    if (path === null || inode === null || own.seenAt !== null) return path;
+    return (await ifInTime(RENAMED_WAIT_MS, neighbourWithInode(path, inode))) ?? path;
   }
 
   async #recognise(seen: Sighting): Promise<Checkout | undefined> {
