@@ -151,6 +151,13 @@ describe("the working set", () => {
     ).toContain("- [ ] Do step 2");
   });
 
+  it("keeps a subfolder's rules that the agent has read, however much it works elsewhere", async () => {
+    await using host = new FakeHost({ settings: { working_set_tokens: 400 } });
+    const rules = { ...at("lib/AGENTS.md", read("a")), output: "Tag new methods with @since." };
+    const edits = Array.from({ length: 30 }, (_, n) => edit("b", `b_${n} =`, `done_${n} =`));
+    expect(copyOf(await afterWork(host, [rules, read("b"), ...edits]), "lib/AGENTS.md")).toBe(rules.output);
+  });
+
   it("takes a read that the disk has overtaken out of the tail", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

@@ -25,6 +25,8 @@ const NAMES = { entries: 30, halfAge: 8, outputShare: 0.5, gain: 4, mostFactor: 
 const OPEN_BOX = /^\s*(?:[-*]|\d+\.) \[ \] /m;
 /** In the one recording that followed a plan, any factor from 8 to 40 halved the new reads. */
 const OPEN_BOX_FACTOR = 10;
+/** A subfolder's rules, which some hosts leave to the agent to read, never cool. */
+const FOLDER_RULES = { name: /\/(?:AGENTS|CLAUDE)\.md$/, mostLines: 60 };
 /** Colder text is not worth carrying even when there is room, unless its file was touched within `FRESH_ENTRIES`. */
 const LEAST_HEAT = 0.002;
 const FRESH_ENTRIES = 30;
@@ -99,6 +101,9 @@ function plannedWorkOf({ touches, lines }: KnownFile, pieces: readonly Piece[]):
 
 function chunksOf(known: KnownFile, focus: Focus): Chunk[] {
   const pieces = piecesOf(known.file).filter(({ start, end }) => known.visited.subarray(start, end + 1).includes(1));
+  if (FOLDER_RULES.name.test(known.name) && known.lines.length <= FOLDER_RULES.mostLines) {
+    return pieces.map(({ start, end }) => ({ known, start, end, heat: Number.MAX_VALUE }));
+  }
   const warmth = warmthOf(known, pieces, focus);
   const interest = interestOf(pieces, focus);
   const planned = plannedWorkOf(known, pieces);

@@ -112,9 +112,12 @@ export function fileSections({ path, budgets }: FoldSituation, survey: Survey, s
   };
 
   const ledger = describeLedger(survey.ledger, Math.floor(Math.min(LEDGER_ITEMS, budgets.target / 400) * filesShare));
-  return [
+  const sections = [
     ...(ledger ? [section("files", element("files", { "as-of": asOf }, ledger))] : []),
     ...(mapped.size > 0 ? [map] : []),
     ...copies,
   ];
+  // They stand ahead of the tail, yet show what its steps have done.
+  const preface = `The files after ${asOf}, including the effect of the steps below up to that tag:`;
+  return sections.length > 0 ? [section("files", preface), ...sections] : [];
 }

@@ -7,6 +7,7 @@ import { destinationOf } from "../files/ledger.ts";
 import type { FileText } from "../files/port.ts";
 import { touchesByFile } from "../files/touches.ts";
 import type { Situation } from "../prompt/situation.ts";
+import { formatTag } from "../text/format.ts";
 import type { SessionView } from "./view.ts";
 
 const MOST_NAMED = 20;
@@ -17,7 +18,7 @@ function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
   return Object.fromEntries([...sightings(chapters[0] ?? [], baselineAt), ...sightings(recent, madeAt)]);
 }
 
-function noteOn({ changed, moved, gone, restored }: Changes): string {
+function noteOn({ changed, moved, gone, restored }: Changes, tag: number): string {
   const lists = [
     ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
     ...listFiles("Moved", moved, MOST_NAMED),
@@ -26,7 +27,7 @@ function noteOn({ changed, moved, gone, restored }: Changes): string {
   ];
   const advice =
     changed.length > 0
-      ? ["Earlier copies and line numbers of a changed file may be out of date: read again before you edit it."]
+      ? [`Text and line numbers from before ${formatTag(tag)} may be out of date: do not edit from them.`]
       : [];
   return [...lists, ...advice].join("\n");
 }
@@ -54,7 +55,7 @@ export class FileWatch {
       newestTag,
     });
     this.#lastTexts = changes.texts;
-    const text = noteOn(changes);
+    const text = noteOn(changes, newestTag);
     const hasNews = Object.entries(changes.seen).some(([name, sighting]) => seen[name] !== sighting);
     return {
       note: text ? { text, source: "files", essential: true } : undefined,
