@@ -35,7 +35,7 @@ function remove(harness: Harness): string[] {
 function deleteStore(): void {
   const path = realpathSync(storePath());
   for (const name of readdirSync(dirname(path))) {
-    if (name.replace(/-wal$|-shm$|\.damaged-.*/, "") === basename(path)) rmSync(join(dirname(path), name));
+    if (name.replace(/-wal$|-journal$|-shm$|\.damaged-.*/, "") === basename(path)) rmSync(join(dirname(path), name));
   }
 }
 

@@ -41,7 +41,7 @@ export class Compartments {
   constructor(holder: Holder, rootId: string) {
     this.#holder = holder;
     this.#rootId = rootId;
-    this.refresh();
+    if (rootId) this.refresh();
   }
 
   /** The chain that the path shows, and its unbroken runs, which are few however long it is. */

@@ -12,10 +12,13 @@ import {
   STORE_FORMAT,
   writing,
 } from "./migrations.ts";
+import { mayBeOnNetwork } from "./network.ts";
 
 export const IN_MEMORY = ":memory:";
 const OPEN_WAIT_MS = 3000;
 const CLOSE_WAIT_MS = 1000;
+/** With a rollback journal nobody can read while another process commits. */
+export const COMMIT_WAIT_MS = 250;
 const SLICE_MS = 10;
 const LONGEST_RETRY_MS = 2000;
 const WAL_LIMIT_BYTES = 4 << 20;
@@ -34,6 +37,25 @@ interface Write {
   reject: (error: unknown) => void;
 }
 
+const hasLog = (db: Database): boolean =>
+  db.get<{ journal_mode: string }>("PRAGMA journal_mode")?.journal_mode === "wal";
+
+/** The write-ahead log needs memory that all processes share, so it is unsafe on a network: https://sqlite.org/wal.html */
+function chooseJournal(db: Database, path: string, mmapMegabytes = 0): void {
+  if (path === IN_MEMORY || !mayBeOnNetwork(path)) {
+    db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA mmap_size = ${mmapMegabytes * 2 ** 20}`);
+    return;
+  }
+  // A transaction that spilt to the file would shut readers out long before its commit.
+  db.exec("PRAGMA synchronous = FULL; PRAGMA cache_spill = OFF");
+  try {
+    db.exec("PRAGMA journal_mode = DELETE");
+  } catch (error) {
+    // Only a process that has the file to itself can end the log.
+    if (faultOf(error) !== "busy" || !hasLog(db)) throw error;
+  }
+}
+
 /** Creates the file if need be, and brings it to the newest format, or to `format`. */
 export function connect(path: string, sqlite?: StoreOptions["sqlite"], format?: number): Database {
   // Closing any descriptor of an open database would drop this process's locks on it.
@@ -48,10 +70,10 @@ export function connect(path: string, sqlite?: StoreOptions["sqlite"], format?: 
       if (!db.get<{ page_count: number }>("PRAGMA page_count")?.page_count) {
         db.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
       }
-      db.exec(`PRAGMA busy_timeout = ${OPEN_WAIT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-        PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
-        PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024};
-        PRAGMA mmap_size = ${(sqlite?.mmap_size_mb ?? 0) * 2 ** 20}`);
+      db.exec(`PRAGMA busy_timeout = ${OPEN_WAIT_MS}`);
+      chooseJournal(db, path, sqlite?.mmap_size_mb);
+      db.exec(`PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 256;
+        PRAGMA journal_size_limit = ${WAL_LIMIT_BYTES}; PRAGMA cache_size = -${(sqlite?.cache_size_mb ?? 16) * 1024}`);
       migrate(db, path === IN_MEMORY, format);
       db.exec("PRAGMA busy_timeout = 0");
       return db;
@@ -76,7 +98,10 @@ const isUnusable = (error: unknown): boolean => faultOf(error) === "corrupt" || 
 const explain = (path: string, error: unknown): string =>
   `The store at ${path} cannot be used: ${messageOf(error)}. ${remedyFor(error) ?? "Run `magic-context doctor`."}`;
 
-/** Reads are direct and never wait. Writes queue, and retry in order while the file is locked or the disk is full. */
+/**
+ * Reads are direct, and on a local disk never wait. Writes queue, and retry in order while the file is locked or the
+ * disk is full.
+ */
 export class Store {
   db: Database;
   readonly path: string;
@@ -87,12 +112,17 @@ export class Store {
   #timer: ReturnType<typeof setTimeout> | undefined;
   #retryMs = 0;
   #closed = false;
+  #readWaitMs = 0;
+  /** The last read waited in vain, so the next ones do not wait. */
+  #isShutOut = false;
 
   constructor(path: string, options: StoreOptions = {}) {
     this.path = path;
     this.#options = options;
     try {
       this.db = connect(path, options.sqlite);
+      this.#readWaitMs = hasLog(this.db) ? 0 : COMMIT_WAIT_MS;
+      this.#waitForLocks();
     } catch (error) {
       this.db = this.#replacement(error);
     }
@@ -101,8 +131,14 @@ export class Store {
   /** For reads on the request path: a file found corrupt, or migrated by a newer version, is left for a store in memory. */
   read<T>(work: (db: Database) => T): T {
     try {
-      return work(this.db);
+      const result = work(this.db);
+      this.#setShutOut(false);
+      return result;
     } catch (error) {
+      if (faultOf(error) === "busy") {
+        this.#setShutOut(true);
+        throw error;
+      }
       if (isUnusable(error)) this.db = this.#replacement(error);
       else if (!this.#leaveIfMigrated()) throw error;
       return work(this.db);
@@ -130,9 +166,7 @@ export class Store {
 
   /** Commits what is queued, if the file is free within `waitMs`, for a read that cannot be put off. */
   commitNow(waitMs = 0): void {
-    this.db.exec(`PRAGMA busy_timeout = ${waitMs}`);
-    while (this.#queue.length > 0 && this.#commitSlice());
-    this.db.exec("PRAGMA busy_timeout = 0");
+    while (this.#queue.length > 0 && this.#commitSlice(waitMs));
   }
 
   close(): void {
@@ -144,6 +178,17 @@ export class Store {
     this.db.close();
   }
 
+  /** Without a time, as long as a read may. */
+  #waitForLocks(waitMs = this.#isShutOut ? 0 : this.#readWaitMs): void {
+    this.db.exec(`PRAGMA busy_timeout = ${waitMs}`);
+  }
+
+  #setShutOut(isShutOut: boolean): void {
+    if (isShutOut === this.#isShutOut) return;
+    this.#isShutOut = isShutOut;
+    this.#waitForLocks();
+  }
+
   #drain(): void {
     const moved = this.#commitSlice();
     this.#retryMs = moved ? 0 : Math.min(LONGEST_RETRY_MS, this.#retryMs * 1.5 + 1 + Math.random() * 4);
@@ -153,9 +198,10 @@ export class Store {
   }
 
   /** Returns false when the same writes must be tried again later. */
-  #commitSlice(): boolean {
+  #commitSlice(waitMs = 0): boolean {
     const results: unknown[] = [];
     try {
+      this.#waitForLocks(waitMs);
       writing(this.db, () => {
         const deadline = performance.now() + SLICE_MS;
         for (const { work } of this.#queue) {
@@ -165,6 +211,8 @@ export class Store {
       });
     } catch (error) {
       return this.#recover(error, Math.min(results.length, this.#queue.length - 1));
+    } finally {
+      this.#waitForLocks();
     }
     for (const [index, write] of this.#queue.splice(0, results.length).entries()) write.resolve(results[index]);
     return true;

@@ -1,4 +1,4 @@
-import { type FSWatcher, realpathSync, watch } from "node:fs";
+import { existsSync, type FSWatcher, realpathSync, watch } from "node:fs";
 
 const GATHER_MS = 1000;
 
@@ -12,8 +12,9 @@ export function changesTo(storePath: string): ReadableStream<Uint8Array> {
         timer = undefined;
         controller.enqueue(Buffer.from("changed\n"));
       };
-      // Every commit goes to this file, which stays for as long as we have the store open.
-      watcher = watch(`${realpathSync(storePath)}-wal`, () => {
+      // Every commit goes to the log, which stays for as long as we have the store open. On a network there is none.
+      const file = realpathSync(storePath);
+      watcher = watch(existsSync(`${file}-wal`) ? `${file}-wal` : file, () => {
         timer ??= setTimeout(announce, GATHER_MS);
       });
     },

@@ -6,6 +6,7 @@ import type { Settings } from "../../config/schema.ts";
 import type { HostTools } from "../../conversation/host-tools.ts";
 import { beginSnapshot, openDatabase } from "../../store/driver.ts";
 import { formatOf, STORE_FORMAT } from "../../store/migrations.ts";
+import { COMMIT_WAIT_MS } from "../../store/store.ts";
 import { readStatus, type Status } from "./status.ts";
 
 /** For a view that runs apart from the engine, which alone may create, migrate or write the store. */
@@ -27,7 +28,7 @@ export class StatusReader {
     if (!this.settings.enabled || !existsSync(this.#path)) return undefined;
     const db = openDatabase(this.#path, { readOnly: true });
     try {
-      beginSnapshot(db);
+      beginSnapshot(db, COMMIT_WAIT_MS);
       return formatOf(db) === STORE_FORMAT ? readStatus(db, sessionId, this) : undefined;
     } finally {
       db.close();
