@@ -26,15 +26,24 @@ function matchByKey(withKey: WithKey, messages: readonly Message[], fromTag: num
   const taken = new Set<Entry>();
   const lastOwnIndex = messages.findLastIndex(({ foreign }) => !foreign);
   let reachedTag = 0;
+  // An extension may send one text at every turn, and all of those share a key. None is looked at twice.
+  const passed = new Map<string, number>();
   return messages.map((message, index) => {
     const isFree = (candidate: Entry): boolean => candidate.tag >= fromTag && !taken.has(candidate);
     const candidates = withKey(message.key);
-    const inOrder = candidates.find((candidate) => candidate.tag > reachedTag && isFree(candidate));
+    const isNext = (candidate?: Entry): boolean => !candidate || (candidate.tag > reachedTag && isFree(candidate));
+    let position = passed.get(message.key) ?? 0;
+    while (!isNext(candidates[position])) position++;
+    if (candidates.length > 1) passed.set(message.key, position);
+    const inOrder = candidates[position];
     // Another extension may move one message to the end of every request. Elsewhere its messages keep their order.
     const mayBeOutOfOrder = !message.foreign || index > lastOwnIndex;
     const entry = inOrder ?? (mayBeOutOfOrder ? candidates.find(isFree) : undefined);
     if (entry) taken.add(entry);
-    if (entry && !message.foreign) reachedTag = entry.tag;
+    if (entry && !message.foreign) {
+      if (entry.tag < reachedTag) passed.clear();
+      reachedTag = entry.tag;
+    }
     return entry;
   });
 }

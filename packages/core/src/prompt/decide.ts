@@ -1,5 +1,5 @@
 import { formatTokens } from "../text/format.ts";
-import { isMidRound, turnStart } from "./cuts.ts";
+import { isMidRound, movedOnCut, turnStart } from "./cuts.ts";
 import type { Prospect } from "./economy.ts";
 import type { FoldOrder } from "./fold.ts";
 import type { Situation } from "./situation.ts";
@@ -9,6 +9,8 @@ import { mediaOverflow } from "./sizes.ts";
 const LEAST_SHED = { tokens: 2000, share: 0.15 };
 /** A fold that would discard the model's thinking waits for the turn to end, but not past this many entries. */
 const VERY_LONG_TURN_ENTRIES = 60;
+/** Each request reads the whole tail. Very short messages cost no rent, so their number alone has to end it. */
+const MOST_ENTRIES_BEHIND = 1000;
 
 /** Why the provider holds nothing of this prompt. */
 export type ColdCause = "start" | "idle" | "model" | "system";
@@ -29,10 +31,13 @@ export interface Signals {
 }
 
 export interface FoldDecision extends FoldOrder {
-  reason: Demand | "threshold" | "compaction" | "media" | "cold" | "cost";
+  reason: Demand | "threshold" | "compaction" | "media" | "cold" | "cost" | "length";
   /** The current plan would still do, so a fold that gains little is not taken. */
   optional?: boolean;
 }
+
+const isTailTooLong = (situation: Situation): boolean =>
+  situation.settings.drop_tool_structure && movedOnCut(situation) - situation.plan.tailStart > MOST_ENTRIES_BEHIND;
 
 /** Whether to fold before this request, and how hard. */
 export function decide(situation: Situation, signals: Signals): FoldDecision | undefined {
@@ -59,6 +64,7 @@ export function decide(situation: Situation, signals: Signals): FoldDecision | u
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
   }
+  if (signals.economy && isTailTooLong(situation)) return decision("length", roomy);
   const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
   return signals.economy && pays ? { ...decision("cost", roomy), optional: true } : undefined;
 }

@@ -51,6 +51,27 @@ function* requestsOf(chat: Chat, firstSeed: number): Generator<void, never> {
   }
 }
 
+const SHORT_TURNS = { "Request, in very short turns": false, "The same, with an extension's messages": true };
+
+/** Turns that are too short for a fold to pay. An extension's message is the same each time, and so is its key. */
+async function timeShortTurns(entries: number, requests: number, hasExtension: boolean): Promise<number[]> {
+  await using host = new FakeHost({ settings: { background_tokens_per_day: 1e12 } });
+  const chat = host.chat();
+  const times: number[] = [];
+  for (let turn = 0; times.length < requests; turn++) {
+    chat.step("Yes.").user(`Is ${turn} done?`);
+    if (hasExtension) chat.user("Be brief.", { key: "extension", foreign: true });
+    const isTimed = chat.messages.length >= entries;
+    if (!isTimed && turn % GROWTH_STRIDE !== 0) continue;
+    const startedAtMs = performance.now();
+    await chat.request();
+    if (isTimed) times.push(performance.now() - startedAtMs);
+    await chat.settle();
+    host.completions.length = 0;
+  }
+  return times;
+}
+
 /** Each figure's samples, in milliseconds. */
 async function measure(entries: number, requests: number, seed: number): Promise<Record<string, number[]>> {
   // Years of work pass in minutes here, so the day's limit on background calls must not bind.
@@ -108,6 +129,9 @@ async function measure(entries: number, requests: number, seed: number): Promise
     () => unseen.request(),
     () => "First request in a session never seen",
   );
+  for (const [name, hasExtension] of Object.entries(SHORT_TURNS)) {
+    samples[name] = await timeShortTurns(entries, requests, hasExtension);
+  }
   return samples;
 }
 

@@ -20,6 +20,7 @@ const MISS_CAUSES: Record<string, string> = {
   model: "Model changed",
   system: "System prompt or tools changed",
   cost: "Fold: cheaper than carrying on",
+  length: "Fold: over 1,000 short messages",
   threshold: "Fold: threshold reached",
   flush: "Fold: /ctx-flush",
   compaction: "The host compacted",
