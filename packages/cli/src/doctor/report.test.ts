@@ -51,5 +51,5 @@ it("hides keys, homes, names and quoted conversation, and keeps harmless setting
 
 it("hides a key in the path of an address", async () => {
   const embedding = { endpoint: "https://example.com/v1/k8Jd02mfLq91xZp47RtYw3Nb/openai" };
-  expect(await report({ settings: { file: { embedding } } })).toContain("https://example.com/v1/[REDACTED]/openai");
+  expect(await report({ settings: { file: { embedding } } })).toContain("https://example.com/v1/[§REDACTED§]/openai");
 });

@@ -13,7 +13,7 @@ it("rotates a full log, then writes one private, redacted line an event", () => 
   const log = createLog(path);
   log.error("failed", new Error("with\nDB_PASSWORD=hunter2"));
   expect(readFileSync(path, "utf8")).toMatch(
-    /^\S+Z ERROR \[\d+\] failed: Error: with \| DB_PASSWORD=\[REDACTED\].*\n$/,
+    /^\S+Z ERROR \[\d+\] failed: Error: with \| DB_PASSWORD=\[§REDACTED§\].*\n$/,
   );
   expect(statSync(path).mode & 0o777).toBe(0o600);
   expect(statSync(`${path}.1`).size).toBe(MAX_LOG_BYTES);

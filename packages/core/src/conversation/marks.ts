@@ -8,6 +8,8 @@ export interface MarkValues {
   /** The last tag of a long history that we met late. It is summarised only if the user asks. */
   backlog: number;
   sightings: Sightings;
+  /** Values that the entry has from a secrets file. They stay in its session, wherever they are repeated. */
+  secrets: string[];
 }
 
 export type MarkKind = keyof MarkValues;

@@ -75,5 +75,7 @@ it("goes by keywords when the endpoint fails, and says so once", async () => {
   await using host = hostWith("one");
   await host.chat().turn("A zebra.");
   for (const _ of [1, 2]) expect(await find(host, "zebra")).toEqual(["keyword", "A zebra."]);
-  expect(host.notices.map(({ text }) => text)).toEqual([expect.stringMatching(/401: bad key \[REDACTED\].*keywords/)]);
+  expect(host.notices.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/401: bad key \[§REDACTED§\].*keywords/),
+  ]);
 });

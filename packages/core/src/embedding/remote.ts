@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { messageOf } from "../basics/errors.ts";
-import { REDACTED } from "../secrets/redact.ts";
+import { REDACTED } from "../secrets/mark.ts";
 import { opening } from "../text/clip.ts";
 import type { Embedder, EmbeddingSettings } from "./port.ts";
 

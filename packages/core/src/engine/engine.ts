@@ -2,9 +2,11 @@ import { InputError, messageOf } from "../basics/errors.ts";
 import { ifInTime } from "../basics/waiting.ts";
 import { conflictWarning } from "../config/conflicts.ts";
 import type { HostName } from "../config/paths.ts";
+import { mapTexts } from "../exchanges/secret-files.ts";
 import { CONVENTIONAL_TOOLS } from "../exchanges/tool-forms.ts";
 import { DiskFiles } from "../files/disk.ts";
 import type { Files } from "../files/port.ts";
+import { withoutValues } from "../secrets/known-values.ts";
 import type { ServiceOptions } from "../services.ts";
 import { Services } from "../services.ts";
 import { Contributions } from "../session/contributions.ts";
@@ -96,7 +98,11 @@ export class Engine extends Services {
   /** Never rejects: a fault becomes a reply that the model can act on. */
   async runTool(tool: Tool, input: unknown, info: SessionInfo): Promise<string> {
     try {
-      return await tool.run(parseArguments(tool, input), await this.invocation(info));
+      const invocation = await this.invocation(info);
+      // Memories, notes and queries leave the session.
+      const { secretValues } = invocation.session.history;
+      const safe = mapTexts(input, (text) => withoutValues(text, secretValues));
+      return await tool.run(parseArguments(tool, safe), invocation);
     } catch (error) {
       return `Error: ${this.#explain(tool.name, error)}`;
     }

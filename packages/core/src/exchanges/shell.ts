@@ -120,3 +120,26 @@ export function filesPrintedBy(command: string): string[] {
 /** For each `mv`, its sources and then its target. */
 export const pathsMovedBy = (command: string): string[][] =>
   command.includes("mv ") ? pathsGivenTo(/^(?:git )?mv /, command) : [];
+
+/** These print a file in another form, or run a script that may. */
+const DECODER = program("base64|xxd|od|hexdump|strings|openssl|paste|column|tr|rev|gc|dotenv (?:list|get)");
+/** Their first argument is a pattern or a script, which may look like a file's name, as `process.env` does. */
+const TAKES_PATTERN = program(`${SEARCHES}|sed|awk|jq|yq`);
+const RUNS_ANOTHER = program(
+  "ssh|(?:ba|z)?sh|docker|podman|kubectl|find|for|while|python3?|node|ruby|perl|echo|printf",
+);
+const PRINTS_INSIDE = /\b(?:cat|head|tail|grep|sed|base64|open|readFile\w*)\b|\$\(</;
+
+/** Every word that may name a file whose text a command prints. In doubt it names more. */
+export function filesShownBy(command: string): string[] {
+  const { pipelines, argumentsOf } = parse(command);
+  return pipelines.flat().flatMap((words) => {
+    const all = argumentsOf(words.replace(/^git /, "").replace(/>+ *\S+/g, ""));
+    const passesOn = RUNS_ANOTHER.test(words) || /\bxargs\b/.test(command);
+    if (passesOn && PRINTS_INSIDE.test(command)) return all.flatMap((word) => word.split(/[\s"'<;|&(),]+/));
+    if (!FILE_PRINTER.test(words) && !DECODER.test(words) && !words.includes("< ")) return [];
+    const named = all.filter((word) => !/^(?:-|\d+$)/.test(word)).slice(TAKES_PATTERN.test(words) ? 1 : 0);
+    // As in `git show HEAD:.env` and `(cat <.env)`.
+    return named.map((word) => word.replace(/^.*[:<]|\)+$/g, ""));
+  });
+}

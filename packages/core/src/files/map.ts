@@ -2,6 +2,7 @@
 
 import type { Entry } from "../conversation/entry.ts";
 import { does, type Exchange } from "../exchanges/actions.ts";
+import { showsSecretsFile } from "../exchanges/secret-files.ts";
 import { readCommand } from "../exchanges/shell.ts";
 import { redact } from "../secrets/redact.ts";
 import { formatTag } from "../text/format.ts";
@@ -66,6 +67,7 @@ function namesOnceIn(files: readonly KnownFile[]): Set<string> {
 /** The names in a build's or test run's output are mostly those of the tools. */
 function quotesCode(exchange: Exchange): boolean {
   const [action] = exchange.actions;
+  if (showsSecretsFile(exchange.call)) return false;
   if (action?.kind === "shell") return readCommand(action.command).printsFiles;
   return !does(exchange, "edit", "write", "recall", "tasks");
 }

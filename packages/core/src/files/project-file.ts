@@ -1,13 +1,13 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { InputError } from "../basics/errors.ts";
+import { mayHoldSecrets } from "../secrets/files.ts";
 
 const MOST_FILE_BYTES = 1 << 20;
-const SECRET_FOLDER = /(^|\/)\.?(secrets?|credentials?)\/|(^|\/)\.(git|ssh|aws|gnupg|kube|docker)(\/|$)/i;
-const SECRET_FILE =
-  /(^|\/)(\.env[^/]*|\.(npmrc|netrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|id_(rsa|dsa|ecdsa|ed25519)[^/]*|auth\.json|[^/]*(secrets?|credentials?|service-?account)([._-][^/]*)?\.(json|ya?ml|toml|ini|txt|xml|properties)|\.?(secrets?|credentials?))$|\.(env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)$/i;
+const GIT_FOLDER = /(^|\/)\.git(\/|$)/i;
 
-const holdsSecrets = (path: string): boolean => SECRET_FOLDER.test(path) || SECRET_FILE.test(path);
+/** Git's own folder holds the credentials of remotes. */
+const holdsSecrets = (path: string): boolean => mayHoldSecrets(path) || GIT_FOLDER.test(path);
 
 /** The path from `root`, with forward slashes. Undefined if it lies outside. */
 export function within(root: string, absolute: string): string | undefined {

@@ -274,6 +274,7 @@ export class HistorianJob {
         isEnding,
         previous: written.findLast(({ end }) => end < range.start),
         directory,
+        secretValues: history.secretValues,
         knownMemories: this.#client.knownMemories(),
       },
       calls,

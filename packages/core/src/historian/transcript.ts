@@ -1,11 +1,12 @@
-import { type Entry, entriesIn, stepEnd } from "../conversation/entry.ts";
+import { callOf, Entry, entriesIn, stepEnd } from "../conversation/entry.ts";
 import { OWN_TOOLS } from "../conversation/own-tools.ts";
 import type { Range } from "../conversation/range.ts";
-import { does, type Exchange, exchangesByResult } from "../exchanges/actions.ts";
+import { does, type Exchange, exchangesByResult, failed } from "../exchanges/actions.ts";
 import { describeFileOutcome, subjectOf } from "../exchanges/describe.ts";
 import { describeSize } from "../exchanges/file-outcomes.ts";
 import { withRelativePaths } from "../exchanges/project-paths.ts";
 import { salientLines } from "../exchanges/salient.ts";
+import { shareable, showsSecretsFile } from "../exchanges/secret-files.ts";
 import { describeVerdict, endingOf } from "../exchanges/verdict.ts";
 import { redact } from "../secrets/redact.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
@@ -24,6 +25,7 @@ export interface Source {
   range: Range;
   /** The project's folder, which paths are made relative to. */
   directory: string;
+  secretValues?: readonly string[];
 }
 
 export interface Transcript extends Range {
@@ -40,6 +42,7 @@ function describeResult(exchange: Exchange, directory: string, share: number): s
   const { verdict, output, command } = ending;
   const subject = opening(redact(subjectOf(exchange, directory)), Math.max(100, CALL_CHARS * share));
   const call = `${exchange.call.name} ${subject} →`;
+  if (showsSecretsFile(exchange.call)) return `${call} ${failed(exchange) ? "error, " : ""}secrets not shown`;
   const telling = (tokens: number): string =>
     salientLines(withRelativePaths(redact(output), directory), tokens * share);
   if (verdict !== "ok" && verdict !== "unknown") return `${call} ${describeVerdict(ending)}\n${telling(CAPS.failure)}`;
@@ -52,6 +55,9 @@ function describeResult(exchange: Exchange, directory: string, share: number): s
   if (!command || command.onlyLooks) return `${call}\n${telling(CAPS.lookup) || "no output"}`;
   return `${call} ${verdict === "ok" ? "exit 0" : "exit unknown"}\n${telling(CAPS.output)}`;
 }
+
+const withoutSecretFiles = (entry: Entry, values: readonly string[]): Entry =>
+  new Entry(entry.row, shareable(entry.message, callOf(entry), values), entry.hostTools);
 
 function stepText(step: readonly Entry[], directory: string, share: number): string {
   const exchanges = exchangesByResult(step);
@@ -73,13 +79,14 @@ function stepText(step: readonly Entry[], directory: string, share: number): str
 }
 
 /** As many whole steps of `range` as fit in `budgetTokens`. The first is cut to fit, so the boundary always advances. */
-export function transcriptOf({ path, range, directory }: Source, budgetTokens: number): Transcript {
+export function transcriptOf({ path, range, directory, secretValues = [] }: Source, budgetTokens: number): Transcript {
   const steps: string[] = [];
   let end = range.start - 1;
   let tokens = 0;
   while (end < range.end) {
     const next = Math.min(range.end, stepEnd(path, end + 1));
-    const whole = stepText(entriesIn(path, end + 1, next), directory, Math.min(1, budgetTokens / (2 * CAPS.said)));
+    const step = entriesIn(path, end + 1, next).map((entry) => withoutSecretFiles(entry, secretValues));
+    const whole = stepText(step, directory, Math.min(1, budgetTokens / (2 * CAPS.said)));
     const text = clipMiddle(whole, budgetTokens, () => "\n[…]\n");
     const cost = estimateTokens(text) + 1;
     if (steps.length > 0 && tokens + cost > budgetTokens) break;

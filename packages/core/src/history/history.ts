@@ -1,6 +1,7 @@
 import { shortHash } from "../basics/hash.ts";
 import type { Log } from "../basics/log.ts";
 import {
+  callOf,
   Entry,
   type EntryRow,
   entriesIn,
@@ -13,6 +14,7 @@ import type { HostTools } from "../conversation/host-tools.ts";
 import type { MarkKind, MarkValues } from "../conversation/marks.ts";
 import type { Message } from "../conversation/message.ts";
 import type { Anchor, Compartment } from "../conversation/summary.ts";
+import { secretValuesIn } from "../exchanges/secret-files.ts";
 import type { Database } from "../store/driver.ts";
 import * as entries from "../store/entries.ts";
 import { insertMark, type Mark, pruneMarks, readMarks } from "../store/marks.ts";
@@ -94,6 +96,11 @@ export class History {
     return [...this.#retractions].map(([tag, retraction]) => ({ tag, retraction }));
   }
 
+  /** What this path has read from secrets files, or written to them. */
+  get secretValues(): string[] {
+    return this.marks("secrets").flatMap(({ value }) => value);
+  }
+
   /** The entry that new marks hang on. Another extension's message will not do: it may be gone next time. */
   get newest(): Entry | undefined {
     return this.path.findLast(isPlaced) ?? this.path.at(-1);
@@ -123,6 +130,7 @@ export class History {
     const synced = messages.map((message, index) => this.path[(matches[index]?.tag ?? 0) - 1] ?? this.#append(message));
     const added = newIndexes.map((index): [Entry, Message] => [synced[index] as Entry, messages[index] as Message]);
     if (this.row.rootId !== (this.path[0]?.id ?? null)) this.#enterTree();
+    for (const [entry] of added) this.#markSecrets(entry);
     this.#insert(added.map(([entry]) => entry));
     if (this.path.at(-1)?.id !== formerHead?.id) this.save();
     this.#fillFingerprints(synced);
@@ -258,6 +266,13 @@ export class History {
     return { changed, retractedFrom: retracted[0]?.tag };
   }
 
+  /** Before the entry is stored, so that no process indexes it or what follows without knowing its secrets. */
+  #markSecrets(entry: Entry): void {
+    const values = secretValuesIn(entry.message, callOf(entry));
+    const news = values.length > 0 ? new Set(values).difference(new Set(this.secretValues)) : undefined;
+    if (news?.size) this.mark("secrets", [...news], { on: entry });
+  }
+
   #noteRetraction({ tag, row }: Entry): void {
     if (row.retraction) this.#retractions.set(tag, row.retraction);
     else this.#retractions.delete(tag);
@@ -371,7 +386,9 @@ export class History {
 }
 
 /** A history without the methods that change it. */
-export type HistoryView = Readonly<Pick<History, "newest" | "tokens" | "chain" | "retracted" | "holds" | "marks">> & {
+export type HistoryView = Readonly<
+  Pick<History, "newest" | "tokens" | "chain" | "retracted" | "holds" | "marks" | "secretValues">
+> & {
   readonly row: Readonly<SessionRow>;
   readonly path: readonly Entry[];
   readonly compartments: Pick<History["compartments"], "shown" | "unwritten">;

@@ -1,6 +1,9 @@
-import type { HostTools } from "../conversation/host-tools.ts";
-import { type Attachment, argumentsText } from "../conversation/message.ts";
+import type { Action, HostTools } from "../conversation/host-tools.ts";
+import { type Attachment, argumentsText, type ToolCall } from "../conversation/message.ts";
+import { isOwnTool } from "../conversation/own-tools.ts";
 import { actionsOf, does } from "../exchanges/actions.ts";
+import { quotesSecretsFile } from "../exchanges/secret-files.ts";
+import { PLAIN_MARK, REDACTED } from "../secrets/mark.ts";
 import { clipMiddle } from "../text/clip.ts";
 import { countLines, formatTag, plural } from "../text/format.ts";
 import { element } from "../text/markup.ts";
@@ -33,7 +36,22 @@ const COPIED = /\[§\d+§ not shown: \d+ |^(?:command|content): §\d+§ \S+ .* �
 
 /** Why a call must not run, if it would put one of our placeholders into a file, a shell or a memory. */
 export function copiedPlaceholder(name: string, input: unknown, hostTools: HostTools): string | undefined {
-  const actions = actionsOf({ id: "", name, input }, hostTools);
-  if (does({ actions }, "recall", "search", "read") || !COPIED.test(argumentsText(input))) return undefined;
-  return "Not run: its arguments hold a placeholder for text that is no longer shown. Get the real text with ctx_expand, or read the file again, then repeat the call.";
+  const call = { id: "", name, input };
+  const actions = actionsOf(call, hostTools);
+  if (does({ actions }, "recall", "search", "read")) return undefined;
+  const text = argumentsText(input);
+  if (COPIED.test(text)) {
+    return "Not run: its arguments hold a placeholder for text that is no longer shown. Get the real text with ctx_expand, or read the file again, then repeat the call.";
+  }
+  // A memory may keep its mark. The plain one is in many real files, so it is refused only where secrets are kept.
+  const losesSecret = text.includes(REDACTED) || (text.includes(PLAIN_MARK) && writesPlainMark(call, actions));
+  if (!losesSecret || isOwnTool(name)) return undefined;
+  return "Not run: its arguments hold the mark of a hidden secret, not the secret. Read the real value from its file, or ask the user, then repeat the call.";
+}
+
+/** An edit that takes the mark out of a secrets file mends it. */
+function writesPlainMark(call: ToolCall, actions: readonly Action[]): boolean {
+  const keepsMark = (action: Action): boolean =>
+    action.kind !== "edit" || action.replacements.some(({ newText }) => newText.includes(PLAIN_MARK));
+  return quotesSecretsFile(call) && actions.some(keepsMark);
 }

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { REDACTED } from "./mark.ts";
 import { redact } from "./redact.ts";
 
 const random = (length) => "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(4).slice(0, length);
@@ -19,6 +20,19 @@ it.each([
   ["export SMTP_PASS='%'\r\nPORT=25\r\n", "two words"],
   ["DB_PASSWORD=%\r\n", "x<7y\\9z"],
   ["DB_PASSWORD=%", "(k9#fj2"],
+  ["DB_PASSWORD=%", "Q7<x>Ww4nV8xL2mK9"],
+  ["DB_PASSWORD=% npm start", "swordfish"],
+  ["  password: %\n", "correct horse battery staple"],
+  ["Access key ID,Secret access key\r\n%,%\r\n", `AKIA${random(16).toUpperCase()}`],
+  ["Access key ID,Secret access key\r\nid,%\r\n", `${random(30)}/+${random(8)}`],
+  ['{"apiVersion":"v1","data":{%},"kind":"Secret"}', '"dsn":"c3dvcmRmaXNo"'],
+  ["admin:%", `$apr1$${random(8)}$${random(22)}`],
+  ["src/a.ts:1:const dsn = env.DSN\n.env.local:3:%", "DSN=swordfish"],
+  ["./deploy/prod.env:%", "DSN=swordfish"],
+  ["/app/.env:\n  Line 3: %\n\n/app/a.ts:\n  Line 1: const dsn", "DSN=swordfish"],
+  ["diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+%\ndiff --git a/a b/a\n+b", "DSN=swordfish"],
+  ["==> .npmrc <==\n%\n[4] user: Go on.", "swordfish"],
+  ["==> .npmrc <==\n%\n\n==> a.txt <==\nb", "swordfish"],
   ['password = "%"', "{w8!zq"],
   ['password = "%"', "Xk4(9s!a"],
   ["DB_PASSWORD_PRODUCTION=%", "hunter2"],
@@ -117,7 +131,8 @@ it.each([
   ].map((prefix) => ["Use %.", prefix + random(36)]),
   ["Use %.", `hf_${random(60).replace(/\d/g, "").slice(0, 34)}`],
 ])("hides the secret in %j", (form, secret) => {
-  expect(redact(form.replaceAll("%", secret))).toBe(form.replaceAll("%", "[REDACTED]"));
+  expect(redact(form.replaceAll("%", secret))).toBe(form.replaceAll("%", REDACTED));
+  expect(redact(form.replaceAll("%", REDACTED))).toBe(form.replaceAll("%", REDACTED));
 });
 
 it.each([
@@ -126,6 +141,18 @@ it.each([
   'password_field = "login"',
   'PASSWORD_TOO_SHORT = "Use more letters"',
   "upw: 1200",
+  "  password: z.string().min(8).max(64),",
+  "  password: string | undefined;",
+  '  password: form.get("password") as string,',
+  "    password: The password to log in with.",
+  'const label = "Password: " + name;',
+  "connect({ user, password: options.password }).then(run);",
+  "a={password:e.password,n:t[0]||!1},b=function(){return 1}",
+  "2001:4860:4860:a:b:8888",
+  "src/secrets/redact.ts:12:const a = 1;",
+  ".env.example:1:PORT=3000",
+  "kind: ConfigMap\ndata:\n  port: 80\n---\nkind: Secret\nmetadata:\n  name: app",
+  "DB_PASSWORD=[REDACTED]",
   '"pin_key_files": true',
   "const token = getToken()",
   "apiKey: string",
@@ -161,5 +188,5 @@ it.each([
 });
 
 it("sees through colour codes", () => {
-  expect(redact('\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"swordfish"\x1b[0m')).toBe('"password": "[REDACTED]"');
+  expect(redact('\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"swordfish"\x1b[0m')).toBe(`"password": "${REDACTED}"`);
 });

@@ -1,7 +1,8 @@
 import { anyOf, assignmentsIn, endOf } from "./assignments.ts";
-import { isPlaceholder, isSecret } from "./secret-values.ts";
-
-export const REDACTED = "[REDACTED]";
+import { redactBlocks } from "./blocks.ts";
+import { REDACTED } from "./mark.ts";
+import { isScrambled } from "./scrambled.ts";
+import { isHarmless, secretIn } from "./secret-values.ts";
 
 /** With or without its end, since output is often cut short. A body line may carry a line number or a diff sign. */
 const PRIVATE_KEY =
@@ -25,44 +26,68 @@ const KEY_SHAPE = anyOf(
 );
 /** A key begins a word, or follows an escape. */
 const SHAPED_KEY = new RegExp(`(?<![A-Za-z](?<!\\\\[nrt]|%3D))${KEY_SHAPE}`, "g");
+/** Much quicker to look for, and most texts have none. */
+const SIGN_OF_KEY = new RegExp(KEY_SHAPE);
 
 /** What stands before a secret, and the secret. The first is kept. */
 const PLACES: readonly RegExp[] = [
   /(:\/\/[^\s:/"'`]{0,200}:)((?!\d+\/)[^\s/"'`]{1,300}(?=@[\w[])|(?!\d+\/)[\w+=/]{8,300}(?=@[\w[]))/g, // user:password@
+  /((?:AKIA|ASIA)[A-Z\d]{16}["']?[\s,;:|]{1,8}["']?)([A-Za-z\d+/]{40})(?![\w+/])/g, // AWS's secret, after its id
+  /(:(?:\d{4,5}|\*):(?<=(?:^|[\s"':])[\w.*-]{1,100}:[\d*]+:)(?![\da-f]{1,4}:[\da-f]{1,4}:)(?:[A-Za-z_][\w-]{0,62}|\*):(?:[A-Za-z_][\w.@-]{0,62}|\*):)(\S{4,})/gm, // .pgpass
+  /(\w:)(\$(?:2[aby]|apr1|[156y])\$[\w$./=]{20,})/g, // .htpasswd and shadow
   /(:\/\/)((?=[a-z]{0,20}\d)[a-z\d]{32,200})(?=:?@)/gi, // token@
   /((?:KEY|TOKEN|SECRET|PASSWORD|_PAT(?![A-Z]))[A-Z\d_]{0,30}(?<!_ID|PUB(?:LIC)?_?KEY\w{0,30})=["']?)((?=[\w+]{0,40}\d[A-Za-z]+\d)[\w+][\w+/-]{19,}=*)/g, // any name in an env file
   /((?:密[码碼]|パスワード|비밀번호) ?[:：=是为は] ?)([!-~]{6,})/g,
   /(:)([^\s:"'`]{4,100})(?=@tcp\()/g, // Go's MySQL driver
-  /(hooks\.slack\.com\/services\/\w+\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/\d+\/|\d{8}:(?=AA))([\w-]{20,})/g,
+  /(hooks\.slack\.com\/services\/\w+\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/\d+\/|:(?=AA)(?<=\d{8}:))([\w-]{20,})/g,
   /([?&](?:sig|signature|key|x-amz-signature|x-goog-signature)=)((?=[a-z%]{0,30}\d)[\w%+/=-]{20,})/gi,
   /(authorization\\?["']?\]?[ \t]{0,3}[:=,][ \t]{0,3}\\?["'`]?(?:basic|bearer|token|bot|apikey) |\bbearer (?=[\w.~+/-]{0,200}\d))([^\s"'`\\,;]{6,})/gi,
   /(\bcookie\\?["']?: ?\\?["']?)([\w.-]{1,100}=[^\r\n"'`\\]{8,})/gi,
   /(\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,100}:)([^\s"'`\\]{4,})/g,
-  /((?:\b(?:mysql|mariadb)\w{0,5} (?:[^\n|;&]{0,100}? )?-p|\b(?:sshpass|(?:docker|podman|az) login[^\n|;&]{0,100}?) -p |\bredis-cli (?:[^\n|;&]{0,100}? )?-a )["']?)([^\s"'`\\]{4,})/g,
+  /(\b(?:mysql|mariadb)\w{0,5} (?:[^\n|;&]{0,100}? )?-p["']?)([^\s"'`\\]{4,})/g,
+  /( -p (?<=\b(?:sshpass|(?:docker|podman|az) login[^\n|;&]{0,100}?) -p )["']?)([^\s"'`\\]{4,})/g,
+  /(\bredis-cli (?:[^\n|;&]{0,100}? )?-a ["']?)([^\s"'`\\]{4,})/g,
 ];
+
+/** A password that nobody has escaped may hold any of the characters that part an address. */
+const UNESCAPED_IN_URL = /(:\/\/[\w.-]{0,100}:)(?!\d{2,5}(?:\/[a-z@]|["'`]))(\S{6,100})(?=@[\w.-]+(?:[:/\s"']|$))/g;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
 const COLOUR = /\x1b\[[\d;]*[mK]/g;
 
-/** Replaces secrets with `[REDACTED]`. Every line stays a line, so line numbers hold. */
+/** Replaces secrets with a mark. Every line stays a line, so line numbers hold. */
 export function redact(text: string): string {
   // Colour codes split a name from its value, so text that holds a secret loses them.
   const plain = text.replace(COLOUR, "");
-  const keyless = plain
-    .replace(PRIVATE_KEY, (_, begin: string, body: string) => begin + body.replace(KEY_MATERIAL, REDACTED))
-    .replace(SHAPED_KEY, REDACTED);
-  const hide = (match: string, lead: string, value: string): string => (isPlaceholder(value) ? match : lead + REDACTED);
-  const redacted = redactAssignments(PLACES.reduce((rest, place) => rest.replace(place, hide), keyless));
+  const keyless = redactBlocks(plain).replace(
+    PRIVATE_KEY,
+    (_, begin: string, body: string) => begin + body.replace(KEY_MATERIAL, REDACTED),
+  );
+  // The rules that know where a value ends come first, since a later one may hide only a part of it.
+  const redacted = redactPlaces(redactShapedKeys(redactAssignments(redactUnescapedUrls(keyless))));
   return redacted === plain ? text : redacted;
+}
+
+const redactUnescapedUrls = (text: string): string =>
+  text.replace(UNESCAPED_IN_URL, (match, lead: string, value: string) =>
+    !value.includes("://") && isScrambled(value) ? lead + REDACTED : match,
+  );
+
+const redactShapedKeys = (text: string): string => (SIGN_OF_KEY.test(text) ? text.replace(SHAPED_KEY, REDACTED) : text);
+
+function redactPlaces(text: string): string {
+  const hide = (match: string, lead: string, value: string): string => (isHarmless(value) ? match : lead + REDACTED);
+  return PLACES.reduce((rest, place) => rest.replace(place, hide), text);
 }
 
 function redactAssignments(text: string): string {
   let redacted = "";
   let keptFrom = 0;
   for (const assignment of assignmentsIn(text)) {
-    if (assignment.start < keptFrom || !isSecret(assignment)) continue;
-    redacted += text.slice(keptFrom, assignment.start) + REDACTED;
-    keptFrom = endOf(assignment, text);
+    const secret = assignment.widest.start >= keptFrom && secretIn(assignment);
+    if (!secret) continue;
+    redacted += text.slice(keptFrom, secret.start) + REDACTED;
+    keptFrom = endOf(secret, text);
   }
   return redacted + text.slice(keptFrom);
 }

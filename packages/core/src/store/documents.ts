@@ -1,5 +1,7 @@
 // Reads the rows of every table that search covers, in one shape.
+import type { Message } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
+import { unpack } from "./packing.ts";
 import { idsOf, type Kind, type Origin } from "./passages.ts";
 
 /** What a hit says of where it is from. */
@@ -78,3 +80,16 @@ export const documentRowsAfter = (db: Database, origin: Origin, afterRef: number
 
 export const refsAfter = (db: Database, origin: Origin, afterRef: number, limit = -1): number[] =>
   idsOf(db, `SELECT ref AS id FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ?`, afterRef, limit);
+
+/** The step whose calls a result answers: the nearest entry before it that is no result itself. */
+export function readStepBefore(db: Database, entryId: string): Message | undefined {
+  for (let id = entryId; ; ) {
+    const parent = db.get<{ id: string; body: Uint8Array }>(
+      "SELECT parent.id, parent.body FROM entries e CROSS JOIN entries parent ON parent.id = e.parent_id WHERE e.id = ?",
+      id,
+    );
+    const message = parent && unpack<Message>(parent.body);
+    if (!parent || !message?.result) return message;
+    id = parent.id;
+  }
+}

@@ -61,6 +61,9 @@ UPDATE requests SET fold = 'threshold' WHERE fold = 'ceiling';
 UPDATE requests SET miss = 'threshold' WHERE miss = 'ceiling';
 `;
 
+/** Search looks these up for each entry, among many marks of other kinds. */
+const SECRET_MARKS = "CREATE INDEX secret_marks ON marks (root_id, entry_tag) WHERE kind = 'secrets'";
+
 function stampDeletedMessages(db: Database): void {
   for (const { id, tag } of db.all<{ id: string; tag: number }>("SELECT id, tag FROM entries WHERE absent")) {
     const { body } = db.get("SELECT body FROM entries WHERE id = ?", id) as { body: Uint8Array };
@@ -91,6 +94,7 @@ export function migrateToFormat2(db: Database): void {
   stampDeletedMessages(db);
   db.exec(COUNT_RETRACTIONS);
   db.exec(THRESHOLD);
+  db.exec(SECRET_MARKS);
   db.exec(GLOSSES);
   addCheckouts(db);
   shutOutRunningRelease(db);

@@ -49,3 +49,13 @@ export function pruneMarks(db: Database, rootId: string, mark: Mark, keep: numbe
     mark.kind,
   );
 }
+
+/** The values that an entry's tree had from secrets files by the time of that entry, on any of its branches. */
+export const readSecretValues = (db: Database, entryId: string): string[] =>
+  db
+    .all<{ value: Uint8Array }>(
+      `SELECT m.value FROM entries e CROSS JOIN marks m INDEXED BY secret_marks
+       WHERE e.id = ? AND m.root_id = e.root_id AND m.entry_tag <= e.tag AND m.kind = 'secrets'`,
+      entryId,
+    )
+    .flatMap(({ value }) => unpack<string[]>(value));

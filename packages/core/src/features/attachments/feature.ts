@@ -3,6 +3,7 @@ import { afterFailure, CLOSED, isOpen } from "../../background/breaker.ts";
 import { modelsFor } from "../../background/calls.ts";
 import type { Attachment } from "../../conversation/message.ts";
 import { limitsOf } from "../../prompt/budgets.ts";
+import { isSecretsFile } from "../../secrets/files.ts";
 import type { Services } from "../../services.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
@@ -25,6 +26,7 @@ export function attachmentsFeature(services: Services): Feature | undefined {
   let breaker = CLOSED;
 
   async function describe(session: SessionView, file: Attachment): Promise<string | undefined> {
+    if (isSecretsFile(file.name ?? "")) return undefined;
     if (isOpen(breaker) && clock() < breaker.retryAt) return undefined;
     const own = session.state.last?.model.id;
     for (const id of new Set([...modelsFor(settings.historian, own), own ?? []].flat())) {

@@ -402,7 +402,7 @@ describe("where we left off", () => {
       await next.tool("ctx_expand", { session: "recent" }),
       await next.tool("ctx_expand", { session: "session" }),
     ];
-    for (const text of told) expect(text).toContain("Use [REDACTED]. <\\/ctx-left-off>");
+    for (const text of told) expect(text).toContain("Use [§REDACTED§]. <\\/ctx-left-off>");
     expect(told.join() + (await next.tool("ctx_note", { action: "read" }))).not.toMatch(/Hidden|ghp_/);
     for (const session of ["deleted", "unsaved", "helper", "far"]) {
       expect(await next.tool("ctx_expand", { session })).toContain("has no session");

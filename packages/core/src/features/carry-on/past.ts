@@ -3,6 +3,7 @@
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
 import type { Compartment } from "../../conversation/summary.ts";
 import { exchangesIn, failed, isSettled } from "../../exchanges/actions.ts";
+import { readShareablePath } from "../../exchanges/secret-files.ts";
 import { CONVENTIONAL_TOOLS } from "../../exchanges/tool-forms.ts";
 import { END_ENTRIES } from "../../historian/ending.ts";
 import { chainOf, endingsIn } from "../../history/chain.ts";
@@ -10,7 +11,7 @@ import { compartmentsOn } from "../../history/stored-compartments.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { Database } from "../../store/driver.ts";
 import { type RecentSession, sessionHandle } from "../../store/sessions.ts";
-import { readStoredPath, type StoredPath } from "../../store/stored-path.ts";
+import type { StoredPath } from "../../store/stored-path.ts";
 import { clipMiddle } from "../../text/clip.ts";
 import { formatDate } from "../../text/format.ts";
 import { stripTagEchoes } from "../../text/markup.ts";
@@ -34,7 +35,7 @@ export class PastSession {
   #end: Entry[] | undefined;
 
   constructor(db: Database, row: RecentSession) {
-    const path = readStoredPath(db, row, CONVENTIONAL_TOOLS);
+    const path = readShareablePath(db, row, CONVENTIONAL_TOOLS);
     const valid = compartmentsOn(db, row, path);
     const chain = chainOf(valid);
     this.row = row;

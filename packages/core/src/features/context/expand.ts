@@ -6,6 +6,7 @@ import { NO_TOOLS } from "../../conversation/host-tools.ts";
 import { fullText, type Message, type ToolCall } from "../../conversation/message.ts";
 import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { actionsOf } from "../../exchanges/actions.ts";
+import { readShareablePath } from "../../exchanges/secret-files.ts";
 import { readCommand } from "../../exchanges/shell.ts";
 import { clipped } from "../../prompt/placeholders.ts";
 import { redact } from "../../secrets/redact.ts";
@@ -13,7 +14,6 @@ import type { Invocation } from "../../session/feature.ts";
 import { defineTool } from "../../session/feature.ts";
 import { readSheet } from "../../store/attachments.ts";
 import { findSession, recentSessions } from "../../store/sessions.ts";
-import { readStoredPath } from "../../store/stored-path.ts";
 import { headWithin, sliceWhole } from "../../text/clip.ts";
 import { formatDate, formatTag } from "../../text/format.ts";
 import { estimateTokens } from "../../text/tokens.ts";
@@ -74,7 +74,7 @@ function otherSource({ services: { store, hostTools }, session }: Invocation, ha
   const row = store.read((db) => findSession(db, session.projectId, handle));
   if (!row?.headId) throw noSuchSession(handle);
   const isOfThisHost = row.host === session.history.row.host;
-  const path = store.read((db) => readStoredPath(db, row, isOfThisHost ? hostTools : NO_TOOLS));
+  const path = store.read((db) => readShareablePath(db, row, isOfThisHost ? hostTools : NO_TOOLS));
   return {
     lastTag: path.headTag,
     entry: (tag) => path.entries(tag, tag).find(({ absent }) => !absent),

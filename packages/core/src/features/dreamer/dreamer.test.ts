@@ -310,8 +310,8 @@ describe("the dreamer's tools", () => {
     );
     expect(results.slice(0, 11).filter((text) => !text.startsWith("Refused: "))).toEqual([]);
     expect(results.slice(11)).toEqual([
-      'const needle = "[REDACTED]";',
-      'src/a.ts:1: const needle = "[REDACTED]";',
+      'const needle = "[§REDACTED§]";',
+      'src/a.ts:1: const needle = "[§REDACTED§]";',
       "src/a.ts",
       expect.stringMatching(/ Work$/),
     ]);

@@ -185,7 +185,7 @@ describe("ctx_memory", () => {
     expect(await write(`Deploy with ${KEY}.`)).toBe("Saved as #1.");
     expect(await write(`deploy  with ${KEY}`)).toBe("Already known as #1.");
     const [memory] = await stored(host);
-    expect(memory).toMatchObject({ content: "Deploy with [REDACTED].", strength: 2 });
+    expect(memory).toMatchObject({ content: "Deploy with [§REDACTED§].", strength: 2 });
     expect(sourceOf(host.engine.store.db, memory)).toEqual({ sessionId: "session", tag: 2 });
     await host.engine.deleteSession("session");
     expect(await stored(host)).toHaveLength(1);
@@ -381,7 +381,7 @@ describe("notes", () => {
     await chat.turn("Later, rotate the key.");
     await chat.tool("ctx_note", { action: "write", content: `Rotate ${KEY}`, surface_condition: "" });
     const read = (own) => own.tool("ctx_note", { action: "read" });
-    expect(await read(chat)).toBe("#1 Rotate [REDACTED]");
+    expect(await read(chat)).toBe("#1 Rotate [§REDACTED§]");
     const fork = chat.fork("fork");
     await fork.turn("Forked");
     expect(await read(fork)).toContain("Rotate");

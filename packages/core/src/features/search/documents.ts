@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { fullText, type Message } from "../../conversation/message.ts";
 import { isOwnTool } from "../../conversation/own-tools.ts";
 import type { Anchor, Basis } from "../../conversation/summary.ts";
+import { shareableEntry } from "../../exchanges/secret-files.ts";
 import type { DocumentKeys, DocumentRow, Place } from "../../store/documents.ts";
 import { documentRowsAfter, readDocumentRow } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
@@ -42,9 +43,9 @@ function partsOf(message: Message): Part[] {
 const labelOf = ({ result, foreign, role }: Message): string =>
   result ? `${result.tool} result` : foreign ? "notice" : role;
 
-function documentOf(row: DocumentRow): Document {
+function documentOf(db: Database, row: DocumentRow): Document {
   const { ref, projectId, hidden, thread, entryId, fingerprint, session, tag, endTag, id, timestamp, kind, text } = row;
-  const message = row.body && unpack<Message>(row.body);
+  const message = row.body && shareableEntry(db, entryId ?? "", unpack<Message>(row.body));
   const place = { session, tag, endTag, id, timestamp, label: message ? labelOf(message) : row.label };
   const parts = message ? partsOf(message) : [{ kind, text }];
   // A colour code would run into the word after it, hide a secret's name from its value, and drive a user's terminal.
@@ -64,7 +65,7 @@ function documentOf(row: DocumentRow): Document {
 
 export function readDocument(db: Database, origin: Origin, ref: number): Document | undefined {
   const row = readDocumentRow(db, origin, ref);
-  return row && documentOf(row);
+  return row && documentOf(db, row);
 }
 
 export function* documentsAfter(store: Store, origin: Origin, afterRef: number): Generator<Document> {
@@ -73,7 +74,7 @@ export function* documentsAfter(store: Store, origin: Origin, afterRef: number):
     if (rows.length === 0) return;
     for (const row of rows) {
       ref = row.ref;
-      yield documentOf(row);
+      yield documentOf(store.db, row);
     }
   }
 }

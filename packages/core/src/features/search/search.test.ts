@@ -65,7 +65,7 @@ describe("keyword search", () => {
   it("reads through colour codes", async () => {
     const host = start();
     await host.chat().turn("Go.", bash("\x1b[31mzebra\x1b[0m \x1b[1mDB_PASSWORD\x1b[0m=hunter2zebra99"));
-    expect(await search(host, "zebra", { limit: 1 })).toMatch(/\nzebra DB_PASSWORD=\[REDACTED\]$/);
+    expect(await search(host, "zebra", { limit: 1 })).toMatch(/\nzebra DB_PASSWORD=\[§REDACTED§\]$/);
   });
 
   it("takes any text as a query", async () => {
@@ -213,7 +213,7 @@ describe("what is no hit", () => {
     const host = start();
     await host.chat().turn("Go.", bash("DB_PASSWORD=hunter2zebra99\nDB_HOST=example.test"));
     expect(await search(host, "hunter2zebra99")).toBe(NOTHING);
-    expect(await search(host, "db password")).toContain("DB_PASSWORD=[REDACTED]");
+    expect(await search(host, "db password")).toContain("DB_PASSWORD=[§REDACTED§]");
   });
 });
 
