@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "@magic-context/core/display";
-import { formatHits, indexBacklog, Search, syncCommits } from "@magic-context/core/search";
+import { formatHits, indexBacklog, type Narrowing, Search, syncCommits } from "@magic-context/core/search";
 import type { Settings } from "@magic-context/core/settings";
 import { loadSettings } from "@magic-context/core/settings";
 import { progressBar } from "./import/progress.ts";
@@ -46,14 +46,14 @@ function notifyOnce(key: string, { text }: { text: string }): void {
   said.add(key);
 }
 
-interface Options {
+interface Options extends Narrowing {
   project?: string;
   limit: number;
   json?: boolean;
   stdin?: boolean;
 }
 
-export function runSearch(words: string, { project: folder, limit, json, stdin }: Options): Promise<void> {
+export function runSearch(words: string, { project: folder, json, stdin, ...request }: Options): Promise<void> {
   if (Boolean(words.trim()) === Boolean(stdin)) throw new InputError("Give either a query or --stdin.");
   return withWorkspace((workspace) =>
     withSearch(workspace, [folder ?? "."], async (search, settings) => {
@@ -63,7 +63,7 @@ export function runSearch(words: string, { project: folder, limit, json, stdin }
       await indexBacklog(workspace.store, { onProgress: progressBar("Indexing") });
       await search.embed(project.id, { asked: true, forMs: EMBED_WAIT_MS });
       for await (const query of stdin ? createInterface({ input: process.stdin, crlfDelay: Infinity }) : [words]) {
-        const { mode, hits } = await search.find(project.id, { query, limit, waitMs: MODEL_WAIT_MS });
+        const { mode, hits } = await search.find(project.id, { ...request, query, waitMs: MODEL_WAIT_MS });
         if (json) console.log(JSON.stringify({ query, mode, hits }));
         else console.log(`${stdin ? `\n# ${query}\n` : ""}${formatHits(hits) || "Nothing found."}`);
       }

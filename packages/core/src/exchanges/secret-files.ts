@@ -80,7 +80,7 @@ export function secretValuesIn(message: Message, call: ToolCall | undefined): st
   return texts.flatMap(valuesIn);
 }
 
-function shareableCall(call: ToolCall, values: readonly string[]): ToolCall {
+export function shareableCall(call: ToolCall, values: readonly string[]): ToolCall {
   const isWithheld = quotesSecretsFile(call);
   if (!isWithheld && values.length === 0) return call;
   const change = (text: string, name: string): string =>

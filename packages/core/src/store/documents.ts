@@ -1,8 +1,9 @@
 // Reads the rows of every table that search covers, in one shape.
+
 import type { Message } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
 import { unpack } from "./packing.ts";
-import { idsOf, type Kind, type Origin } from "./passages.ts";
+import { type Genre, idsOf, type Origin } from "./passages.ts";
 
 /** What a hit says of where it is from. */
 export interface Place {
@@ -32,9 +33,9 @@ export interface DocumentKeys {
 }
 
 export interface DocumentRow extends DocumentKeys, Place {
-  kind: Kind;
+  genre: Genre;
   text: string;
-  /** An entry's packed message, which it has in place of a label, a kind and a text. */
+  /** An entry's packed message, which it has in place of a label, a genre and a text. */
   body?: Uint8Array;
   /** What a compartment was written from, as JSON. */
   basis?: string;
@@ -43,18 +44,18 @@ export interface DocumentRow extends DocumentKeys, Place {
 const SELECTS: Record<Origin, string> = {
   // Only a memory's newest change is a document, and only while the memory is active.
   memory_changes: `SELECT c.id AS ref, project_id AS projectId, at AS timestamp, memory_id AS id,
-      'memory ' || memory_id AS label, 'memory' AS kind,
+      'memory ' || memory_id AS label, 'memory' AS genre,
       iif(unconfirmed, '(unconfirmed) ', '') || content || ifnull(char(10) || '(unconfirmed) gloss: ' || gloss, '') AS text
     FROM memory_changes c WHERE +status = 'active'
       AND c.id = (SELECT max(newest.id) FROM memory_changes newest WHERE newest.memory_id = c.memory_id)`,
   note_versions: `SELECT v.id AS ref, project_id AS projectId, updated_at AS timestamp, n.id, 'note ' || n.id AS label,
-      'note' AS kind, content || ifnull(char(10) || 'When: ' || condition, '') AS text,
+      'note' AS genre, content || ifnull(char(10) || 'When: ' || condition, '') AS text,
       status = 'dismissed' OR EXISTS (SELECT 1 FROM entries e WHERE e.id = entry_id AND (abandoned OR absent)) AS hidden
     FROM note_versions v CROSS JOIN notes n ON n.id = v.note_id`,
   compartments: `SELECT c.id AS ref, e.project_id AS projectId, e.time AS timestamp,
       ifnull(c.session_id, e.session_id) AS session,
       json_object('entryId', e.id, 'entryTag', e.tag, 'readFrom', c.read_from, 'retractions', c.retractions) AS basis,
-      c.start_tag AS tag, c.end_tag AS endTag, 'summary' AS label, 'compartment' AS kind,
+      c.start_tag AS tag, c.end_tag AS endTag, 'summary' AS label, 'compartment' AS genre,
       c.title || char(10) || c.p1 || iif(c.kind = 'flat', '', char(10) || c.p4) AS text,
       e.abandoned OR EXISTS (
         SELECT 1 FROM compartments newer JOIN entries anchor ON anchor.id = newer.entry_id
@@ -64,7 +65,7 @@ const SELECTS: Record<Origin, string> = {
       ) AS hidden
     FROM compartments c CROSS JOIN entries e ON e.id = c.entry_id`,
   commits: `SELECT id AS ref, project_id AS projectId, time AS timestamp, 'commit ' || substr(hash, 1, 10) AS label,
-    'commit' AS kind, text FROM commits`,
+    'commit' AS genre, text FROM commits`,
   entries: `SELECT seq AS ref, project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session,
     id AS entryId, tag, abandoned OR absent AS hidden, fingerprint, body FROM entries`,
   entry_variants: `SELECT v.seq AS ref, e.project_id AS projectId, e.time AS timestamp, v.session_id AS session,
@@ -93,3 +94,9 @@ export function readStepBefore(db: Database, entryId: string): Message | undefin
     id = parent.id;
   }
 }
+
+export const readSessionFolder = (db: Database, sessionId: string): string | undefined =>
+  db.get<{ directory: string }>("SELECT directory FROM sessions WHERE id = ?", sessionId)?.directory;
+
+export const isSubagentSession = (db: Database, sessionId: string): boolean =>
+  db.get("SELECT 1 FROM sessions WHERE id = ? AND parent_id IS NOT NULL", sessionId) !== undefined;

@@ -19,12 +19,30 @@ export const UNPURGED = "unpurged deletion";
 export const KINDS = ["memory", "note", "compartment", "message", "tool", "commit"] as const;
 export type Kind = (typeof KINDS)[number];
 
+/**
+ * What a passage is. "output" is commands and what they printed, and "code" is the text of files. An id has room for
+ * these eight and no more.
+ */
+export const GENRES = ["memory", "note", "compartment", "commit", "user", "agent", "output", "code"] as const;
+export type Genre = (typeof GENRES)[number];
+
+export const isTalk = (genre: Genre): genre is "user" | "agent" => genre === "user" || genre === "agent";
+export const isTool = (genre: Genre): genre is "output" | "code" => genre === "output" || genre === "code";
+
+/** The source that a search names to get a genre. */
+export function kindOf(genre: Genre): Kind {
+  if (isTalk(genre)) return "message";
+  return isTool(genre) ? "tool" : genre;
+}
+
 /*
- * A passage's id is made of its project, serial number, kind and size, in that order. So a project is a range of
+ * A passage's id is made of its project, serial number, genre and size, in that order. So a project is a range of
  * ids, and a term's list of ids is all that ranking needs: it reads no row for the thousands that it passes over.
  */
 const SIZES = 16;
-const PER_SERIAL = 8 * SIZES;
+/** One for each genre and size. */
+export const CLASSES = GENRES.length * SIZES;
+const PER_SERIAL = CLASSES;
 const PER_PROJECT = 2 ** 36;
 const SIZE_STEP = 1.5;
 /** Left between threads, so that passages with close serial numbers are neighbours in one conversation. */
@@ -32,8 +50,8 @@ export const THREAD_GAP = 8;
 
 // Masks, since the remainder of so large a number is slow, and these run for every id in a list.
 export const serialOf = (id: number): number => (id / PER_SERIAL) & (PER_PROJECT / PER_SERIAL - 1);
-export const kindOf = (id: number): Kind => KINDS[Math.floor(classOf(id) / SIZES)] as Kind;
-/** The same for all passages of one kind and size. */
+export const genreOf = (id: number): Genre => GENRES[Math.floor(classOf(id) / SIZES)] as Genre;
+/** The same for all passages of one genre and size. */
 export const classOf = (id: number): number => id & (PER_SERIAL - 1);
 /** Roughly how many different terms it has. */
 export const sizeOf = (id: number): number => SIZE_STEP ** ((classOf(id) % SIZES) + 1);
@@ -57,7 +75,7 @@ interface Passage {
 }
 
 export interface NewPassage extends Passage {
-  kind: Kind;
+  genre: Genre;
   terms: string;
   size: number;
 }
@@ -82,9 +100,9 @@ export function appendPassages(
   db.run("INSERT INTO search_projects (project_id) VALUES (?) ON CONFLICT DO NOTHING", projectId);
   const { firstId, lastSerial, lastThread } = readProjectIndex(db, projectId) as ProjectIndex;
   let serial = lastSerial + (thread === lastThread ? 0 : THREAD_GAP);
-  for (const { ref, start, stop, redacted, kind, terms, size } of passages) {
+  for (const { ref, start, stop, redacted, genre, terms, size } of passages) {
     const sizeClass = Math.max(0, Math.min(SIZES, Math.round(Math.log(size) / Math.log(SIZE_STEP))) - 1);
-    const id = firstId + ++serial * PER_SERIAL + KINDS.indexOf(kind) * SIZES + sizeClass;
+    const id = firstId + ++serial * PER_SERIAL + GENRES.indexOf(genre) * SIZES + sizeClass;
     db.run(
       "INSERT INTO passages (id, origin, ref, start, stop, redacted) VALUES (?, ?, ?, ?, ?, ?)",
       id,
@@ -162,21 +180,29 @@ export const idsAround = (db: Database, ids: readonly number[], reach: number): 
     PER_SERIAL - 1,
   );
 
-/** The message that a passage directly follows in its thread, or 0. */
-export const messageBefore = (db: Database, id: number): number =>
-  idsAround(db, [id - PER_SERIAL], 0).find((before) => kindOf(before) === "message") ?? 0;
+/** The passages of the next so many entries on the path of the session that an entry belongs to, in order. */
+export const idsAfterEntry = (db: Database, entryId: string, entries: number): number[] =>
+  idsOf(
+    db,
+    `SELECT p.id FROM entries e
+     CROSS JOIN entries later ON later.root_id = e.root_id AND later.tag BETWEEN e.tag + 1 AND e.tag + ?2
+     CROSS JOIN passages p ON p.origin = ${ORIGINS.indexOf("entries")} AND p.ref = later.seq
+     WHERE e.id = ?1 AND later.session_id = e.session_id AND NOT later.abandoned ORDER BY later.tag, p.id`,
+    entryId,
+    entries,
+  );
 
 export function readPassage(db: Database, id: number): (Passage & { origin: Origin }) | undefined {
   const row = db.get<Passage & { origin: number }>("SELECT * FROM passages WHERE id = ?", id);
   return row && { ...row, origin: ORIGINS[row.origin] as Origin };
 }
 
-/** The next passages that deserve a vector. Code and logs are found by their words, so only their openings do. */
+/** The next passages that deserve a vector. Code and logs are found by their words, so only a log's opening does. */
 export const passagesToEmbed = (db: Database, afterId: number, lastId: number, limit: number): number[] =>
   idsOf(
     db,
-    `SELECT id FROM passages WHERE id > ? AND id <= ?
-       AND (start = 0 OR id % ${PER_SERIAL} / ${SIZES} != ${KINDS.indexOf("tool")}) ORDER BY id LIMIT ?`,
+    `SELECT id FROM (SELECT id, start, id % ${PER_SERIAL} / ${SIZES} AS genre FROM passages WHERE id > ? AND id <= ?)
+     WHERE genre != ${GENRES.indexOf("code")} AND (genre != ${GENRES.indexOf("output")} OR start = 0) ORDER BY id LIMIT ?`,
     afterId,
     lastId,
     limit,

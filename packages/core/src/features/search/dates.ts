@@ -1,82 +1,92 @@
-import { formatDate } from "../../text/format.ts";
+import type { ParsedResult } from "chrono-node/en";
+import { dayTerm, monthTerm } from "./labels.ts";
 
-const MONTHS = "january february march april may june july august september october november december".split(" ");
-const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
-const MONTH = `(?<month>${MONTHS.map((name) => `${name}|${name.slice(0, 3)}`).join("|")}|sept)\\b\\.?`;
-const DAY = "(?<day>[0-3]?\\d)(?:st|nd|rd|th)?\\b";
-const YEAR = "(?<year>(?:19|20)\\d\\d)\\b";
-const CALENDAR_FORMS = [
-  `${YEAR}[-/年](?<month>[01]?\\d)(?:[-/月](?<day>[0-3]?\\d)日?|月|\\b)`,
-  `${DAY} (?:of )?${MONTH}(?:,? ?${YEAR})?`,
-  `${MONTH} ${DAY}(?:,? ?${YEAR})?`,
-  `${MONTH},? (?:of )?${YEAR}`,
-  `(?<=\\b(?:in|of|during|since|last|early|late|mid)[ -])${MONTH}`,
-  `(?<=\\b(?:in|of|during) )${YEAR}`,
-].map((form) => new RegExp(`\\b${form}`, "i"));
-const RELATIVE = new RegExp(
-  `\\b(?:(?<count>\\d{1,3}|an?|two|three) (?<unit>day|week|month)s? ago|(?<which>last|this) (?<period>week|month)|(?:last|on) (?<weekday>${WEEKDAYS.join("|")})|(?<yesterday>yesterday|last night)|today|this morning)\\b`,
+/**
+ * Text about code is full of what could be a date, such as "3/4", "now", "sat" and "for 3 days". Only these forms are
+ * taken for one, and a query that has none does not wait for the parser to load.
+ */
+const NAMES_A_TIME = new RegExp(
+  [
+    /\b(?:ago|yesterday|today|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b/,
+    /\b(?:last|past|this) (?:\w+ )?(?:morning|night|day|week|month|year)s?\b/,
+    /\b(?:january|february|march|april|may|june|july|august|september|october|november|december)\b/,
+    /\b(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b/,
+    /\b\d{4}[-/]\d\d?[-/]\d\d?/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
   "i",
 );
-const DAYS_IN: Record<string, number> = { day: 1, week: 7, month: 30 };
-const COUNTS: Record<string, number> = { a: 1, an: 1, two: 2, three: 3 };
 
-const dayTerm = (timeMs: number): string => `@${formatDate(timeMs).replaceAll("-", "")}`;
-
-/** A passage is indexed under its day and its month. */
-export function dateTerms(timeMs: number): string[] {
-  const day = dayTerm(timeMs);
-  return [day, day.slice(0, -2)];
+/** Whole days by the local calendar. `from` is the first moment of the first, and `to` is that of the day after. */
+export interface Span {
+  from: number;
+  to: number;
 }
 
-/** By the calendar, since a day on which the clocks change is not 24 hours long. */
-function days(timeMs: number, from: number, to: number): string[] {
-  const today = new Date(timeMs).getDate();
-  return Array.from({ length: to - from + 1 }, (_, index) => dayTerm(new Date(timeMs).setDate(today + from + index)));
-}
-
-export interface NamedDate {
+export interface NamedSpan extends Span {
   /** The words that name it. */
   text: string;
-  /** Terms of the time itself, and of a wider one, since things are often told of some days later. */
-  exact: string[];
-  near: string[];
 }
 
-function calendarDate(text: string, { year, month, day }: Record<string, string | undefined>, now: number): NamedDate {
-  const years = year ? [Number(year)] : [0, 1, 2, 3, 4].map((back) => new Date(now).getFullYear() - back);
-  const noons = (index: number): number[] => years.map((each) => new Date(each, index, Number(day ?? 1), 12).getTime());
-  const months = (index: number): string[] => noons(index).map((noon) => dayTerm(noon).slice(0, -2));
-  if (!month) return { text, exact: MONTHS.flatMap((_, index) => months(index)), near: [] };
-  const index = (Number(month) || MONTHS.findIndex((name) => name.startsWith(month.toLowerCase())) + 1) - 1;
-  if (day) return { text, exact: noons(index).map(dayTerm), near: noons(index).flatMap((noon) => days(noon, -1, 7)) };
-  const weekAfter = noons(index + 1).flatMap((noon) => days(noon, 0, 7));
-  return { text, exact: months(index), near: [...months(index), ...weekAfter] };
+/** Dates are built from their parts, since a day on which the clocks change is not 24 hours long. */
+const startOfDay = (date: Date, daysLater = 0): number =>
+  new Date(date.getFullYear(), date.getMonth(), date.getDate() + daysLater).getTime();
+
+const startOfMonth = (date: Date, monthsLater = 0): number =>
+  new Date(date.getFullYear(), date.getMonth() + monthsLater).getTime();
+
+/** The day, week, month or year that was meant. History lies behind, so it is the last such, never the next. */
+function spanOf(named: ParsedResult["start"], text: string, now: number): Span {
+  const date = named.date();
+  const isAhead = startOfDay(date) > now;
+  if (isAhead && named.isCertain("month") && !named.isCertain("year")) date.setFullYear(date.getFullYear() - 1);
+  if (isAhead && !named.isCertain("month")) date.setDate(date.getDate() - 7);
+
+  if (/\bweeks?\b/i.test(text)) {
+    // The parser begins "this week" on a Sunday, and ours begins on Monday.
+    const day = /^this/i.test(text) ? new Date(now) : date;
+    const sinceMonday = (day.getDay() + 6) % 7;
+    return { from: startOfDay(day, -sinceMonday), to: startOfDay(day, 7 - sinceMonday) };
+  }
+  if (/\byears?\b/i.test(text))
+    return { from: startOfMonth(date, -date.getMonth()), to: startOfMonth(date, 12 - date.getMonth()) };
+  const isMonth = /\bmonths?\b/i.test(text) || (named.isCertain("month") && !named.isCertain("day"));
+  return isMonth
+    ? { from: startOfMonth(date), to: startOfMonth(date, 1) }
+    : { from: startOfDay(date), to: startOfDay(date, 1) };
 }
 
-/** The first and last day meant, in days before today. */
-function daysBack(groups: Record<string, string | undefined>, today: Date): [number, number] {
-  const { count, unit, which, period, weekday, yesterday } = groups;
-  if (count && unit) {
-    const length = DAYS_IN[unit] as number;
-    const middle = (COUNTS[count] ?? Number(count)) * length;
-    return [middle + Math.floor(length / 2), middle - Math.floor(length / 2)];
-  }
-  if (period) {
-    const elapsed = period === "week" ? (today.getDay() + 6) % 7 : today.getDate() - 1;
-    return which === "this" ? [elapsed, 0] : [elapsed + (DAYS_IN[period] as number), elapsed + 1];
-  }
-  const back = weekday ? ((today.getDay() - WEEKDAYS.indexOf(weekday) + 6) % 7) + 1 : Number(Boolean(yesterday));
-  return [back, back];
+/** Writes 2026-03, 2026年3月 and 2026年3月14日 in forms that the parser knows. */
+const inKnownForms = (text: string): string =>
+  text
+    .replace(/(\d{4})年(\d\d?)月(\d\d?)日/, " $1-$2-$3 ")
+    .replace(/\b(20\d\d)(?:[-/](0[1-9]|1[0-2])(?![-/\w])|年(\d\d?)月)/, (_, year, month, hanMonth) =>
+      new Date(year, (month ?? hanMonth) - 1).toLocaleDateString("en", { month: "long", year: "numeric" }),
+    );
+
+/** The first time that a text names: "2026-03-14", "14 March", "in March", "yesterday", "two weeks ago". */
+export async function namedSpan(typed: string, now: number): Promise<NamedSpan | undefined> {
+  const known = inKnownForms(typed);
+  if (!NAMES_A_TIME.test(known)) return undefined;
+  const { casual } = await import("chrono-node/en");
+  const found = casual.parse(known, new Date(now)).find(({ text }) => NAMES_A_TIME.test(text));
+  if (!found) return undefined;
+  const { text, start, end } = found;
+  const { from, to } = spanOf(start, text, now);
+  const reachesToday = /\bpast |\blast \w+ (?:day|week|month|year)/i.test(text);
+  if (reachesToday) return { text, from: startOfDay(start.date()), to: startOfDay(new Date(now), 1) };
+  return { text, from, to: end ? spanOf(end, text, now).to : to };
 }
 
-/** The first date in a question: "2026-03-14", "14 March", "in March", "yesterday", "two weeks ago". */
-export function namedDate(query: string, now: number): NamedDate | undefined {
-  for (const form of CALENDAR_FORMS) {
-    const match = form.exec(query);
-    if (match) return calendarDate(match[0], match.groups ?? {}, now);
+/** The terms of which each passage from a span has one: its whole months, and the days that are left. */
+export function spanTerms({ from, to }: Span): string[] {
+  const terms: string[] = [];
+  for (let time = from; time < to; ) {
+    const date = new Date(time);
+    const isWholeMonth = date.getDate() === 1 && startOfMonth(date, 1) <= to;
+    terms.push(isWholeMonth ? monthTerm(time) : dayTerm(time));
+    time = isWholeMonth ? startOfMonth(date, 1) : startOfDay(date, 1);
   }
-  const [text] = RELATIVE.exec(query) ?? [];
-  if (!text) return undefined;
-  const [first, last] = daysBack(RELATIVE.exec(text.toLowerCase())?.groups ?? {}, new Date(now));
-  return { text, exact: days(now, -first, -last), near: days(now, -first - 1, 1 - last) };
+  return terms;
 }

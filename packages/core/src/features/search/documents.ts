@@ -1,20 +1,24 @@
 import { stripVTControlCharacters } from "node:util";
-import { fullText, type Message } from "../../conversation/message.ts";
+import { fullText, type Message, type ToolCall } from "../../conversation/message.ts";
 import { isOwnTool } from "../../conversation/own-tools.ts";
 import type { Anchor, Basis } from "../../conversation/summary.ts";
-import { shareableEntry } from "../../exchanges/secret-files.ts";
+import { shareable, shareableCall } from "../../exchanges/secret-files.ts";
 import type { DocumentKeys, DocumentRow, Place } from "../../store/documents.ts";
-import { documentRowsAfter, readDocumentRow } from "../../store/documents.ts";
+import { documentRowsAfter, isSubagentSession, readDocumentRow, readStepBefore } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
+import { readSecretValues } from "../../store/marks.ts";
 import { unpack } from "../../store/packing.ts";
-import type { Kind, Origin } from "../../store/passages.ts";
+import type { Genre, Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
+import { genreOfCall, genreOfResult, newsIn } from "./calls.ts";
 
 const ROWS_PER_READ = 32;
 
 export interface Part {
-  kind: Kind;
+  genre: Genre;
   text: string;
+  /** The call that it is, or is the result of. */
+  call?: ToolCall;
 }
 
 /** Anything that can be found. */
@@ -23,31 +27,58 @@ export interface Document extends DocumentKeys {
   basis?: Anchor & Basis;
   place: Place;
   parts: Part[];
+  /** Of a tool result. */
+  result?: Message["result"];
 }
 
 export const withoutOurMarkup = (text: string): string =>
   text.replace(/<(ctx-[a-z-]+)[ >](?:(?!<\1[ >])[\s\S])*?<\/\1>/g, "");
 
-/** What our tools print is a copy of something else, and what they are asked is no finding. */
-function partsOf(message: Message): Part[] {
-  const { role, result, foreign, attachments } = message;
-  if (result) return isOwnTool(result.tool) ? [] : [{ kind: "tool", text: fullText(message) }];
-  const said = fullText({ text: message.text, attachments });
-  const calls = message.calls?.filter(({ name }) => !isOwnTool(name));
-  return [
-    { kind: foreign ? "tool" : "message", text: role === "user" ? withoutOurMarkup(said) : said },
-    { kind: "tool", text: fullText({ text: "", calls }) },
-  ];
+type Result = NonNullable<Message["result"]>;
+
+function resultPart(message: Message, { callId, tool, isError }: Result, answered: ToolCall | undefined): Part {
+  const call = answered ?? { id: callId, name: tool, input: {} };
+  if (isError) return { genre: "output", text: fullText(message), call };
+  return { genre: genreOfResult(call), text: newsIn(tool, fullText(message)), call };
 }
 
-const labelOf = ({ result, foreign, role }: Message): string =>
-  result ? `${result.tool} result` : foreign ? "notice" : role;
+function saidPart(db: Database, sessionId: string, { role, text, attachments, foreign, report }: Message): Part {
+  const said = fullText({ text, attachments });
+  if (role !== "user") return { genre: "agent", text: said };
+  if (foreign) return { genre: report ? "agent" : "output", text: withoutOurMarkup(said) };
+  // A subagent's prompts are written by the agent that started it.
+  return { genre: isSubagentSession(db, sessionId) ? "agent" : "user", text: withoutOurMarkup(said) };
+}
+
+function callPart(call: ToolCall): Part[] {
+  const genre = genreOfCall(call);
+  return genre ? [{ genre, text: fullText({ text: "", calls: [call] }), call }] : [];
+}
+
+/** What our tools print is a copy of something else, and what they are asked is no finding. */
+function partsOf(db: Database, { entryId = "", session = "" }: DocumentRow, stored: Message): Part[] {
+  const { result } = stored;
+  if (result && isOwnTool(result.tool)) return [];
+  const answered = result && readStepBefore(db, entryId)?.calls?.find(({ id }) => id === result.callId);
+  const secrets = readSecretValues(db, entryId);
+  const message = shareable(stored, answered, secrets);
+  if (result) return [resultPart(message, result, answered && shareableCall(answered, secrets))];
+  const calls = message.calls?.filter(({ name }) => !isOwnTool(name)) ?? [];
+  return [saidPart(db, session, message), ...calls.flatMap(callPart)];
+}
+
+function labelOf({ result, foreign, role }: Message, [first]: readonly Part[]): string {
+  if (result) return `${result.tool} result`;
+  if (foreign) return "notice";
+  return role === "user" && first?.genre === "agent" ? "subagent's prompt" : role;
+}
 
 function documentOf(db: Database, row: DocumentRow): Document {
-  const { ref, projectId, hidden, thread, entryId, fingerprint, session, tag, endTag, id, timestamp, kind, text } = row;
-  const message = row.body && shareableEntry(db, entryId ?? "", unpack<Message>(row.body));
-  const place = { session, tag, endTag, id, timestamp, label: message ? labelOf(message) : row.label };
-  const parts = message ? partsOf(message) : [{ kind, text }];
+  const { ref, projectId, hidden, thread, entryId, fingerprint, session, tag, endTag, id, timestamp, genre, text } =
+    row;
+  const message = row.body && unpack<Message>(row.body);
+  const parts = message ? partsOf(db, row, message) : [{ genre, text }];
+  const place = { session, tag, endTag, id, timestamp, label: message ? labelOf(message, parts) : row.label };
   // A colour code would run into the word after it, hide a secret's name from its value, and drive a user's terminal.
   for (const part of parts) part.text = stripVTControlCharacters(part.text);
   return {
@@ -60,6 +91,7 @@ function documentOf(db: Database, row: DocumentRow): Document {
     basis: row.basis && JSON.parse(row.basis),
     place,
     parts,
+    result: message?.result,
   };
 }
 

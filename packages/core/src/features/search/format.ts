@@ -1,17 +1,14 @@
-import type { Place } from "../../store/documents.ts";
 import { sessionHandle } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
-import { formatDate, formatRange, plural } from "../../text/format.ts";
+import { formatDate, plural } from "../../text/format.ts";
 import { defuse } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
+import { placeName } from "./hit-text.ts";
 import type { Hit } from "./hits.ts";
 
 /** A hit this far into an entry is not on the first page that `ctx_expand` returns. */
 const DEEP_OFFSET = 10_000;
 const NO_WORDS = "[None of these holds a word of the query. They are only the nearest, and may be beside the point.]";
-
-export const placeName = ({ label, tag, endTag }: Place): string =>
-  tag ? `${formatRange(tag, endTag ?? tag)} ${label}` : label;
 
 function heading(hit: Hit, ownSessionId: string): string {
   const { session, offset = 0, timestamp } = hit;

@@ -9,7 +9,7 @@ import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
 import { parseQuery } from "./query.ts";
 import { bestMatches } from "./rank.ts";
-import { kindsAllowed } from "./search.ts";
+import { genresAllowed } from "./scope.ts";
 import { termsOf, termsOfWord, wordsOf } from "./terms.ts";
 import type { Visible } from "./visible.ts";
 
@@ -57,10 +57,10 @@ export function hintFor(owner: SearchOwner, projectId: string, prompt: string, v
   const deadline = performance.now() + HINT_MS;
   const { store, settings } = owner;
   const index = usableIndex(store, projectId, NEWEST_PASSAGES);
-  const query = parseQuery(typedText(prompt), Date.now());
+  const query = parseQuery(typedText(prompt));
   const telling = query.words.filter(({ term, isPart }) => !isPart && !EVERYDAY.has(term) && !/^\d{1,3}$/.test(term));
   if (!index || telling.length === 0) return undefined;
-  const matches = findMatches(store.db, index, { ...query, words: telling, dates: [] }, deadline);
+  const matches = findMatches(store.db, index, { ...query, words: telling }, { deadline });
   // The weight of a word that only one passage holds. One that none holds counts as no rarer.
   const unique = Math.log(1 + (index.passages - 0.5) / 1.5);
   const weigh = (words: readonly WordClue[]): number => sumOf(words, ({ weight }) => Math.min(1, weight / unique));
@@ -74,13 +74,13 @@ export function hintFor(owner: SearchOwner, projectId: string, prompt: string, v
   };
 
   const read = passageReader(store.db);
-  for (const id of bestMatches(matches, kindsAllowed(settings), CANDIDATES)) {
+  for (const id of bestMatches(matches, [{ genres: genresAllowed(settings), count: CANDIDATES }])) {
     if (performance.now() > deadline) return undefined;
     if (!convinces(matches.words.filter(({ bit }) => (matches.bits.get(serialOf(id)) ?? 0) & bit))) continue;
     const passage = read(id);
     if (!passage || passage.hidden || visible?.isUndone(passage) || visible?.entry(passage)) continue;
     const { label, timestamp } = passage.place;
-    const [line = ""] = excerptOf(passage.text, lineFitter(matches.words, query)).matching;
+    const [line = ""] = excerptOf(passage.text, lineFitter(matches.words, query), Infinity).matching;
     const terms = termsOf(line);
     const held = matches.words.filter(({ term }) => terms.has(term)).sort((a, b) => b.weight - a.weight);
     if (!convinces(held) || visible?.line(line)) continue;

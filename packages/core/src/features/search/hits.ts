@@ -1,42 +1,27 @@
-import { sumOf } from "../../basics/numbers.ts";
+import { isDeepStrictEqual } from "node:util";
 import type { Place } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
-import { type Kind, kindOf, messageBefore } from "../../store/passages.ts";
-import { excerptOf, lineFitter } from "./excerpt.ts";
-import type { WordClue } from "./matches.ts";
-import { type OpenPassage, passageReader } from "./passages.ts";
-import type { Query } from "./query.ts";
+import { type Genre, isTool, type Kind, kindOf } from "../../store/passages.ts";
+import { type Candidate, type Reading, readCandidates } from "./candidates.ts";
+import type { Part } from "./documents.ts";
+import { lineFitter } from "./excerpt.ts";
+import { type Group, hitText } from "./hit-text.ts";
+import type { Matches } from "./matches.ts";
+import { type OpenPassage, passageReader, type ReadPassage } from "./passages.ts";
 import { byScore, type Scored } from "./rank.ts";
-import type { Visible } from "./visible.ts";
+import { sequelsOf } from "./sequels.ts";
 
-/** This many more passages are read than were asked for, since reading one can still raise its score. */
-const SPARE_HITS = 10;
-/** A file that was read many times is that many passages, and each costs time to tell from a new one. */
-const MOST_REPEATS = 30;
-const MOST_JOINED_LINES = 4;
-/** A match that the prompt already shows is pointed to, if one of its lines holds this share of the query. */
-const IN_VIEW = { most: 5, share: 0.5 };
-const TOGETHER_BONUS = 0.1;
-const LITERAL_BONUS = 0.5;
-/** A question shares a query's words and meaning, but its answer is what is wanted, unless the query quotes it. */
-const QUESTION_PENALTY = 0.6;
-/** A session's first message states its task, and the one after a question holds what was asked for. */
-const TELLING_BONUS = 0.2;
-
-const questionShareOf = (text: string): number =>
-  sumOf(text.split(/(?<=[.!?]\s|[\n。？])/), (each) => (/[?？]\s*$/.test(each) ? each.length : 0)) / text.length;
-
-/** What a message's part in its conversation does to its score. */
-function weightInTalk({ text, place }: OpenPassage, before: OpenPassage | undefined, literal: number): number {
-  const isTelling = place.tag === 1 || (before && questionShareOf(before.text) > 0);
-  return (isTelling ? 1 + TELLING_BONUS : 1) * (1 - QUESTION_PENALTY * questionShareOf(text) * (1 - literal));
-}
+/**
+ * Shares of a score, tuned as the constants of rank.ts were. Below `noise` of the best a passage is no hit. From
+ * `joined` of its document's best it is shown too. Each further hit in logs, or in code, keeps `fading` of the last's.
+ */
+const SHARE = { noise: 0.25, joined: 0.85, fading: 0.9 };
 
 export interface Hit extends Place {
   source: Kind;
   /** Roughly where the passage begins in a long entry. */
   offset?: number;
-  /** The matching lines, with secrets redacted. */
+  /** All that is shown of it: the matching lines and what completes them, with secrets redacted. */
   text: string;
   score: number;
   holdsWords: boolean;
@@ -48,60 +33,76 @@ export interface Hits {
   inView: Place[];
 }
 
-export interface HitOptions {
-  query: Query;
-  words: readonly WordClue[];
+export interface HitOptions extends Omit<Reading, "read" | "fitOf"> {
+  matches: Matches;
   limit: number;
-  visible?: Visible;
 }
 
-interface Found extends Scored {
-  key: string;
-  matching: string[];
-  hit: Hit;
+/** What a message says is one hit, and so is a call with its result. */
+function isSameHit(a: OpenPassage, b: OpenPassage): boolean {
+  if (a.part === b.part) return true;
+  return a.part.call !== undefined && a.thread === b.thread && isDeepStrictEqual(a.part.call, b.part.call);
 }
 
-/** Reads the best passages. A document is one hit, and so is a text that was printed many times. */
-export function readHits(db: Database, ranked: readonly Scored[], options: HitOptions): Hits {
-  const { query, words, limit, visible } = options;
-  const read = passageReader(db);
-  const fitOf = lineFitter(words, query);
-  const found: Found[] = [];
-  const texts = new Set<string>();
-  const keys = new Set<string>();
-  const inView = new Map<string, Place>();
-  let opened = 0;
-  for (const { id, score: rough } of ranked) {
-    if (keys.size >= limit + SPARE_HITS || (keys.size > 0 && opened >= limit + SPARE_HITS + MOST_REPEATS)) break;
-    const passage = read(id);
-    if (!passage || passage.hidden || visible?.isUndone(passage)) continue;
-    const { key, entryId, place } = passage;
-    const isShown = visible?.entry(passage);
-    if (isShown && (inView.size >= IN_VIEW.most || entryId === visible?.questionId)) continue;
-    if (!isShown) opened++;
-    if (texts.has(passage.text)) continue;
-    const { text, matching, together, literal } = excerptOf(passage.text, fitOf);
-    if (isShown || (visible && matching.every(visible.line))) {
-      if (together >= IN_VIEW.share && inView.size < IN_VIEW.most) inView.set(key, place);
-      continue;
-    }
-    if (texts.has(text)) continue;
-    texts.add(text).add(passage.text);
-    keys.add(key);
-    const source = kindOf(id);
-    const inTalk = source === "message" ? weightInTalk(passage, read(messageBefore(db, id)), literal) : 1;
-    const score = rough * inTalk * (1 + TOGETHER_BONUS * together + LITERAL_BONUS * literal);
-    const offset = (entryId && passage.start) || undefined;
-    found.push({ id, score, key, matching, hit: { source, ...place, offset, text, score, holdsWords: together > 0 } });
+const joins = (best: Candidate, other: Candidate): boolean =>
+  other.passage.part === best.passage.part && other.score > best.score * SHARE.joined;
+
+function groupsOf(candidates: readonly Candidate[]): Group[] {
+  const least = (candidates[0]?.score ?? 0) * SHARE.noise;
+  const groups: Group[] = [];
+  for (const candidate of candidates.filter(({ score }) => score >= least)) {
+    const group = groups.find(([best]) => isSameHit(best.passage, candidate.passage));
+    if (!group) groups.push([candidate]);
+    else if (group.length === 1 && joins(group[0], candidate)) group.push(candidate);
   }
-  const byDocument = Map.groupBy(found.sort(byScore), ({ key }) => key);
-  return { hits: [...byDocument.values()].slice(0, limit).map(joined), inView: [...inView.values()] };
+  return groups;
 }
 
-/** A document's best passage, with new lines from those of its other passages that match about as well. */
-function joined(passages: readonly Found[]): Hit {
-  const [{ hit }, ...others] = passages as [Found, ...Found[]];
-  const lines = others.filter(({ score }) => score > hit.score * 0.75).flatMap(({ matching }) => matching);
-  const more = [...new Set(lines)].filter((line) => !hit.text.includes(line)).slice(0, MOST_JOINED_LINES);
-  return { ...hit, text: [hit.text, ...more].join("\n… ") };
+/** Reorders them, so that what tools printed leaves room for what was said. */
+function varied(groups: readonly Group[]): Group[] {
+  const counts = new Map<Genre, number>();
+  const faded = groups.map(([best, ...others]): Group => {
+    const { genre } = best.passage;
+    const before = counts.get(genre) ?? 0;
+    if (isTool(genre)) counts.set(genre, before + 1);
+    return [{ ...best, score: best.score * SHARE.fading ** before }, ...others];
+  });
+  return faded.sort(([a], [b]) => byScore(a, b));
+}
+
+/** A sequel that is a hit itself is not shown twice. It becomes the next hit, unless it has been one already. */
+function completed(db: Database, groups: readonly Group[], reading: Reading): Hit[] {
+  const waiting = [...groups];
+  const shown = new Set<Part>();
+  const hits: Hit[] = [];
+  for (let group = waiting.shift(); group; group = waiting.shift()) {
+    const [best] = group;
+    const { passage, excerpt, score } = best;
+    shown.add(passage.part);
+    const sequels = sequelsOf(db, best, reading).filter((sequel) => !shown.has(sequel.passage.part));
+    const place = waiting.findIndex(([other]) => other.passage.part === sequels[0]?.passage.part);
+    if (place >= 0) waiting.unshift(...waiting.splice(place, 1));
+    hits.push({
+      source: kindOf(passage.genre),
+      ...passage.place,
+      offset: (passage.entryId && passage.start) || undefined,
+      text: hitText(db, group, sequels.slice(place >= 0 ? 1 : 0), reading),
+      score,
+      holdsWords: excerpt.together > 0,
+    });
+  }
+  return hits;
+}
+
+/** Turns the best passages into hits. */
+export function readHits(db: Database, ranked: readonly Scored[], options: HitOptions): Hits {
+  const { query, matches, limit, visible } = options;
+  const readAny = passageReader(db);
+  const read: ReadPassage = (id) => {
+    const passage = readAny(id);
+    return passage && !passage.hidden && !visible?.isUndone(passage) ? passage : undefined;
+  };
+  const reading = { ...options, read, fitOf: lineFitter(matches.words, query) };
+  const { candidates, inView } = readCandidates(ranked, limit, reading);
+  return { hits: completed(db, varied(groupsOf(candidates)).slice(0, limit), reading), inView };
 }

@@ -7,7 +7,7 @@ import { readValue, writeValue } from "../../store/values.ts";
  * Raise it when a stored text would be cut, redacted or turned into terms differently. An index of a lower version is
  * then never read, and is built anew in the background. Release 0.1.0 recorded none, which counts as 1.
  */
-export const INDEX_VERSION = 3;
+export const INDEX_VERSION = 4;
 
 const VERSION = "index version";
 const DELETED_PER_WRITE = 500;

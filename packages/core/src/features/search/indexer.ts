@@ -27,7 +27,7 @@ async function indexBatch(store: Store, origin: Origin, sliceMs: number): Promis
   const batch: { ref: number; projectId: string; thread: string; passages: NewPassage[] }[] = [];
   for (const document of documentsAfter(store, origin, cursor)) {
     const { ref, projectId, thread = `${origin} ${ref}` } = document;
-    batch.push({ ref, projectId, thread, passages: passagesOf(document) });
+    batch.push({ ref, projectId, thread, passages: passagesOf(store.db, document) });
     if (performance.now() > deadline) break;
   }
   if (batch.length === 0) return 0;
@@ -55,7 +55,7 @@ async function indexMoved(store: Store, origin: Origin, sliceMs: number): Promis
     for (const ref of isIndexCurrent(db) ? waiting(db) : []) {
       takeMovedDocument(db, origin, ref);
       const document = readDocument(db, origin, ref);
-      const passages = document ? passagesOf(document) : [];
+      const passages = document ? passagesOf(db, document) : [];
       if (document && passages.length > 0) {
         appendPassages(db, document.projectId, origin, document.thread ?? `${origin} ${ref}`, passages);
       }

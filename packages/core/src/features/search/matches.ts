@@ -36,9 +36,19 @@ export interface Matches {
 /** Terms hold no quotation mark, so quoting is all that they need. */
 const either = (terms: readonly string[]): string => `(${terms.map((term) => `"${term}"`).join(" OR ")})`;
 
-export function findMatches(db: Database, index: ProjectIndex, query: Query, deadline = Infinity): Matches {
-  const list = (expression: string, lastId = index.lastId): number[] =>
-    performance.now() > deadline ? [] : matchingIds(db, expression, index.firstId, lastId, LONGEST_LIST);
+interface MatchOptions {
+  /** As in `Scope`. */
+  required?: readonly string[][];
+  deadline?: number;
+}
+
+export function findMatches(db: Database, index: ProjectIndex, query: Query, options: MatchOptions = {}): Matches {
+  const { required = [], deadline = Infinity } = options;
+  const list = (expression: string, lastId = index.lastId): number[] => {
+    if (performance.now() > deadline || required.some((terms) => terms.length === 0)) return [];
+    const inScope = [expression, ...required.map(either)].join(" AND ");
+    return matchingIds(db, inScope, index.firstId, lastId, LONGEST_LIST);
+  };
   const ids: number[] = [];
   const bits = new Map<number, number>();
   const mark = (found: readonly number[], bit: number): void => {
@@ -51,7 +61,8 @@ export function findMatches(db: Database, index: ProjectIndex, query: Query, dea
   };
 
   const serialsFrom = (id: number): number => index.lastSerial - serialOf(id) + 1;
-  const groups = [...query.words.map(({ term }) => [term]), ...query.dates].map((terms, position) => {
+  const dateGroups = query.dates.length > 0 ? [query.dates] : [];
+  const groups = [...query.words.map(({ term }) => [term]), ...dateGroups].map((terms, position) => {
     const found = list(either(terms));
     const oldest = found.length === LONGEST_LIST ? found.at(-1) : undefined;
     const count = found.length * (oldest ? serialsFrom(index.firstId) / serialsFrom(oldest) : 1);

@@ -4,24 +4,24 @@ import { familyOf } from "../../embedding/families.ts";
 import type { Embedder } from "../../embedding/port.ts";
 import { cosines, quantise, signScorer } from "../../embedding/vectors.ts";
 import { withLease } from "../../store/leases.ts";
-import { type Kind, kindOf, passagesToEmbed, readProjectIndex, serialOf } from "../../store/passages.ts";
+import { genreOf, isTool, passagesToEmbed, readProjectIndex, serialOf } from "../../store/passages.ts";
 import { addVectors, createSpace, readSigns, readSpaces, readVectors, type Space } from "../../store/vectors.ts";
 import { opening } from "../../text/clip.ts";
 import { usableIndex } from "./index-version.ts";
 import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
-import { topIds } from "./rank.ts";
+import { type Quota, topIds } from "./rank.ts";
 
 const PASSAGES_PER_BATCH = 32;
 const LEASE_MS = 600_000;
 const SIGNS_PER_PAGE = 16_384;
 const PROSE_CHARS = 1250;
-/** The opening of code or a log is enough to say what it is about. */
+/** The opening of a log is enough to say what it is about. */
 const TOOL_CHARS = 300;
 
 /** A query's view of one project's vectors. */
 export interface Likeness {
-  nearest(kinds: Set<Kind>, count: number): number[];
+  nearest(quotas: readonly Quota[]): number[];
   /** Cosines, by serial number, for those of the passages that have a vector. */
   of(ids: readonly number[]): Map<number, number>;
 }
@@ -100,7 +100,7 @@ export class Meaning {
       await yieldToHost();
     }
     return {
-      nearest: (kinds, count) => topIds(ids, scores, count, kinds),
+      nearest: (quotas) => topIds(ids, scores, quotas),
       of(wanted) {
         const rows = readVectors(store.db, space.id, wanted);
         const alike = cosines(
@@ -123,7 +123,7 @@ export class Meaning {
     const { store, settings } = this.#owner;
     const [read, { passagePrefix }] = [passageReader(store.db), familyOf(settings.embedding.model)];
     return ids.map((id) => {
-      const text = opening(read(id)?.text ?? "", kindOf(id) === "tool" ? TOOL_CHARS : PROSE_CHARS);
+      const text = opening(read(id)?.text ?? "", isTool(genreOf(id)) ? TOOL_CHARS : PROSE_CHARS);
       // An endpoint refuses an empty text.
       return passagePrefix + (text || "-");
     });

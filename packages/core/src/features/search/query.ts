@@ -1,4 +1,4 @@
-import { namedDate } from "./dates.ts";
+import { type NamedSpan, spanTerms } from "./dates.ts";
 import { isUnspaced, pairsOf, termsOfWord, wordsOf } from "./terms.ts";
 
 const MOST_WORDS = 24;
@@ -25,8 +25,14 @@ export interface QueryTerm {
 export interface Query {
   text: string;
   words: QueryTerm[];
-  /** Each list holds the terms of one span of time. */
-  dates: string[][];
+  /** The terms of the time that it names, if any. */
+  dates: string[];
+  /** It asks what the user said. */
+  asksOfUser: boolean;
+  /** Matches the declaration of an identifier that it holds. */
+  declaration?: RegExp;
+  /** If it is nothing but identifiers and file names: those, as `plainName` gives them. A hit must hold one. */
+  names: string[];
   /** What a line may hold letter for letter, in lower case: the whole query, quotations, paths and dotted names. */
   literals: string[];
   /** Its words as they were typed, in lower case, since stems join words that differ. */
@@ -39,9 +45,35 @@ function termsFor(word: string): QueryTerm[] {
   return terms.map((term, index) => ({ term, share: index === 0 ? 1 : 1 / (terms.length - 1), isPart: index > 0 }));
 }
 
-/** No character of a query is syntax. */
-export function parseQuery(text: string, now: number): Query {
-  const date = namedDate(text, now);
+const NAMES_THE_USER = /\b(?:the user|user['’]s)\b|^\W*user\b(?![-./])|\buser (?:said|asked|told|want(?:s|ed))\b/i;
+const IDENTIFIER = /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}|[^_]_+[^_]/u;
+const DECLARING_WORDS = "function|class|interface|type|enum|struct|trait|def|fn|func|const";
+const FILE_NAME = /(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.[a-z]\w{0,4}(?=[^\w/]*$|:\d)/;
+
+/** The same for `maxRetries` and `MAX_RETRIES`. */
+export const plainName = (text: string): string => text.toLowerCase().replaceAll("_", "");
+
+function namesIn(text: string): string[] {
+  const names = text
+    .trim()
+    .split(/\s+/)
+    .map((token) => {
+      const identifiers = wordsOf(token).filter((word) => IDENTIFIER.test(word));
+      return identifiers.length > 0 ? identifiers : (token.match(FILE_NAME) ?? []);
+    });
+  return names.every((some) => some.length > 0) ? names.flat().map(plainName) : [];
+}
+
+/** After a keyword, or as a method at the head of a block. */
+function declarationOf(text: string): RegExp | undefined {
+  const identifiers = wordsOf(text).filter((word) => IDENTIFIER.test(word));
+  if (identifiers.length === 0) return undefined;
+  const name = `(?:${identifiers.slice(0, MOST_WORDS).join("|")})\\b`;
+  return new RegExp(`\\b(?:${DECLARING_WORDS}) ${name}|(?<![\\w.(!])${name}\\(.*\\{$`, "m");
+}
+
+/** No character of a query is syntax. `date` is the time that it names. */
+export function parseQuery(text: string, date?: NamedSpan): Query {
   const all = wordsOf(date ? text.replace(date.text, " ") : text);
   const telling = all.filter((word) => !isStopWord(word));
   const small = all.length <= FEW_WORDS ? all.filter(isStopWord).flatMap(termsFor) : [];
@@ -62,7 +94,10 @@ export function parseQuery(text: string, now: number): Query {
   return {
     text,
     words,
-    dates: date ? [date.exact, date.near].filter((terms) => terms.length > 0) : [],
+    dates: date ? spanTerms(date) : [],
+    asksOfUser: NAMES_THE_USER.test(text),
+    names: namesIn(text),
+    declaration: declarationOf(text),
     literals,
     spellings: telling.slice(0, MOST_WORDS).map((word) => word.toLowerCase()),
   };

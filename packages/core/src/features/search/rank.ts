@@ -1,5 +1,18 @@
-import { classOf, type Kind, kindOf, serialOf, sizeOf, THREAD_GAP } from "../../store/passages.ts";
+// The first pass, which reads no text. Its constants were tuned on the searches of one recorded coding session, and
+// checked on another and on LoCoMo. docs/benchmarks.md has the figures.
+import {
+  CLASSES,
+  classOf,
+  type Genre,
+  genreOf,
+  isTalk,
+  isTool,
+  serialOf,
+  sizeOf,
+  THREAD_GAP,
+} from "../../store/passages.ts";
 import type { Matches } from "./matches.ts";
+import type { Query } from "./query.ts";
 
 export interface Scored {
   id: number;
@@ -7,45 +20,64 @@ export interface Scored {
 }
 
 /**
- * An answer seldom repeats its question's words. So a word counts in the passage itself, just before it, just after
- * or two before, two after, and anywhere near, by these shares.
+ * An answer seldom repeats its question's words. So a word also counts, by these shares, in the passage just before,
+ * in the one before that or just after, and anywhere near. What a tool printed answers nobody, and leans little on its neighbours.
  */
-const NEARNESS = [1, 0.6, 0.4, 0.3, 0.15];
+const NEARNESS = { prose: [1, 0.6, 0.4, 0.2], tool: [1, 0.2, 0.2, 0.1] };
 const CONTEXT_REACH = THREAD_GAP - 1;
 /** How far from a match a hit may be. */
 export const HIT_REACH = 2;
 
-/** What someone chose to write down or say is a likelier answer than what a tool printed. */
-const KIND_WEIGHT: Record<Kind, number> = { memory: 1.2, note: 1.1, compartment: 1, message: 1, commit: 1, tool: 0.9 };
+/** What someone chose to write down or say is a likelier answer than what a tool printed, and files are printed most. */
+const GENRE_WEIGHT: Record<Genre, number> = {
+  memory: 1.2,
+  note: 1.1,
+  compartment: 1,
+  commit: 1,
+  user: 1,
+  agent: 1,
+  output: 0.85,
+  code: 0.75,
+};
+/** For the user's words, when the query asks what the user said. They are few, and seldom in the asker's terms. */
+const ASKED_WEIGHT = 2.5;
 const DATE_WEIGHT = 1.2;
-/** What likeness in meaning adds, where the best keyword match has 1: a passage's own, and its neighbours'. */
-const MEANING = { own: 0.65, before: 0.2, after: 0.075 };
+/** What likeness in meaning adds, where the best keyword match has 1: a passage's own, and that of the one before. */
+const MEANING = { own: 0.75, before: 0.2 };
 
 /** A long passage holds words by chance. */
-const weightOf = (id: number): number => KIND_WEIGHT[kindOf(id)] * Math.max(1, sizeOf(id) / 60) ** -0.2;
+const weightOf = (id: number): number => GENRE_WEIGHT[genreOf(id)] * Math.max(1, sizeOf(id) / 60) ** -0.2;
 /** Marks down a very short message such as "Done.", which may stand next to any match and answers little. */
-const substanceOf = (id: number): number => (kindOf(id) === "message" ? Math.min(1, sizeOf(id) / 30) ** 0.1 : 1);
+const substanceOf = (id: number): number => (isTalk(genreOf(id)) ? Math.min(1, sizeOf(id) / 30) ** 0.1 : 1);
 
 /** Best first, then newest. */
 export const byScore = (a: Scored, b: Scored): number => b.score - a.score || b.id - a.id;
 
-/** The `count` best of the wanted kinds. Most of a long list is turned away by one comparison. */
-export function topIds(ids: readonly number[], scores: Float32Array, count: number, kinds: Set<Kind>): number[] {
-  const best: Scored[] = [];
-  let least = -Infinity;
+/** So many passages, to be chosen among some genres. */
+export interface Quota {
+  genres: readonly Genre[];
+  count: number;
+}
+
+/** The best for each quota in turn. Most of a long list is turned away by one comparison. */
+export function topIds(ids: readonly number[], scores: Float32Array, quotas: readonly Quota[]): number[] {
+  const pools = quotas.map((quota) => ({ ...quota, best: [] as Scored[], least: -Infinity }));
+  const poolOfClass = Array.from({ length: CLASSES }, (_, each) =>
+    pools.find(({ genres }) => genres.includes(genreOf(each))),
+  );
   for (let position = 0; position < scores.length; position++) {
+    const id = ids[position] as number;
     const score = scores[position] as number;
-    if (score <= least || !kinds.has(kindOf(ids[position] as number))) continue;
-    if (best.push({ id: ids[position] as number, score }) < count * 2) continue;
-    best.sort(byScore).length = count;
-    least = (best.at(-1) as Scored).score;
+    const pool = poolOfClass[classOf(id)];
+    if (!pool || score <= pool.least || pool.best.push({ id, score }) < pool.count * 2) continue;
+    pool.best.sort(byScore).length = pool.count;
+    pool.least = (pool.best.at(-1) as Scored).score;
   }
-  best.sort(byScore);
-  return best.slice(0, count).map(({ id }) => id);
+  return pools.flatMap(({ best, count }) => best.sort(byScore).slice(0, count)).map(({ id }) => id);
 }
 
 /** The passages whose own words match best. */
-export function bestMatches({ words, dates, ids, bits }: Matches, kinds: Set<Kind>, count: number): number[] {
+export function bestMatches({ words, dates, ids, bits }: Matches, quotas: readonly Quota[]): number[] {
   const clues = [...words, ...dates];
   const classWeights: number[] = [];
   const scores = new Float32Array(ids.length);
@@ -56,16 +88,17 @@ export function bestMatches({ words, dates, ids, bits }: Matches, kinds: Set<Kin
     classWeights[classOf(id)] ??= weightOf(id);
     scores[position] = sum * (classWeights[classOf(id)] as number);
   });
-  return topIds(ids, scores, count, kinds);
+  return topIds(ids, scores, quotas);
 }
 
 function keywordScore({ words, dates, bits }: Matches, id: number): number {
   const at = (offset: number): number => bits.get(serialOf(id) + offset) ?? 0;
   let around = 0;
   for (let offset = -CONTEXT_REACH; offset <= CONTEXT_REACH; offset++) around |= at(offset);
-  const places = [at(0), at(-1), at(1) | at(-2), at(2), around];
+  const places = [at(0), at(-1), at(-2) | at(1), around];
+  const shares = isTool(genreOf(id)) ? NEARNESS.tool : NEARNESS.prose;
   let score = 0;
-  for (const { bit, weight } of words) score += weight * (NEARNESS[places.findIndex((held) => held & bit)] ?? 0);
+  for (const { bit, weight } of words) score += weight * (shares[places.findIndex((held) => held & bit)] ?? 0);
   for (const { bit, weight } of dates) if (at(0) & bit) score += weight * DATE_WEIGHT;
   return score * weightOf(id) * substanceOf(id);
 }
@@ -73,7 +106,8 @@ function keywordScore({ words, dates, bits }: Matches, id: number): number {
 /** Cosines mean something else in each model, so they are scaled from the candidates' median to their best. */
 function scaledLikeness(cosines: ReadonlyMap<number, number>): (serial: number) => number | undefined {
   const sorted = Float64Array.from(cosines.values()).sort();
-  const [usual = 0, best = 0] = [sorted[(sorted.length - 1) >> 1], sorted.at(-1)];
+  const usual = sorted[(sorted.length - 1) >> 1] ?? 0;
+  const best = sorted.at(-1) ?? 0;
   return (serial) => {
     const cosine = cosines.get(serial);
     return cosine === undefined ? undefined : Math.max(0, cosine - usual) / (best - usual || 1);
@@ -81,7 +115,12 @@ function scaledLikeness(cosines: ReadonlyMap<number, number>): (serial: number) 
 }
 
 /** Best first. `cosines` are by serial number; a passage without one is taken to mean what its words say. */
-export function rank(ids: readonly number[], matches: Matches, cosines?: ReadonlyMap<number, number>): Scored[] {
+export function rank(
+  ids: readonly number[],
+  matches: Matches,
+  { asksOfUser }: Query,
+  cosines?: ReadonlyMap<number, number>,
+): Scored[] {
   const keywordScores = ids.map((id) => keywordScore(matches, id));
   const top = keywordScores.reduce((a, b) => Math.max(a, b), 0) || 1;
   const likeness = cosines && scaledLikeness(cosines);
@@ -89,11 +128,10 @@ export function rank(ids: readonly number[], matches: Matches, cosines?: Readonl
     const serial = serialOf(id);
     const byWords = (keywordScores[position] as number) / top;
     const byMeaning = likeness
-      ? MEANING.own * (likeness(serial) ?? byWords) +
-        MEANING.before * (likeness(serial - 1) ?? 0) +
-        MEANING.after * (likeness(serial + 1) ?? 0)
+      ? MEANING.own * (likeness(serial) ?? byWords) + MEANING.before * (likeness(serial - 1) ?? 0)
       : 0;
-    return { id, score: byWords + byMeaning * substanceOf(id) ** 2 };
+    const asked = asksOfUser && genreOf(id) === "user" ? ASKED_WEIGHT : 1;
+    return { id, score: asked * (byWords + byMeaning * substanceOf(id) ** 2) };
   });
   return scored.filter(({ score }) => score > 0).sort(byScore);
 }

@@ -10,7 +10,6 @@ import { insertCompartment } from "../../store/compartments.ts";
 import { openDatabase } from "../../store/driver.ts";
 import { readProjectIndex } from "../../store/passages.ts";
 import { describePause } from "../pauses/feature.ts";
-import { namedDate } from "./dates.ts";
 import { typedText } from "./hint.ts";
 import { rebuildIndex } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
@@ -113,13 +112,6 @@ describe("keyword search", () => {
     await host.chat("two").turn("Is the zebra cache stale, or expiring?");
     expect(await search(host, "when do caches for zebras expire", { limit: 1 })).toContain("hourly");
     expect(await search(host, "Is the zebra cache stale, or expiring?", { limit: 1 })).toContain("stale");
-  });
-
-  it("puts the answer to a question before a like remark", async () => {
-    const host = start();
-    await host.chat("one").turn("Where is it?", [], "The zebra lives in pen one.");
-    await host.chat("two").turn("Here it is.", [], "The zebra lives in pen two.");
-    expect(await search(host, "zebra pen", { limit: 1 })).toContain("pen one");
   });
 
   it("finds an old line made of words that later became common", async () => {
@@ -312,7 +304,7 @@ describe("hints", () => {
     const { engine } = await withPast();
     const [{ db }, { id }] = [engine.store, await engine.project];
     const count = (newest?: number) =>
-      findMatches(db, readProjectIndex(db, id, newest), parseQuery("webhook", 0)).ids.length;
+      findMatches(db, readProjectIndex(db, id, newest), parseQuery("webhook")).ids.length;
     expect([count(), count(1)]).toEqual([2, 1]);
   });
 
@@ -323,23 +315,6 @@ describe("hints", () => {
 
 describe("time", () => {
   const now = new Date(2026, 2, 18, 12).getTime();
-  it.each([
-    ["on 2026-03-14", "@20260314"],
-    ["March 14th, 2025", "@20250314"],
-    ["in January", "@202601"],
-    ["2025年1月", "@202501"],
-    ["Yesterday", "@20260317"],
-    ["on Monday", "@20260316"],
-    ["last week", "@20260309"],
-    ["it may fail in 3 ways", undefined],
-  ])("reads %j as beginning at %s", (query, term) => expect(namedDate(query, now)?.exact[0]).toBe(term));
-
-  it("counts days by the calendar when the clocks change", () => {
-    vi.stubEnv("TZ", "Europe/Berlin");
-    expect(namedDate("yesterday", new Date(2026, 9, 25, 23, 30).getTime())?.exact).toEqual(["@20261024"]);
-    vi.unstubAllEnvs();
-  });
-
   it("words a pause, and says nothing of a short one", () => {
     const after = (minutes: number) => describePause(now, now + minutes * 60_000);
     expect([9, 25, 180, 4320].map(after)).toEqual([

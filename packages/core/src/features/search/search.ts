@@ -1,20 +1,22 @@
 import { setImmediate as yieldToHost } from "node:timers/promises";
 import { InputError, messageOf } from "../../basics/errors.ts";
+import { sumOf } from "../../basics/numbers.ts";
 import { ifInTime } from "../../basics/waiting.ts";
-import type { Settings } from "../../config/schema.ts";
 import { createEmbedder } from "../../embedding/embedder.ts";
 import { MissingRuntime } from "../../embedding/runtime.ts";
 import { redact } from "../../secrets/redact.ts";
-import { idsAround, KINDS, type Kind, kindOf } from "../../store/passages.ts";
+import { type Genre, genreOf, idsAround, isTool } from "../../store/passages.ts";
 import { readValue, writeValue } from "../../store/values.ts";
+import { namedSpan } from "./dates.ts";
 import { type Hits, readHits } from "./hits.ts";
 import { usableIndex } from "./index-version.ts";
 import { indexBacklog } from "./indexer.ts";
 import { findMatches } from "./matches.ts";
 import { type EmbedOptions, Meaning } from "./meaning.ts";
 import type { SearchOwner } from "./owner.ts";
-import { parseQuery } from "./query.ts";
-import { bestMatches, HIT_REACH, rank } from "./rank.ts";
+import { parseQuery, type Query } from "./query.ts";
+import { bestMatches, HIT_REACH, type Quota, rank } from "./rank.ts";
+import { type Narrowing, scopeOf } from "./scope.ts";
 import type { Visible } from "./visible.ts";
 
 export const MOST_HITS = 100;
@@ -26,10 +28,9 @@ const WAIT_MS = 10_000;
 const PAUSE_AFTER_FAILURE_MS = 300_000;
 const TOLD_OF_RUNTIME = "told of the missing runtime";
 
-export interface SearchRequest {
+export interface SearchRequest extends Narrowing {
   query: string;
   limit?: number;
-  sources?: readonly Kind[];
   visible?: Visible;
   /** How long to wait for the index and for the query's vector, before going on with what there is. */
   waitMs?: number;
@@ -42,11 +43,13 @@ export interface SearchResult extends Hits {
   partial: boolean;
 }
 
-export function kindsAllowed({ memory }: Settings, asked: readonly Kind[] = []): Set<Kind> {
-  const kinds = new Set(asked.length > 0 ? asked : KINDS);
-  if (!memory.enabled) kinds.delete("memory");
-  if (!memory.git_commit_indexing.enabled) kinds.delete("commit");
-  return kinds;
+/** Shares the seeds out, so that the many passages of files do not crowd out the few that were said. */
+function quotasOf(genres: readonly Genre[], { asksOfUser }: Query, seeds: number): Quota[] {
+  const groupOf = (genre: Genre): string => (isTool(genre) || (asksOfUser && genre === "user") ? genre : "prose");
+  const groups = [...Map.groupBy(genres, groupOf)];
+  const sharesOf = (name: string): number => (name === "prose" ? 3 : 1);
+  const shares = sumOf(groups, ([name]) => sharesOf(name));
+  return groups.map(([name, genres]) => ({ genres, count: Math.ceil((seeds * sharesOf(name)) / shares) }));
 }
 
 export class Search {
@@ -62,33 +65,35 @@ export class Search {
     this.#meaning = embedder && new Meaning(owner, embedder, (text) => this.#warn("embedding model", text));
   }
 
-  /** Throws an InputError for a bad query or limit. */
+  /** Throws an InputError for a bad query, limit or time. */
   async find(projectId: string, request: SearchRequest): Promise<SearchResult> {
-    const { query: text, limit = 10, sources, visible, waitMs = WAIT_MS } = request;
+    const { query: text, limit = 10, visible, waitMs = WAIT_MS } = request;
     if (text.length > LONGEST_QUERY) throw new InputError(`A query may have up to ${LONGEST_QUERY} characters.`);
     if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
       throw new InputError(`The limit must be a whole number from 1 to ${MOST_HITS}.`);
     const { store, settings } = this.#owner;
-    const query = parseQuery(text, Date.now());
+    const now = Date.now();
+    const scope = await scopeOf(request, settings, now);
+    const query = parseQuery(text, await namedSpan(text, now));
     const partial = !(await ifInTime(waitMs, this.catchUp()));
     const index = usableIndex(store, projectId);
     if (!index || query.words.length === 0) return { mode: "keyword", partial, hits: [], inView: [] };
 
-    const kinds = kindsAllowed(settings, sources);
     const comparing = this.#withMeaning((meaning) => meaning.compare(projectId, redact(text)));
     // Once the query has been sent, the model works on it while the words are looked up.
     await yieldToHost();
-    const matches = findMatches(store.db, index, query);
+    const matches = findMatches(store.db, index, query, scope);
     // With nothing to compare yet, the call only fetches the model or reports what is missing.
     const likeness = await ifInTime(this.#meaning?.spaceOf(projectId) ? waitMs : 0, comparing);
     // The best matches may all be in view already, or undone.
     for (let count = SEEDS + limit; ; count *= 4) {
-      const seeds = bestMatches(matches, kinds, count);
-      const around = idsAround(store.db, [...seeds, ...(likeness?.nearest(kinds, count) ?? [])], HIT_REACH);
-      const wanted = around.filter((id) => kinds.has(kindOf(id)));
-      const ranked = rank(wanted, matches, likeness?.of(around));
-      const found = readHits(store.db, ranked, { query, words: matches.words, limit, visible });
-      const isDone = found.hits.length > 0 || seeds.length < count || count > SEEDS * 8;
+      const quotas = quotasOf(scope.genres, query, count);
+      const seeds = [...bestMatches(matches, quotas), ...(likeness?.nearest(quotas) ?? [])];
+      const around = idsAround(store.db, seeds, HIT_REACH);
+      const wanted = around.filter((id) => scope.genres.includes(genreOf(id)));
+      const ranked = rank(wanted, matches, query, likeness?.of(around));
+      const found = readHits(store.db, ranked, { index, query, matches, scope, limit, visible });
+      const isDone = found.hits.length > 0 || seeds.length === 0 || count > SEEDS * 8;
       if (isDone) return { mode: likeness ? "hybrid" : "keyword", partial, ...found };
     }
   }

@@ -14,14 +14,13 @@ const CACHED_WORDS = 30_000;
 
 /** Forms that a suffix stemmer cannot join. */
 const IRREGULAR = new Map(
-  `began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come caught:catch
-  children:child chose:choose chosen:choose drawn:draw drew:draw drove:drive felt:feel flew:fly forgot:forget
-  forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give gone:go got:get grew:grow grown:grow
-  heard:hear held:hold hid:hide hidden:hide hung:hang indices:index kept:keep knew:know known:know led:lead lost:lose
-  made:make meant:mean met:meet overrode:override overridden:override overwrote:overwrite overwritten:overwrite
-  paid:pay ran:run rebuilt:rebuild rewrote:rewrite rewritten:rewrite said:say saw:see seen:see sent:send shown:show
-  sold:sell spent:spend spoke:speak stuck:stick taken:take taught:teach thought:think threw:throw thrown:throw
-  told:tell took:take understood:understand went:go won:win written:write wrote:write`
+  `began:begin begun:begin broke:break broken:break brought:bring built:build came:come caught:catch children:child
+  chose:choose chosen:choose drawn:draw drew:draw forgot:forget forgotten:forget found:find froze:freeze
+  frozen:freeze gave:give given:give gone:go got:get grew:grow grown:grow held:hold hid:hide hidden:hide hung:hang
+  indices:index kept:keep knew:know known:know led:lead lost:lose made:make meant:mean overrode:override
+  overridden:override overwrote:overwrite overwritten:overwrite ran:run rebuilt:rebuild rewrote:rewrite
+  rewritten:rewrite said:say saw:see seen:see sent:send shown:show spent:spend stuck:stick taken:take thought:think
+  threw:throw thrown:throw told:tell took:take understood:understand went:go written:write wrote:write`
     .split(/\s+/)
     .map((pair) => pair.split(":") as [string, string]),
 );

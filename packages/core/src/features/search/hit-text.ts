@@ -1,0 +1,90 @@
+// Writes out a hit: where it is from, its lines, and what the reader should know of them.
+import type { Place } from "../../store/documents.ts";
+import type { Database } from "../../store/driver.ts";
+import { isTool, matchingIds } from "../../store/passages.ts";
+import { sessionHandle } from "../../store/sessions.ts";
+import { formatRange, formatTag } from "../../text/format.ts";
+import { commandOf, filesOf } from "./calls.ts";
+import type { Candidate, Reading } from "./candidates.ts";
+import { linesOf } from "./excerpt.ts";
+import { changeTerm } from "./labels.ts";
+import { briefSubjectOf, subjectOf } from "./passages.ts";
+import type { Sequel } from "./sequels.ts";
+
+/** The newest changes of a file may have been undone, so a few are looked at. */
+const CHANGES_READ = 5;
+const MOST_JUDGED_LINES = 20;
+
+/** A document's best passage, and any other of it that matches about as well. */
+export type Group = [Candidate, ...Candidate[]];
+
+export const placeName = ({ label, tag, endTag }: Place): string =>
+  tag ? `${formatRange(tag, endTag ?? tag)} ${label}` : label;
+
+/** In their order, with `…` between them, and at an end where a message goes on. */
+function excerptsOf(group: Group): string {
+  const inOrder = group.toSorted((a, b) => a.id - b.id);
+  const pieces = inOrder.map(({ passage, excerpt }, position) => {
+    const before = inOrder[position - 1]?.passage;
+    if (isTool(passage.genre)) return before ? `\n… ${excerpt.text}` : excerpt.text;
+    if (before && before.start + before.text.length === passage.start) return passage.text;
+    return `${before ? "\n" : ""}${passage.isCut.before ? "… " : ""}${passage.text.trimStart()}`;
+  });
+  const { genre, isCut } = (inOrder.at(-1) as Candidate).passage;
+  return `${pieces.join("").trimEnd()}${isCut.after && !isTool(genre) ? " …" : ""}`;
+}
+
+/** The command or the file, unless the excerpt names it. */
+function subjectLine({ passage: { part, result } }: Candidate, shown: string): string | undefined {
+  if (!part.call || shown.includes(subjectOf(part).replace(/…$/, ""))) return undefined;
+  if (commandOf(part.call)) return `$ ${subjectOf(part)}`;
+  return `${result ? "" : `${part.call.name} `}${briefSubjectOf(part)}:`;
+}
+
+/** Whether the rest of the text has a line that matches as well as the best one shown. */
+function hasMoreLines(group: Group, shown: string, { fitOf, query }: Reading): boolean {
+  const [{ passage, excerpt }] = group;
+  const rest = group.reduce((text, each) => text.replace(each.excerpt.text, "\n"), passage.part.text);
+  const bestLine = excerpt.matching[0]?.toLowerCase() ?? "";
+  // Judging a line is slow, so only those are judged that share the longest matching word.
+  const [word] = query.spellings.filter((each) => bestLine.includes(each)).sort((a, b) => b.length - a.length);
+  if (!word) return false;
+  const mentions = new RegExp(word, "i");
+  const mentioning = rest.split("\n").filter((line) => mentions.test(line));
+  return linesOf(mentioning.join("\n"))
+    .filter((line) => !shown.includes(line))
+    .slice(0, MOST_JUDGED_LINES)
+    .some((line) => fitOf(line).together >= excerpt.together);
+}
+
+/** Names the last entry that changed a hit's file, if that came later. */
+function laterChange(db: Database, { id, passage }: Candidate, { index, read }: Reading): string | undefined {
+  const { part, place } = passage;
+  const terms = (part.call ? filesOf(part.call) : []).map((path) => `"${changeTerm(db, place.session, path)}"`);
+  if (terms.length === 0) return undefined;
+  const change = matchingIds(db, terms.join(" OR "), index.firstId, index.lastId, CHANGES_READ)
+    .values()
+    .map((changeId) => ({ isIndexedLater: changeId > id, passage: read(changeId) }))
+    .find(({ isIndexedLater, passage: other }) => {
+      if (!other || (other.place.session === place.session && other.part.call?.id === part.call?.id)) return false;
+      // An import may index old sessions after new ones.
+      return other.place.session === place.session ? isIndexedLater : other.place.timestamp > place.timestamp;
+    })?.passage;
+  if (!change) return undefined;
+  const { tag = 0, session = "" } = change.place;
+  const elsewhere = session === place.session ? "" : ` session=${sessionHandle(session)}`;
+  return `file changed later, at ${formatTag(tag)}${elsewhere}`;
+}
+
+export function hitText(db: Database, group: Group, sequels: readonly Sequel[], reading: Reading): string {
+  const [best] = group;
+  const shown = excerptsOf(group);
+  const notes = [hasMoreLines(group, shown, reading) && "more lines match", laterChange(db, best, reading)];
+  const lines = [
+    subjectLine(best, shown),
+    shown,
+    notes.some(Boolean) && `[${notes.filter(Boolean).join("; ")}]`,
+    ...sequels.map(({ passage, text }) => `→ ${placeName(passage.place)}: ${text}`),
+  ];
+  return lines.filter(Boolean).join("\n");
+}
