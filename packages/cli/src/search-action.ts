@@ -4,6 +4,7 @@ import { InputError } from "@magic-context/core/display";
 import { formatHits, indexBacklog, type Narrowing, Search, syncCommits } from "@magic-context/core/search";
 import type { Settings } from "@magic-context/core/settings";
 import { loadSettings } from "@magic-context/core/settings";
+import { compareSessions } from "@magic-context/core/store";
 import { progressBar } from "./import/progress.ts";
 import { type Workspace, withWorkspace } from "./workspace.ts";
 
@@ -58,6 +59,7 @@ export function runSearch(words: string, { project: folder, json, stdin, ...requ
   return withWorkspace((workspace) =>
     withSearch(workspace, [folder ?? "."], async (search, settings) => {
       const project = await workspace.project(folder);
+      await compareSessions(workspace.store, project.id, Date.now());
       const commits = settings.memory.git_commit_indexing;
       if (commits.enabled) await syncCommits(workspace.store, project, commits);
       await indexBacklog(workspace.store, { onProgress: progressBar("Indexing") });

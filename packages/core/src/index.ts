@@ -5,6 +5,7 @@
 
 export type { Engine, SessionInfo } from "./engine/engine.ts";
 export type { Engines, Host } from "./engine/engines.ts";
+export type { SessionList } from "./engine/missing.ts";
 export type { Notice } from "./services.ts";
 export type { Session } from "./session/session.ts";
 export type { SessionView } from "./session/view.ts";
@@ -64,7 +65,7 @@ export { dialogLines, sidebarBody, sidebarHeader, stripLines, TITLE } from "./fe
 // Settings and files.
 
 export { parseDurationMs } from "./config/duration.ts";
-export { expandHome, hostConfigDir } from "./config/paths.ts";
+export { dataHome, expandHome, hostConfigDir } from "./config/paths.ts";
 export type { Settings } from "./config/schema.ts";
 export { DOC_NAMES } from "./features/docs/feature.ts";
 export { projectText } from "./files/project-file.ts";

@@ -3,6 +3,7 @@ import type { Engine, Model, Session, SessionInfo } from "@magic-context/core";
 import { branchOf, placedKeyOf, readBranch } from "./branch.ts";
 import { describeModel, idOf } from "./models.ts";
 import type { Seat } from "./seat.ts";
+import { fileOf } from "./session-files.ts";
 
 /** One open session of Pi, as the engine sees it. */
 export class Conversation {
@@ -31,7 +32,7 @@ export class Conversation {
   get info(): SessionInfo {
     const createdAt = Date.parse(this.ctx.sessionManager.getHeader()?.timestamp ?? "") || undefined;
     const { model } = this.ctx;
-    return { id: this.#id, createdAt, modelId: model && idOf(model) };
+    return { id: this.#id, keptIn: fileOf(this.ctx), createdAt, modelId: model && idOf(model) };
   }
 
   get model(): Model {

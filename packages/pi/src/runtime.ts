@@ -9,6 +9,7 @@ import {
 import { PI_TOOLS } from "./host-tools.ts";
 import { complete, describeModel, findModel } from "./models.ts";
 import { blocksImages, type Seat, show } from "./seat.ts";
+import { filesBeside } from "./session-files.ts";
 
 const DELETION_WAIT_MS = 500;
 
@@ -21,6 +22,7 @@ class Runtime {
   #host: Host = {
     name: "pi",
     hostTools: PI_TOOLS,
+    sessionList: { read: () => filesBeside(this.#seats) },
     models: {
       find: async (id) => {
         const model = findModel((await this.#seatFor()).ctx.modelRegistry, id);

@@ -8,6 +8,7 @@ import {
   ifInTime,
   OWN_TOOLS,
   type SessionInfo,
+  type SessionList,
   startEngines,
 } from "@magic-context/core";
 import { HiddenCalls, type HiddenSessions } from "./hidden-calls.ts";
@@ -38,6 +39,7 @@ export interface Runtime {
 export function startRuntime(
   directory: string,
   hidden: HiddenSessions,
+  sessionList: SessionList,
   showToast: (toast: Toast) => Promise<unknown>,
 ): Runtime | undefined {
   const toasts = new Toasts(showToast);
@@ -46,6 +48,7 @@ export function startRuntime(
     name: "opencode",
     hostTools: OPENCODE_TOOLS,
     models: calls,
+    sessionList,
     notify: (notice) => toasts.add(notice),
   });
   const engine = engines.for(directory);

@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
 import { InputError, messageOf } from "@magic-context/core/display";
-import { dataHome } from "@magic-context/core/settings";
 import { type Database, openDatabase } from "@magic-context/core/store";
 import { HIDDEN_AGENT } from "../../../plugin/src/hidden-calls.ts";
+import { usualDatabase } from "../../../plugin/src/session-list.ts";
 import { dialect as firstDialect, type OpenCodeMessage } from "../../../plugin/src/v1/dialect.ts";
 import { withoutUndone } from "../../../plugin/src/v1/sessions.ts";
 import { dialect as secondDialect, stepOf } from "../../../plugin/src/v2/dialect.ts";
@@ -98,8 +97,6 @@ function listDatabase(db: Database, file: string): Listed[] {
     })),
   );
 }
-
-const usualDatabase = (): string => resolve(join(dataHome(), "opencode"), process.env.OPENCODE_DB || "opencode.db");
 
 export const openCodeFiles: HostFiles = {
   host: "opencode",

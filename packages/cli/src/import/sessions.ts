@@ -1,7 +1,7 @@
 import type { Message, SessionInfo } from "@magic-context/core";
 import { InputError, messageOf, plural } from "@magic-context/core/display";
 import { History } from "@magic-context/core/history";
-import { identifyProject, type Project, readSession, saveSession } from "@magic-context/core/store";
+import { IMPORTED, identifyProject, type Project, readSession, saveSession } from "@magic-context/core/store";
 import { toolsOfHost } from "../host-tools.ts";
 import type { Workspace } from "../workspace.ts";
 import { progressBar } from "./progress.ts";
@@ -63,6 +63,7 @@ async function archive({ store, log }: Workspace, host: string, past: PastSessio
     title: past.title ?? "",
     rootId: null,
     headId: null,
+    keptIn: IMPORTED,
     state: "{}",
     updatedAt,
     createdAt: past.createdAt || (messages[0]?.time ?? 0),

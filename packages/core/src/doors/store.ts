@@ -1,5 +1,6 @@
 // The SQLite store: opening and mending it, and its projects, sessions and accounts.
 
+export { compareSessions, locate } from "../engine/missing.ts";
 export type { BackgroundCall } from "../store/background-calls.ts";
 export { callsOfSession, failuresSince, insertBackgroundCall } from "../store/background-calls.ts";
 export type { Checkout } from "../store/checkouts.ts";
@@ -36,3 +37,4 @@ export {
 export { IN_MEMORY, remedyFor, Store } from "../store/store.ts";
 export { readStoredPath } from "../store/stored-path.ts";
 export { tidyStore } from "../store/tidy.ts";
+export { IMPORTED, readWhereabouts } from "../store/whereabouts.ts";

@@ -16,16 +16,21 @@ import { Session } from "../session/session.ts";
 import type { Project } from "../store/projects.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { compareSessions, type SessionList } from "./missing.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
 
 const SESSIONS_IN_MEMORY = 12;
 const CLOSING_WAIT_MS = 500;
+/** Late enough to stay out of a host's start. */
+const FIRST_COMPARISON_MS = 1000;
+const COMPARISON_WAIT_MS = 500;
 
 export interface EngineOptions extends ServiceOptions {
   host: HostName;
   /** The disk by default. */
   files?: Files;
   features: readonly FeatureMaker[];
+  sessionList?: SessionList;
 }
 
 export interface SessionInfo {
@@ -36,6 +41,8 @@ export interface SessionInfo {
   projectId?: string;
   title?: string;
   createdAt?: number;
+  /** The absolute path of its file, or else a name for the host's database. Without it, it never counts as missing. */
+  keptIn?: string;
   /** The selected "provider/model". A command needs it in a session that has made no request yet. */
   modelId?: string;
 }
@@ -52,11 +59,15 @@ export class Engine extends Services {
   #files: Files | undefined;
   #sessions = new Map<string, Session>();
   #ownTokens: number | undefined;
+  #sessionList: SessionList | undefined;
+  #firstComparison: ReturnType<typeof setTimeout>;
 
   constructor(options: EngineOptions) {
     super(options);
     this.hostName = options.host;
     this.#files = options.files;
+    this.#sessionList = options.sessionList;
+    this.#firstComparison = setTimeout(() => this.#compareWithHost(), FIRST_COMPARISON_MS).unref();
     this.#features = options.features.flatMap((make) => make(this) ?? []);
     this.tools = this.#features.flatMap((feature) => feature.tools ?? []);
     this.commands = this.#features.flatMap((feature) => feature.commands ?? []);
@@ -74,6 +85,8 @@ export class Engine extends Services {
 
   async session(info: SessionInfo): Promise<Session> {
     const project = await this.project;
+    // A session's first prompt tells of the others, so it must know which of them are gone.
+    if (!this.#sessions.has(info.id) && !info.parentId) await ifInTime(COMPARISON_WAIT_MS, this.#compareWithHost());
     this.guarded("checking the store", () => this.store.checkFormat());
     // A stale one is opened afresh, as after a restart.
     if (this.guarded("reading a session", () => this.#sessions.get(info.id)?.isStale)) this.#drop(info.id);
@@ -136,9 +149,17 @@ export class Engine extends Services {
   /** Cancels background work. Once its store is closed too, nothing of ours holds the process open. */
   async close(): Promise<void> {
     this.calls.close();
+    clearTimeout(this.#firstComparison);
     const historians = [...this.#sessions.values()].map(({ controls }) => controls.historian.cancel());
     const features = this.#features.map(async (feature) => feature.close?.());
     await ifInTime(CLOSING_WAIT_MS, Promise.allSettled([...historians, ...features]));
+  }
+
+  #compareWithHost(): Promise<void> {
+    clearTimeout(this.#firstComparison);
+    return this.guardedAsync("looking for deleted sessions", async () =>
+      compareSessions(this.store, (await this.project).id, this.clock(), this.#sessionList),
+    );
   }
 
   #drop(id: string): void {

@@ -6,9 +6,12 @@ import type { Notice, ServiceOptions } from "../services.ts";
 import type { FeatureMaker } from "../session/feature.ts";
 import { Store } from "../store/store.ts";
 import { Engine } from "./engine.ts";
+import type { SessionList } from "./missing.ts";
+
 /** What an adapter gives the engines. */
 export interface Host extends Pick<ServiceOptions, "models" | "hostTools" | "notify"> {
   name: HostName;
+  sessionList?: SessionList;
 }
 
 /** The whole product in one process, on the user's settings and store: an engine for each folder, and one store. */
@@ -43,7 +46,7 @@ export class Engines {
   }
 
   #start(directory: string): Engine | undefined {
-    const { name, models, hostTools } = this.#host;
+    const { name, models, hostTools, sessionList } = this.#host;
     const { settings, warnings } = loadSettings({ host: name, projectDir: directory, env: this.#env });
     if (!settings.enabled) return undefined;
     const log = createLog(logPath(this.#env));
@@ -66,6 +69,7 @@ export class Engines {
       notify,
       log,
       features,
+      sessionList,
     });
     if (warnings.length > 0) engine.notify({ level: "warning", text: warnings.join("\n") });
     return engine;

@@ -116,7 +116,18 @@ export class Session {
   }
 
   /** Takes what the host says of the session outside a request. */
-  describe({ title, modelId, systemPrompt }: { title?: string; modelId?: string; systemPrompt?: string }): void {
+  describe({
+    title,
+    keptIn,
+    modelId,
+    systemPrompt,
+  }: {
+    title?: string;
+    keptIn?: string;
+    modelId?: string;
+    systemPrompt?: string;
+  }): void {
+    if (keptIn) this.#history.row.keptIn = keptIn;
     if (title) this.#history.row.title = title;
     if (modelId) this.#running.selectedModelId = modelId;
     if (systemPrompt !== undefined) this.#apply({ type: "system prompt seen", tokens: estimateTokens(systemPrompt) });

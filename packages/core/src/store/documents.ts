@@ -4,6 +4,7 @@ import type { Message } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
 import { unpack } from "./packing.ts";
 import { type Genre, idsOf, type Origin } from "./passages.ts";
+import { isHidden, isMissing } from "./whereabouts.ts";
 
 /** What a hit says of where it is from. */
 export interface Place {
@@ -50,14 +51,15 @@ const SELECTS: Record<Origin, string> = {
       AND c.id = (SELECT max(newest.id) FROM memory_changes newest WHERE newest.memory_id = c.memory_id)`,
   note_versions: `SELECT v.id AS ref, project_id AS projectId, updated_at AS timestamp, n.id, 'note ' || n.id AS label,
       'note' AS genre, content || ifnull(char(10) || 'When: ' || condition, '') AS text,
-      status = 'dismissed' OR EXISTS (SELECT 1 FROM entries e WHERE e.id = entry_id AND (abandoned OR absent)) AS hidden
+      status = 'dismissed' OR ${isMissing("n.session_id")}
+        OR EXISTS (SELECT 1 FROM entries e WHERE e.id = entry_id AND (abandoned OR absent)) AS hidden
     FROM note_versions v CROSS JOIN notes n ON n.id = v.note_id`,
   compartments: `SELECT c.id AS ref, e.project_id AS projectId, e.time AS timestamp,
       ifnull(c.session_id, e.session_id) AS session,
       json_object('entryId', e.id, 'entryTag', e.tag, 'readFrom', c.read_from, 'retractions', c.retractions) AS basis,
       c.start_tag AS tag, c.end_tag AS endTag, 'summary' AS label, 'compartment' AS genre,
       c.title || char(10) || c.p1 || iif(c.kind = 'flat', '', char(10) || c.p4) AS text,
-      e.abandoned OR EXISTS (
+      e.abandoned OR ${isHidden("ifnull(c.session_id, e.session_id)")} OR EXISTS (
         SELECT 1 FROM compartments newer JOIN entries anchor ON anchor.id = newer.entry_id
         WHERE newer.root_id = c.root_id AND newer.generation > 0 AND newer.generation > c.generation
           AND NOT anchor.abandoned AND anchor.session_id = e.session_id
@@ -67,9 +69,9 @@ const SELECTS: Record<Origin, string> = {
   commits: `SELECT id AS ref, project_id AS projectId, time AS timestamp, 'commit ' || substr(hash, 1, 10) AS label,
     'commit' AS genre, text FROM commits`,
   entries: `SELECT seq AS ref, project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session,
-    id AS entryId, tag, abandoned OR absent AS hidden, fingerprint, body FROM entries`,
+    id AS entryId, tag, abandoned OR absent OR ${isHidden("session_id")} AS hidden, fingerprint, body FROM entries`,
   entry_variants: `SELECT v.seq AS ref, e.project_id AS projectId, e.time AS timestamp, v.session_id AS session,
-      e.id AS entryId, e.tag, v.fingerprint, v.body
+      e.id AS entryId, e.tag, ${isHidden("v.session_id")} AS hidden, v.fingerprint, v.body
     FROM entry_variants v CROSS JOIN entries e ON e.id = v.entry_id WHERE NOT v.absent`,
 };
 

@@ -63,6 +63,12 @@ UPDATE requests SET miss = 'threshold' WHERE miss = 'ceiling';
 
 /** Search looks these up for each entry, among many marks of other kinds. */
 const SECRET_MARKS = "CREATE INDEX secret_marks ON marks (root_id, entry_tag) WHERE kind = 'secrets'";
+/** A session that has made no request came from an import. Where the others are kept is learnt from their hosts. */
+const WHEREABOUTS = `
+ALTER TABLE sessions ADD COLUMN kept_in TEXT;
+ALTER TABLE sessions ADD COLUMN missing_since INTEGER;
+UPDATE sessions SET kept_in = 'import' WHERE state = '{}';
+`;
 
 function stampDeletedMessages(db: Database): void {
   for (const { id, tag } of db.all<{ id: string; tag: number }>("SELECT id, tag FROM entries WHERE absent")) {
@@ -97,5 +103,6 @@ export function migrateToFormat2(db: Database): void {
   db.exec(SECRET_MARKS);
   db.exec(GLOSSES);
   addCheckouts(db);
+  db.exec(WHEREABOUTS);
   shutOutRunningRelease(db);
 }

@@ -1,4 +1,5 @@
 import { type Database, runNamed } from "./driver.ts";
+import { isMissing } from "./whereabouts.ts";
 
 /** A smart note waits for its condition, and is then ready, or retired if that could not be decided. */
 export type NoteStatus = "open" | "waiting" | "ready" | "retired" | "dismissed";
@@ -20,10 +21,11 @@ export interface Note {
   updatedAt: number;
 }
 
-/** None from an undone turn or a deleted message. */
+/** None from an undone turn, a deleted message or a missing session. */
 const NOTES = `SELECT id, project_id AS projectId, session_id AS sessionId, entry_id AS entryId, content, condition, status,
     finding, undecided, created_at AS createdAt, updated_at AS updatedAt
-  FROM notes WHERE project_id = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id AND (abandoned OR absent))`;
+  FROM notes WHERE project_id = ? AND NOT ${isMissing("notes.session_id")}
+    AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = entry_id AND (abandoned OR absent))`;
 
 /** All of a project's, oldest first. */
 export const listNotes = (db: Database, projectId: string): Note[] => db.all(`${NOTES} ORDER BY id`, projectId);

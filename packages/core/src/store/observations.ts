@@ -1,4 +1,5 @@
 import type { Database } from "./driver.ts";
+import { isMissing } from "./whereabouts.ts";
 
 /** One sighting of a habit of the user's. Enough of them put it in the profile. */
 export interface Observation {
@@ -12,11 +13,12 @@ export function insertObservation(db: Database, entryId: string, content: string
   db.run("INSERT INTO observations (entry_id, content) VALUES (?, ?) ON CONFLICT DO NOTHING", entryId, content);
 }
 
-/** The newest that are not in the profile yet, and not from an undone turn or a deleted message. */
+/** The newest that are not in the profile yet, and not from an undone turn, a deleted message or a missing session. */
 export const listObservations = (db: Database, limit = 200): Observation[] =>
   db.all(
     `SELECT o.id, entry_id AS entryId, project_id AS projectId, content FROM observations o JOIN entries e ON e.id = entry_id
-     WHERE NOT used AND NOT abandoned AND NOT absent ORDER BY o.id DESC LIMIT ?`,
+     WHERE NOT used AND NOT abandoned AND NOT absent
+       AND NOT ${isMissing("e.session_id")} ORDER BY o.id DESC LIMIT ?`,
     limit,
   );
 

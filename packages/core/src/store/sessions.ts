@@ -2,6 +2,7 @@ import { type Database, runNamed } from "./driver.ts";
 import { UNSAVED_LEASE } from "./leases.ts";
 import { NAMED_PROJECTS } from "./projects.ts";
 import { reconcileTree } from "./tree.ts";
+import { returnIfChanged } from "./whereabouts.ts";
 
 export interface SessionRow {
   /** The host's own id. */
@@ -14,6 +15,8 @@ export interface SessionRow {
   title: string;
   rootId: string | null;
   headId: string | null;
+  /** As in `SessionInfo`, or `IMPORTED`. Unset where the host has not said. */
+  keptIn?: string | null;
   /** The engine's running state, as JSON. */
   state: string;
   createdAt: number;
@@ -21,7 +24,7 @@ export interface SessionRow {
 }
 
 const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id AS parentId, title,
-  root_id AS rootId, head_id AS headId, state, created_at AS createdAt, updated_at AS updatedAt`;
+  root_id AS rootId, head_id AS headId, kept_in AS keptIn, state, created_at AS createdAt, updated_at AS updatedAt`;
 
 export const readSession = (db: Database, id: string): SessionRow | undefined =>
   db.get(`SELECT ${SESSION_COLUMNS} FROM sessions WHERE id = ?`, id);
@@ -33,12 +36,16 @@ export const projectOfSession = (db: Database, id: string): string | undefined =
   db.get<{ id: string }>("SELECT project_id AS id FROM sessions WHERE id = ?", id)?.id;
 
 export function saveSession(db: Database, row: SessionRow): void {
+  returnIfChanged(db, row.id, row.headId, row.keptIn ?? null);
   runNamed(
     db,
-    `INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, state, created_at, updated_at)
-     VALUES (:id, :host, :projectId, :directory, :parentId, :title, :rootId, :headId, :state, :createdAt, :updatedAt)
+    `INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, kept_in, state,
+       created_at, updated_at)
+     VALUES (:id, :host, :projectId, :directory, :parentId, :title, :rootId, :headId, :keptIn, :state,
+       :createdAt, :updatedAt)
      ON CONFLICT (id) DO UPDATE SET directory = excluded.directory, title = excluded.title, root_id = excluded.root_id,
-       head_id = excluded.head_id, state = excluded.state, updated_at = excluded.updated_at`,
+       head_id = excluded.head_id, kept_in = ifnull(excluded.kept_in, kept_in), state = excluded.state,
+       updated_at = excluded.updated_at`,
     row,
   );
 }
@@ -60,10 +67,11 @@ export function deleteSession(db: Database, id: string): void {
 /** What a search hit shows of a session's id. Hosts begin their ids with the time, so the end is what differs. */
 export const sessionHandle = (id: string): string => id.slice(-8);
 
-/** By its id or handle. Another project's is never found. */
+/** By its id or handle. Another project's is never found, nor is a missing one. */
 export const findSession = (db: Database, projectId: string, handle: string): SessionRow | undefined =>
   db.get(
-    `SELECT ${SESSION_COLUMNS} FROM sessions WHERE project_id = ?1 AND (id = ?2 OR substr(id, -8) = ?2) ORDER BY id = ?2 DESC`,
+    `SELECT ${SESSION_COLUMNS} FROM sessions WHERE project_id = ?1 AND (id = ?2 OR substr(id, -8) = ?2)
+       AND missing_since IS NULL ORDER BY id = ?2 DESC`,
     projectId,
     handle,
   );

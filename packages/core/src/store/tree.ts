@@ -15,11 +15,14 @@ interface TreeRow extends Link {
   abandoned: number;
 }
 
-/** The sessions that have an entry on their path, oldest first. */
+/** The sessions that have an entry on their path: the oldest first, and missing ones last. */
 type HoldersOf = (entryId: string) => string[];
 
 const sessionsOn = (db: Database, rootId: string): { id: string; headId: string }[] =>
-  db.all("SELECT id, head_id AS headId FROM sessions WHERE root_id = ? ORDER BY created_at", rootId);
+  db.all(
+    "SELECT id, head_id AS headId FROM sessions WHERE root_id = ? ORDER BY missing_since IS NOT NULL, created_at",
+    rootId,
+  );
 
 const rowsFrom = (db: Database, rootId: string, fromTag: number): TreeRow[] =>
   db.all(

@@ -33,6 +33,11 @@ export function createApi(client: PluginInput["client"]) {
     showToast: (body: Toast) => dataOf(tui.showToast({ body })),
     sessions: (query: object) => dataOf<Session[]>(session.list({ query })),
     session: (id: string) => dataOf<Session>(session.get(at(id))),
+    /** Undefined if the host fails to say. */
+    async hasSession(id: string): Promise<boolean | undefined> {
+      const { ok, status } = (await session.get(at(id))).response;
+      return ok || status === 404 ? ok : undefined;
+    },
     create: (body: object) => dataOf<Session>(session.create({ body })),
     remove: (id: string) => dataOf(session.delete(at(id))),
     abort: (id: string) => dataOf(session.abort(at(id))),

@@ -10,7 +10,7 @@ import type { OpenCodeMessage } from "./dialect.ts";
 import { hiddenSessionsOf, replaceSystem } from "./hidden.ts";
 import { askedModelId, createRequests } from "./requests.ts";
 import { createResumer } from "./resume.ts";
-import { followSessions } from "./sessions.ts";
+import { followSessions, listOf } from "./sessions.ts";
 import { toolHooks } from "./tools.ts";
 
 /** The host's clients that we serve. It loads a plugin twice if its config names it in two ways. */
@@ -35,7 +35,7 @@ export async function server({ client, directory }: PluginInput): Promise<Hooks>
   if (SERVED in client) return {};
   Object.assign(client, { [SERVED]: true });
   const api = createApi(client);
-  const runtime = startRuntime(directory, hiddenSessionsOf(api), api.showToast);
+  const runtime = startRuntime(directory, hiddenSessionsOf(api), listOf(api), api.showToast);
   if (!runtime) return {};
 
   const { engine, calls, toasts } = runtime;

@@ -1,7 +1,8 @@
-import { catchUp, type Page, type Session, type SessionInfo } from "@magic-context/core";
+import { catchUp, type Page, type Session, type SessionInfo, type SessionList } from "@magic-context/core";
 import type { Session as HostSession } from "@opencode-ai/sdk/v2";
 import { modelIdOf } from "../models.ts";
 import type { Runtime } from "../runtime.ts";
+import { databaseName, sessionListOf } from "../session-list.ts";
 import type { Api } from "./api.ts";
 import { dialect, type OpenCodeMessage } from "./dialect.ts";
 import { hiddenAgentOf } from "./hidden.ts";
@@ -27,6 +28,9 @@ export function withoutUndone(messages: OpenCodeMessage[], { revert }: HostSessi
   ];
 }
 
+export const listOf = (api: Api): SessionList =>
+  sessionListOf(1, { list: (limit) => api.sessions({ scope: "project", roots: true, limit }), has: api.hasSession });
+
 export type Sessions = ReturnType<typeof followSessions>;
 
 /** What the host's events have said of its sessions. It hands us each event as it makes the change. */
@@ -43,7 +47,14 @@ export function followSessions(api: Api, { engine, queueCatchUp }: Runtime) {
 
   async function info(id: string): Promise<SessionInfo> {
     const { parentID, title, time, model } = await get(id);
-    return { id, parentId: parentID, title, createdAt: time.created, modelId: model && modelIdOf(model) };
+    return {
+      id,
+      parentId: parentID,
+      title,
+      keptIn: databaseName(1),
+      createdAt: time.created,
+      modelId: model && modelIdOf(model),
+    };
   }
 
   const open = async (id: string): Promise<Session> => engine.session(await info(id));

@@ -1,8 +1,9 @@
-import { catchUp, type Page, type Session, type SessionInfo } from "@magic-context/core";
+import { catchUp, type Page, type Session, type SessionInfo, type SessionList } from "@magic-context/core";
 import type { SessionInfo as HostSession, SessionMessageInfo } from "@opencode/client";
 import { HIDDEN_AGENT } from "../hidden-calls.ts";
 import { modelIdOf } from "../models.ts";
 import type { Runtime } from "../runtime.ts";
+import { databaseName, sessionListOf } from "../session-list.ts";
 import type { Context } from "./api.ts";
 import { type Details, detailsOf, dialect, type HostMessage, type Step, stepOf } from "./dialect.ts";
 import { News } from "./news.ts";
@@ -24,6 +25,16 @@ export const TURNING_POINTS = [
 const isUnderWay = (message: SessionMessageInfo | undefined): boolean =>
   message?.type === "user" || (message?.type === "assistant" && !message.time.completed);
 
+export const listOf = ({ session, location }: Context): SessionList =>
+  sessionListOf(2, {
+    list: async (limit) => (await session.list({ project: location.project.id, limit })).data,
+    has: (sessionID) =>
+      session.get({ sessionID }).then(
+        () => true,
+        (error) => (/^Session\.?NotFoundError$/.test(error?._tag) ? false : undefined),
+      ),
+  });
+
 /** The host's sessions, and the details of their messages. */
 export function followSessions({ session: host }: Context, { engine, calls, queueCatchUp }: Runtime) {
   const known = new WeakMap<Session, Map<string, Details>>();
@@ -33,7 +44,14 @@ export function followSessions({ session: host }: Context, { engine, calls, queu
 
   async function info(id: string): Promise<SessionInfo> {
     const { parentID, title, time, model } = await host.get({ sessionID: id });
-    return { id, parentId: parentID, title, createdAt: time.created, modelId: model && modelIdOf(model) };
+    return {
+      id,
+      parentId: parentID,
+      title,
+      keptIn: databaseName(2),
+      createdAt: time.created,
+      modelId: model && modelIdOf(model),
+    };
   }
 
   const open = async (id: string): Promise<Session> => engine.session(await info(id));

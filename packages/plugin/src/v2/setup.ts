@@ -8,7 +8,7 @@ import { hiddenSessionsOf } from "./hidden.ts";
 import { isNews, NEWS_EVENTS } from "./news.ts";
 import { hookRefusals } from "./recovery.ts";
 import { hookRequests } from "./requests.ts";
-import { followSessions, type Parts, TURNING_POINTS } from "./sessions.ts";
+import { followSessions, listOf, type Parts, TURNING_POINTS } from "./sessions.ts";
 
 async function addTools({ context: { tool, agent }, engine, sessions, checkToolCall }: Parts): Promise<void> {
   await tool.transform((tools) => {
@@ -72,7 +72,9 @@ async function followEvents({ context, engine, calls, sessions, closing }: Parts
 export async function setup(context: Context): Promise<Plugin.Cleanup | undefined> {
   const { events: terminal } = await context.rpc.register(CHANNEL, {});
   const { directory } = context.location;
-  const runtime = startRuntime(directory, hiddenSessionsOf(context), (toast) => terminal.emit("toast", toast));
+  const runtime = startRuntime(directory, hiddenSessionsOf(context), listOf(context), (toast) =>
+    terminal.emit("toast", toast),
+  );
   if (!runtime) return undefined;
   const { engine, calls, toasts } = runtime;
   const parts = { ...runtime, context, sessions: followSessions(context, runtime) };

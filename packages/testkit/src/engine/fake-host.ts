@@ -54,6 +54,7 @@ export interface FakeHostOptions {
   clock?: () => number;
   /** Whose tools it has. "pi" by default. */
   name?: HostName;
+  sessionList?: EngineOptions["sessionList"];
 }
 
 export function standInCompletion({ prompt }: CompletionRequest): Completion {
@@ -154,6 +155,7 @@ export class FakeHost {
       store,
       log,
       files: this.#options.files,
+      sessionList: this.#options.sessionList,
       features: this.#options.features ?? FEATURES,
     });
   }
