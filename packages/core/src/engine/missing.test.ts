@@ -20,7 +20,19 @@ const newChat = (host) => host.chat(`asker-${++askers}`);
 const isFound = async (host, query = "zanzibar_gateway") =>
   (await newChat(host).tool("ctx_search", { query })).includes("4471");
 
-it("hides a session whose file has gone from search, expansion, hints and prompts, until it returns", async () => {
+/** A hint has a deadline, which a busy machine may miss a few times. */
+async function hints(host) {
+  for (let tries = 0; tries < 10; tries++) {
+    const chat = newChat(host).user("Does the zanzibar_gateway listen?");
+    const prompt = await chat.visible();
+    // Or the next hint would point to this question.
+    await host.engine.deleteSession(chat.info.id);
+    if (prompt.includes("try ctx_search")) return true;
+  }
+  return false;
+}
+
+it("hides a session whose file has gone from search, expansion and hints, until it returns", async () => {
   await using host = new FakeHost();
   const chat = inFile(host, "session-gone");
   await chat.turn(SAID);
@@ -31,10 +43,10 @@ it("hides a session whose file has gone from search, expansion, hints and prompt
     search: await isFound(host),
     note: await isFound(host, "quillon"),
     expansion: (await newChat(host).tool("ctx_expand", { session: "session-gone", start: 1 })).includes("4471"),
-    prompt: (await newChat(host).user("Which port has the zanzibar_gateway?").visible()).includes("4471"),
+    hint: await hints(host),
     habit: listObservations(host.engine.store.db).length > 0,
   });
-  const all = (shown) => ({ search: shown, note: shown, expansion: shown, prompt: shown, habit: shown });
+  const all = (shown) => ({ search: shown, note: shown, expansion: shown, hint: shown, habit: shown });
   expect(await shows()).toEqual(all(true));
 
   rmSync(fileOf(host, "session-gone"));

@@ -1,8 +1,12 @@
 import { execFile } from "node:child_process";
+import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
+import { storePath } from "@magic-context/core/settings";
 import { expect, it } from "vitest";
 import { waitFor } from "../hosts/base.ts";
 import { LmStudioHost } from "../hosts/lmstudio.ts";
+
+import { PiHost } from "../hosts/pi.ts";
 import { createHost, type Rig } from "../hosts/rig.ts";
 import {
   foldedSession,
@@ -117,6 +121,16 @@ export function sessionCases(stage: Stage): void {
   });
 }
 
+/** Deletes a session of a host that is not running, in a way that tells no plugin. */
+async function deleteUnheard({ host }: Rig, id: string): Promise<void> {
+  if (host instanceof PiHost) return host.deleteSession(id);
+  const { command, env, cwd } = host.launch("print");
+  const args = ["session", "delete", id, host.name === "opencode2" ? "--standalone" : "--pure"];
+  const running = promisify(execFile)(command, args, { env, cwd, timeout: 60_000 });
+  running.child.stdin?.end();
+  await running;
+}
+
 export function folderCases(stage: Stage): void {
   it("summarises a session's end at the next opening, and tells the next session where it left off", () =>
     stage.alone({}, async (rig) => {
@@ -129,6 +143,26 @@ export function folderCases(stage: Stage): void {
       await settle(rig);
       expect(await rig.callTool("ctx_expand", { session: "recent" })).toContain(summaryOf("ended"));
     }));
+
+  stage.needing("deletion")("hides a session that was deleted while it was not running, and no other", () =>
+    stage.alone({}, async (rig) => {
+      await play(rig, turnsOf("gone", 1));
+      const gone = rig.host.sessionId;
+      await rig.host.newSession();
+      await play(rig, turnsOf("kept", 1));
+      await rig.host.newSession();
+      await rig.host.stop();
+      await deleteUnheard(rig, gone);
+      await rig.host.start();
+
+      expect((await rig.say("Hello again.")).text).not.toMatch(/gone(ask|said)1x/);
+      const search = (topic: string): Promise<string> => rig.callTool("ctx_search", { query: word(topic, "said", 1) });
+      expect(await search("gone")).not.toContain(`${word("gone", "said", 1)} The file`);
+      expect(await search("kept")).toContain(`${word("kept", "said", 1)} The file`);
+      using db = new DatabaseSync(storePath(rig.host.launch("print").env), { readOnly: true, timeout: 5000 });
+      expect(db.prepare("SELECT id FROM sessions WHERE missing_since").all()).toEqual([{ id: gone }]);
+    }),
+  );
 
   stage.needing("print")("keeps a session's summaries and archive when it is resumed from another folder", () =>
     stage.alone({}, async (rig) => {

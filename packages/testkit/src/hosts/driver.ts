@@ -26,7 +26,7 @@ export type Ability =
 export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
   opencode2: ["compacted history"],
-  pi: ["subagents", "titles", "deletion"],
+  pi: ["subagents", "titles"],
   lmstudio: [
     "compaction",
     "subagents",
