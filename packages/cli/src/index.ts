@@ -52,10 +52,13 @@ program
 for (const add of [importCommand, searchCommand, memoryCommand, projectCommand]) add(program);
 program
   .command("forget")
-  .description("Delete a session's archive and summaries, for a host that does not report deletions")
-  .argument("<session>", "its id, or the handle that search shows")
-  .option("--project <dir>", "the project's folder (default: the current one)")
-  .action(async (handle, { project }) => (await import("./forget.ts")).forget(handle, project));
+  .description("Delete a session, the sessions before a date, or all that is stored of a project")
+  .argument("[session]", "its id, or the handle that search shows")
+  .option("--project [dir]", "the project's folder (default: the current one). Alone, it forgets the whole project")
+  .option("--before <date>", "the project's sessions that ended before this day, such as 2026-03-14")
+  .option("--all-projects", "with --before, those of every project")
+  .option("-y, --yes", "do not ask before deleting a project or several sessions")
+  .action(async (handle, flags) => (await import("./forget.ts")).forget(handle, flags));
 program
   .command("replay")
   .description("Estimate what a past session would cost with and without Magic Context. Calls no model")

@@ -6,6 +6,7 @@ import type { Settings } from "@magic-context/core/settings";
 import { loadSettings } from "@magic-context/core/settings";
 import { compareSessions } from "@magic-context/core/store";
 import { progressBar } from "./import/progress.ts";
+import { isTurnedOff } from "./turned-off.ts";
 import { type Workspace, withWorkspace } from "./workspace.ts";
 
 /** A search waits this long for missing vectors. The rest are left to the next one, or to a host. */
@@ -24,7 +25,7 @@ function settingsIn(shared: Settings, folders: readonly string[]): Settings {
   const { memory } = all.find((each) => each.memory.git_commit_indexing.enabled) ?? shared;
   return {
     ...shared,
-    embedding,
+    embedding: folders.some((folder) => isTurnedOff(folder)) ? { ...embedding, provider: "off" } : embedding,
     memory: { ...memory, enabled: [shared, ...all].every((each) => each.memory.enabled) },
   };
 }

@@ -1,9 +1,10 @@
 import { messageOf, plural } from "@magic-context/core/display";
-import { type LoadedSettings, loadSettings, logPath } from "@magic-context/core/settings";
+import { type LoadedSettings, loadSettings, logPath, storePath } from "@magic-context/core/settings";
 import { findHosts } from "../harnesses/all.ts";
 import { VERSION } from "../setup/copy.ts";
 import { type Finding, failure, formatFinding } from "./finding.ts";
 import { checkHost, checkModels } from "./hosts.ts";
+import { checkCopies } from "./leftovers.ts";
 import { writeReport } from "./report.ts";
 import { checkEmbedder, checkSettings } from "./settings.ts";
 import { checkStore } from "./store.ts";
@@ -46,6 +47,7 @@ export async function doctor(options: {
     }),
     () => checkSettings(load()),
     checkStore,
+    () => checkCopies(storePath()),
     ...[...embeddings.values()].map((embedding) => () => checkEmbedder(embedding)),
   ];
 

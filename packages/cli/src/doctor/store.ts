@@ -20,6 +20,7 @@ import {
   unsavedSessionsOf,
 } from "@magic-context/core/store";
 import { type Finding, failure, note, ok, type Repair, warning } from "./finding.ts";
+import { checkSessions } from "./leftovers.ts";
 
 const MB = 2 ** 20;
 const LOW_DISK_MB = 100;
@@ -83,7 +84,7 @@ function checkJobs(db: Database): Finding[] {
   });
 }
 
-function checkContents({ db, path }: Store): Finding[] {
+async function checkContents({ db, path }: Store): Promise<Finding[]> {
   // One snapshot, however busy the hosts are.
   beginSnapshot(db, LOCK_WAIT_MS);
   const complaints = integrityComplaints(db);
@@ -92,7 +93,13 @@ function checkContents({ db, path }: Store): Finding[] {
   const bytes = statSync(path).size + (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0);
   const text = `${path} is sound: ${(bytes / MB).toFixed(1)} MB, ${plural(countRows(db, "sessions"), "session")}.`;
   const sound = ok("store", text, repairBy(tidyStore, "Tidied the store."));
-  return [sound, checkIndex(db, complaints.length === 0), checkLeases(db), ...checkJobs(db)];
+  return [
+    sound,
+    checkIndex(db, complaints.length === 0),
+    checkLeases(db),
+    ...checkJobs(db),
+    ...(await checkSessions(db)),
+  ];
 }
 
 function checkDisk(path: string): Finding[] {

@@ -1,5 +1,7 @@
-import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { InputError } from "@magic-context/core/display";
 
 /** The given files, and those under the given folders whose path within them matches. */
@@ -22,11 +24,28 @@ const FORMATS = {
   pi: [/^\s*\{\s*"type":\s*"session"/, "it is a Pi session. Use --from pi."],
 } as const;
 
+type TextEncoding = ConstructorParameters<typeof TextDecoder>[0];
+
+/** Windows PowerShell writes UTF-16 where output is sent to a file. */
+function encodingOf([first, second]: Uint8Array): TextEncoding {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
+
+/** Unpacked, if it is compressed. */
+export function readAsUtf8(file: string): { bytes: Buffer; problems: string[] } {
+  const bytes = formatOf(file).format === "gzip" ? gunzipSync(readFileSync(file)) : readFileSync(file);
+  const encoding = encodingOf(bytes);
+  if (encoding !== "utf-8") return { bytes: Buffer.from(new TextDecoder(encoding).decode(bytes)), problems: [] };
+  return { bytes, problems: isUtf8(bytes) ? [] : ["some of its characters are not in UTF-8, and were replaced"] };
+}
+
 /** What a file is by its first bytes, and what to say if that is not what was expected. */
 export function formatOf(file: string): { format?: string; complaint?: string } {
   const descriptor = openSync(file, "r");
-  const bytes = new Uint8Array(64);
-  const start = new TextDecoder().decode(bytes.subarray(0, readSync(descriptor, bytes)));
+  const bytes = new Uint8Array(128);
+  const length = readSync(descriptor, bytes);
+  const start = new TextDecoder(encodingOf(bytes)).decode(bytes.subarray(0, length));
   closeSync(descriptor);
   const [format, found] = Object.entries(FORMATS).find(([, [signature]]) => signature.test(start)) ?? [];
   return { format, complaint: found?.[1] };

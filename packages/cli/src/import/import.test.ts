@@ -56,19 +56,132 @@ it.each([
   [gzipSync("{}"), /compressed/],
   ['{"info":{},"messages":[]}', /--from opencode/],
   ["hello", /not the header/],
-  [lines(header(3), said(1, "a"), said(2, 5 as never, 1)), /its record 2 is not as the host writes one/],
 ])("names what is wrong with a file (%#)", (content, cause) => {
   expect(() => readPiSession(write("bad.jsonl", content))).toThrow(cause);
 });
 
 const exported = (info: object) => ({ info: { id: "m", ...info }, parts: [{ type: "text", text: "hello" }] });
 it.each([
-  [exported({ role: "wizard", time: { created: 2 } }), /its record 2 .*its role is "wizard"/],
-  [exported({ role: "user", time: {} }), /its record 2 .*no time/],
-  [null, /its record 2 is not as the host writes one/],
-])("names the damaged record of an export (%#)", (damaged, cause) => {
-  const messages = [exported({ role: "user", time: { created: 1 } }), damaged];
-  expect(() => readExport(write("damaged.json", JSON.stringify({ info: { id: "ses_1" }, messages })))).toThrow(cause);
+  [exported({ role: "wizard", time: { created: 2 } }), /record 2 .*its role is "wizard"/],
+  [exported({ role: "user", time: {} }), /record 2 .*no time/],
+  [null, /record 2 is not as the host writes one/],
+])("reads on past the damaged record of an export, and names it (%#)", (damaged, cause) => {
+  const messages = [
+    exported({ role: "user", time: { created: 1 } }),
+    damaged,
+    exported({ role: "user", time: { created: 3 } }),
+  ];
+  const past = readExport(write("damaged.json", JSON.stringify({ info: { id: "ses_1" }, messages })));
+  expect([past.messages.map(({ time }) => time), past.problems]).toEqual([[1, 3], [expect.stringMatching(cause)]]);
+});
+
+const hundred = Array.from({ length: 100 }, (_, n) => JSON.stringify(said(n + 1, `word ${n + 1}`, n)));
+const damagedAt = (index, damage) =>
+  lines(header(3)) + hundred.map((line, at) => (at === index ? damage(`${line}\n`) : `${line}\n`)).join("");
+
+it.each([
+  ["torn after its ids", (line) => `${line.slice(0, 60)}\n`, /^line 99 is torn/],
+  ["torn before its ids", (line) => `${line.slice(0, 9)}\n`, /^line 99 is torn/],
+  ["torn with the next one behind it", (line) => line.slice(0, 60), /^line 99 is torn/],
+  ["zeroed", (line) => "\0".repeat(line.length), /^line 99 is torn/],
+  ["gone", () => "", /before line 99 is not in the file/],
+  ["of the wrong shape", (line) => line.replace('"word 98"', "5"), /^line 99 is not as the host writes one/],
+])("reads the other 99 entries of a Pi session when one is %s", (_, damage, problem) => {
+  const { messages, problems } = readPiSession(write("torn.jsonl", damagedAt(97, damage)));
+  expect(messages.map(({ text }) => text)).toEqual(hundred.map((_, n) => `word ${n + 1}`).toSpliced(97, 1));
+  expect(problems).toEqual([expect.stringMatching(problem)]);
+});
+
+it("does not bring back an abandoned branch because the line that left it is torn", () => {
+  const torn = JSON.stringify(said(3, "b", 1)).slice(0, -9);
+  expect(textsOf(`${lines(header(3), said(1, "a"), said(2, "undone", 1))}${torn}\n${lines(said(4, "c", 3))}`)).toEqual([
+    "a",
+    "c",
+  ]);
+});
+
+it("does not mix two Pi sessions that were joined into one file", () => {
+  const joined = lines(header(3), said(1, "a"), { ...header(3), id: "next" }, said(2, "b"));
+  expect(readPiSession(write("joined.jsonl", joined))).toMatchObject({
+    messages: [{ text: "a" }],
+    problems: [expect.stringContaining("another session begins at line 3")],
+  });
+});
+
+it("reads UTF-16, and says so when a file is in neither that nor UTF-8", () => {
+  const text = lines(header(3), said(1, "café"));
+  const read = (bytes) => readPiSession(write("encoded.jsonl", bytes));
+  const utf16 = Buffer.from(`\uFEFF${text}`, "utf16le");
+  for (const bytes of [utf16, Buffer.from(utf16).swap16()]) {
+    expect(read(bytes)).toMatchObject({ messages: [{ text: "café" }], problems: [] });
+  }
+  expect(read(Buffer.from(text, "latin1")).problems).toEqual([expect.stringContaining("not in UTF-8")]);
+});
+
+it("keeps the whole messages of an export that is cut short at any point", () => {
+  const messages = [1, 2, 3].map((created) => exported({ role: "user", time: { created } }));
+  const text = JSON.stringify({ info: { id: "ses_1" }, messages }, null, 2);
+  for (let end = text.indexOf('"created": 3'); end < text.lastIndexOf('"hello"') + 8; end++) {
+    const past = readExport(write("cut.json", text.slice(0, end)));
+    expect([past.messages.length, past.problems]).toEqual([2, [expect.stringContaining("breaks off at line")]]);
+  }
+});
+
+it("keeps Pi's interrupted and failed replies and its summaries, but not ours", () => {
+  const reply = (n, stopReason, text) => ({
+    ...said(n, "", n - 1),
+    message: { role: "assistant", stopReason, content: [{ type: "text", text }], timestamp: n * 1000 },
+  });
+  const compaction = (n, summary, details) => ({
+    type: "compaction",
+    id: `m${n}`,
+    parentId: `m${n - 1}`,
+    timestamp: new Date(n * 1000).toISOString(),
+    summary,
+    details,
+  });
+  const entries = [
+    reply(2, "aborted", "half"),
+    reply(3, "error", "some"),
+    reply(4, "error", ""),
+    compaction(5, "So far."),
+    compaction(6, "Ours.", { firstKeptTag: 2 }),
+  ];
+  expect(textsOf(lines(header(3), said(1, "a"), ...entries))).toEqual([
+    "a",
+    "[The agent's interrupted reply]\nhalf",
+    "[The agent's failed reply]\nsome",
+    "[The host's summary of what came before]\nSo far.",
+  ]);
+});
+
+it("keeps OpenCode's failed replies and summaries", () => {
+  const reply = (created, more) => exported({ role: "assistant", time: { created }, tokens: { cache: {} }, ...more });
+  const first = {
+    info: { id: "ses_1" },
+    messages: [reply(1, { error: { name: "APIError" } }), reply(2, { summary: true })],
+  };
+  const second = {
+    info: { id: "ses_2", location: { directory: home } },
+    messages: [
+      { id: "a", type: "assistant", time: { created: 1 }, error: {}, content: [{ type: "text", text: "hello" }] },
+      { id: "b", type: "compaction", time: { created: 2 }, summary: "hello" },
+    ],
+  };
+  for (const session of [first, second]) {
+    const { messages } = readExport(write("failed.json", JSON.stringify(session)));
+    expect(messages.map(({ text }) => text.endsWith("hello"))).toEqual([true, true]);
+  }
+});
+
+it("imports the rest of a torn file, names the line and fails", () => {
+  const file = write("torn.jsonl", damagedAt(97, (line) => `${line.slice(0, 9)}\n`).replace('"past"', '"torn"'));
+  mkdirSync(join(home, "torn-project"));
+  expect(run(["import", "--from", "pi", file, "--project", "torn-project"])).toMatchObject({
+    status: 1,
+    stdout: "Imported 99 entries from 1 session.\n",
+    stderr: expect.stringContaining("line 99 is torn"),
+  });
 });
 
 it("finds Pi's sessions, adds only what is new, and is not rewound by an old copy", () => {

@@ -16,12 +16,14 @@ import {
 import { dataHome } from "@magic-context/core/settings";
 import {
   type Database,
+  foldersOfProject,
   identifyProject,
   listFolders,
   openDatabase,
   projectsWithRoot,
   readSession,
 } from "@magic-context/core/store";
+import { isTurnedOff } from "../turned-off.ts";
 import { importCompartments, type OldRow } from "./old-compartments.ts";
 import type { ImportOutcome, ImportRequest } from "./request.ts";
 
@@ -109,6 +111,7 @@ export async function importFromOriginal(request: ImportRequest): Promise<Import
   const rowsOf = (table: Table): OldRow[] => stores.flatMap((tables) => tables[table] ?? []);
   const { added, lost, projectIds } = await importCompartments(rowsOf("compartments"), request);
   const named = new Map<string, string[]>();
+  const turnedOff = new Set<string>();
   let homeless = 0;
 
   async function ownersOf(row: OldRow): Promise<string[]> {
@@ -117,8 +120,12 @@ export async function importFromOriginal(request: ImportRequest): Promise<Import
     const held = name ? undefined : readSession(store.db, String(row.session_id));
     const owners = (held ? [held.projectId] : (named.get(name) ?? [])).filter((id) => !chosen || id === chosen.id);
     if (owners.length === 0 && !chosen) homeless++;
-    for (const id of owners) projectIds.add(id);
-    return [...new Set(owners)];
+    for (const id of owners.filter((id) => !projectIds.has(id) && !turnedOff.has(id))) {
+      await store.settled();
+      const isOff = foldersOfProject(store.db, id).some((folder) => isTurnedOff(folder));
+      (isOff ? turnedOff : projectIds).add(id);
+    }
+    return [...new Set(owners)].filter((id) => !turnedOff.has(id));
   }
 
   /** Returns how many were new. */
@@ -144,6 +151,7 @@ export async function importFromOriginal(request: ImportRequest): Promise<Import
     `Imported ${plural(memories, "memory", "memories")}, ${plural(habits, "habit")}, ${plural(notes, "note")} and ${plural(added, "compartment")}.`,
     !enabled && "Memories and habits were left out, since memory.enabled is false.",
     lost > 0 && !chosen && `Left out ${plural(lost, "compartment")} whose messages no host has any more.`,
+    turnedOff.size > 0 && `Left out ${plural(turnedOff.size, "project")} where the settings say "enabled": false.`,
     homeless > 0 &&
       `Left out ${plural(homeless, "row")} of unknown folders. For each such folder, run this again with --project DIR.`,
   ];

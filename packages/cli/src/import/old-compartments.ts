@@ -4,9 +4,10 @@ import { basisOf, COMPARTMENT_TYPES, History, stepEnd } from "@magic-context/cor
 import { insertCompartment, readSession } from "@magic-context/core/store";
 import { toolsOfHost } from "../host-tools.ts";
 import { openCodeFiles } from "./opencode.ts";
+import type { PastSession } from "./past-session.ts";
 import { piFiles } from "./pi.ts";
 import type { ImportRequest } from "./request.ts";
-import { importSessions, type PastSession } from "./sessions.ts";
+import { importSessions } from "./sessions.ts";
 
 /** Columns vary by version. */
 export type OldRow = Record<string, string | number | null | undefined>;

@@ -9,6 +9,7 @@ import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
 import { toolsOfHost } from "../host-tools.ts";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
+import { isAside, type PastSession } from "../import/past-session.ts";
 import { readPiSession } from "../import/pi.ts";
 import { progressBar } from "../import/progress.ts";
 import { replay } from "./play.ts";
@@ -22,7 +23,7 @@ export interface ReplayFlags {
   json?: boolean;
 }
 
-function readRecording(name: string): { host: "opencode" | "pi"; messages: Message[] } {
+function readRecording(name: string): { host: "opencode" | "pi" } & PastSession {
   try {
     if (!existsSync(name) && /^ses_\w+$/.test(name)) return { host: "opencode", ...readStoredSession(name) };
     if (!statSync(name, { throwIfNoEntry: false })?.isFile()) {
@@ -50,7 +51,9 @@ const inJson = (points: readonly Point[]): object => ({
 });
 
 export async function reportReplay(name: string, { window: windowTokens, json }: ReplayFlags): Promise<string> {
-  const { host, messages } = readRecording(name);
+  const { host, problems, messages: recorded } = readRecording(name);
+  for (const problem of problems) console.error(`${name} could not be read in full: ${problem}.`);
+  const messages = recorded.filter((message) => !isAside(message));
   if (!messages.slice(1).some(({ role }) => role === "assistant")) {
     throw new InputError(`${name} holds no reply of a model, so there is nothing to replay.`);
   }

@@ -35,7 +35,8 @@ function remove(harness: Harness): string[] {
 function deleteStore(): void {
   const path = realpathSync(storePath());
   for (const name of readdirSync(dirname(path))) {
-    if (name.replace(/-wal$|-journal$|-shm$|\.damaged-.*/, "") === basename(path)) rmSync(join(dirname(path), name));
+    if (name.replace(/-wal$|-journal$|-shm$|\.(?:damaged|salvage)-.*/, "") !== basename(path)) continue;
+    rmSync(join(dirname(path), name), { recursive: true });
   }
 }
 

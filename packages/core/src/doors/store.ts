@@ -6,9 +6,18 @@ export { callsOfSession, failuresSince, insertBackgroundCall } from "../store/ba
 export type { Checkout } from "../store/checkouts.ts";
 export { listCheckouts } from "../store/checkouts.ts";
 export { insertCompartment } from "../store/compartments.ts";
+export { abandonedWorkshops, damagedCopies, removeAbandonedWorkshops } from "../store/copies.ts";
 export type { Database } from "../store/driver.ts";
 export { beginSnapshot, faultOf, openDatabase } from "../store/driver.ts";
-export { readMessage, readPath } from "../store/entries.ts";
+export { readMessage, readPath, undoneKeysOf } from "../store/entries.ts";
+export type { HeldSession } from "../store/forgetting.ts";
+export {
+  deleteProjectContents,
+  deleteSessionWhole,
+  emptySession,
+  readHeldSessions,
+  readProjectContents,
+} from "../store/forgetting.ts";
 export { identifyProject, leaveProject } from "../store/identify.ts";
 export type { LeaseRow } from "../store/leases.ts";
 export { deleteLease, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
@@ -37,4 +46,4 @@ export {
 export { IN_MEMORY, remedyFor, Store } from "../store/store.ts";
 export { readStoredPath } from "../store/stored-path.ts";
 export { tidyStore } from "../store/tidy.ts";
-export { IMPORTED, readWhereabouts } from "../store/whereabouts.ts";
+export { IMPORTED, isMissingNow, readWhereabouts } from "../store/whereabouts.ts";

@@ -124,6 +124,11 @@ export const readRetracted = (
     sessionId,
   );
 
+export function undoneKeysOf(db: Database, sessionId: string): Set<string> {
+  const rows = db.all<{ key: string }>("SELECT key FROM entries WHERE session_id = ? AND abandoned", sessionId);
+  return new Set(rows.map(({ key }) => key));
+}
+
 export interface FoundEntry {
   id: string;
   parentKey: string | null;

@@ -17,7 +17,7 @@ export interface LeaseRow {
 /** Call it inside the transaction that publishes. Extends the lease, or throws if another process has taken it. */
 export type ConfirmLease = (db: Database) => void;
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

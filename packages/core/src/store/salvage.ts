@@ -1,6 +1,7 @@
-import { copyFileSync, existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../basics/errors.ts";
+import { makeWorkshop, newDamagedCopyPath, removeAbandonedWorkshops } from "./copies.ts";
 import { type Database, faultOf, openDatabase, type SqlValue } from "./driver.ts";
 import { attempt, mendSchema } from "./mend-schema.ts";
 import { writing } from "./migrations.ts";
@@ -115,8 +116,9 @@ function refuseIfOpen(path: string): void {
 /** Replaces a damaged store by a new one with every row that can still be read. Its index must then be rebuilt. */
 export function salvageStore(path: string): { keptAt: string; rows: number } {
   refuseIfOpen(path);
-  const keptAt = `${path}.damaged-${new Date().toISOString().replace(/\D/g, "")}`;
-  const workshop = mkdtempSync(`${path}.salvage-`);
+  const keptAt = newDamagedCopyPath(path);
+  removeAbandonedWorkshops(path);
+  const workshop = makeWorkshop(path);
   const scratch = join(workshop, "damaged.db");
   const fresh = join(workshop, "fresh.db");
   const suffixes = ["", "-wal"].filter((suffix) => existsSync(path + suffix));

@@ -1,4 +1,5 @@
 import { DAY_MS } from "../config/duration.ts";
+import { removeAbandonedWorkshops } from "./copies.ts";
 import { faultOf } from "./driver.ts";
 import { mergeIndex, UNPURGED } from "./passages.ts";
 import type { Store } from "./store.ts";
@@ -21,6 +22,7 @@ async function purgeIndex(store: Store): Promise<void> {
 
 /** Gives the room of deleted rows back to the disk, a little in each write, and keeps SQLite's statistics fresh. */
 export async function tidyStore(store: Store): Promise<void> {
+  removeAbandonedWorkshops(store.path);
   await purgeIndex(store);
   // None is kept for new rows, since a free page may still hold deleted text.
   const free = store.read((db) => db.get<{ freelist_count: number }>("PRAGMA freelist_count"))?.freelist_count ?? 0;

@@ -56,3 +56,6 @@ export function returnIfChanged(db: Database, id: string, headId: string | null,
     AND (head_id IS NOT ? OR kept_in IS NOT ifnull(?, kept_in))`;
   if (db.get(sql, id, headId, keptIn)) setMissing(db, id, null);
 }
+
+export const isMissingNow = (db: Database, id: string): boolean =>
+  db.get(`SELECT 1 WHERE ${isMissing("?")}`, id) !== undefined;
