@@ -1,20 +1,17 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { confirm } from "@clack/prompts";
 import { formatDate, InputError, plural } from "@magic-context/core/display";
 import {
   damagedCopies,
   deleteProjectContents,
   deleteSessionWhole,
-  foldersOfProject,
+  dropPlansQuoting,
   type HeldSession,
-  listFolders,
-  listProjects,
   readHeldSessions,
   readProjectContents,
   sessionHandle,
   tidyStore,
 } from "@magic-context/core/store";
+import { findProject } from "./project-actions.ts";
 import { answer, canAsk } from "./prompts.ts";
 import { describeSession } from "./session-line.ts";
 import { type Workspace, withWorkspace } from "./workspace.ts";
@@ -36,14 +33,10 @@ function parseDay(text: string): number {
   throw new InputError(`"${text}" is not a date in the form 2026-03-14.`);
 }
 
-/** Its folder may be gone. */
-async function projectOf({ store, project }: Workspace, flags: ForgetFlags): Promise<{ id: string; name: string }> {
-  const folder = typeof flags.project === "string" ? flags.project : ".";
-  const place = folder && !existsSync(folder) && listFolders(store.db).find(({ path }) => path === resolve(folder));
-  const known = place && listProjects(store.db).find(({ id }) => id === place.projectId);
-  const found = known || (await project(folder));
-  await store.settled();
-  return found;
+function projectOf(workspace: Workspace, { project }: ForgetFlags): ReturnType<typeof findProject> {
+  // An unset variable in a script must not stand for the current folder.
+  if (project === "") throw new InputError("--project is empty.");
+  return findProject(workspace, typeof project === "string" ? project : ".");
 }
 
 async function confirmDeletion(what: readonly string[], sessions: readonly HeldSession[], yes = false): Promise<void> {
@@ -59,6 +52,7 @@ async function confirmDeletion(what: readonly string[], sessions: readonly HeldS
 /** One write for each, so that a running host never waits long. */
 async function deleteAll({ store }: Workspace, sessions: readonly HeldSession[]): Promise<void> {
   await Promise.all(sessions.map((session) => store.write((db) => deleteSessionWhole(db, session))));
+  await dropPlansQuoting(store, sessions);
 }
 
 async function forgetSession(workspace: Workspace, handle: string, flags: ForgetFlags): Promise<string> {
@@ -111,13 +105,16 @@ async function forgetBefore(workspace: Workspace, day: string, flags: ForgetFlag
 
 async function forgetProject(workspace: Workspace, flags: ForgetFlags): Promise<string> {
   const { store } = workspace;
-  const { id, name } = await projectOf(workspace, flags);
+  const { id, name, folders } = await projectOf(workspace, flags);
   const readSessions = (): HeldSession[] => readHeldSessions(store.db).filter(({ projectId }) => projectId === id);
   const sessions = readSessions();
   const { memories, notes } = readProjectContents(store.db, id);
   const contents = `${plural(memories, "memory", "memories")}, ${plural(notes, "note")} and ${plural(sessions.length, "session")}`;
-  const folders = foldersOfProject(store.db, id).join(", ");
-  await confirmDeletion([`This deletes all that is stored of ${name} (${folders}): ${contents}.`], sessions, flags.yes);
+  await confirmDeletion(
+    [`This deletes all that is stored of ${name} (${folders.join(", ")}): ${contents}.`],
+    sessions,
+    flags.yes,
+  );
   await deleteAll(workspace, readSessions());
   await store.write((db) => deleteProjectContents(db, id));
   return `Deleted ${contents}. The project's name and folders stay, and so does your profile.`;

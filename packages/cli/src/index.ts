@@ -54,7 +54,7 @@ program
   .command("forget")
   .description("Delete a session, the sessions before a date, or all that is stored of a project")
   .argument("[session]", "its id, or the handle that search shows")
-  .option("--project [dir]", "the project's folder (default: the current one). Alone, it forgets the whole project")
+  .option("--project [project]", "its folder (default: the current one), name or id. Alone, it forgets all of it")
   .option("--before <date>", "the project's sessions that ended before this day, such as 2026-03-14")
   .option("--all-projects", "with --before, those of every project")
   .option("-y, --yes", "do not ask before deleting a project or several sessions")

@@ -47,7 +47,7 @@ const describe = (project: ListedProject): string =>
   ].join("\n");
 
 /** By its id, its name or a folder that it is or was in. Where that fits several, `unlikelyId` is passed over. */
-async function findProject(workspace: Workspace, given: string, unlikelyId?: string): Promise<ListedProject> {
+export async function findProject(workspace: Workspace, given: string, unlikelyId?: string): Promise<ListedProject> {
   const { store } = workspace;
   const isFolder = statSync(given, { throwIfNoEntry: false })?.isDirectory();
   const path = isFolder ? realpathSync(given) : resolve(given);

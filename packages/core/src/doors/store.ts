@@ -31,6 +31,7 @@ export {
   listProjects,
   projectsWithRoot,
 } from "../store/projects.ts";
+export { dropPlansQuoting } from "../store/quotes.ts";
 export type { CostUnit, Period, RequestRow } from "../store/requests.ts";
 export { readPeriods, readRequests } from "../store/requests.ts";
 export { countRows, integrityComplaints, salvageStore } from "../store/salvage.ts";

@@ -14,6 +14,7 @@ import type { Command, CommandResult, Feature, FeatureMaker, Invocation, Tool } 
 import { Lessons } from "../session/lessons.ts";
 import { Session } from "../session/session.ts";
 import type { Project } from "../store/projects.ts";
+import { dropPlansQuoting } from "../store/quotes.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { compareSessions, type SessionList } from "./missing.ts";
@@ -105,7 +106,12 @@ export class Engine extends Services {
   /** The user has deleted it in the host. */
   async deleteSession(id: string): Promise<void> {
     this.#drop(id);
-    await this.store.write((db) => deleteSession(db, id));
+    const row = await this.store.write((db) => {
+      const deleted = readSession(db, id);
+      deleteSession(db, id);
+      return deleted;
+    });
+    if (row) await dropPlansQuoting(this.store, [row]);
   }
 
   /** Never rejects: a fault becomes a reply that the model can act on. */

@@ -20,22 +20,29 @@ const newChat = (host) => host.chat(`asker-${++askers}`);
 const isFound = async (host, query = "zanzibar_gateway") =>
   (await newChat(host).tool("ctx_search", { query })).includes("4471");
 
+/** Of a session that is then deleted, so that no later one is told of it. */
+async function firstPrompt(host, text) {
+  const chat = newChat(host).user(text);
+  const prompt = await chat.visible();
+  await host.engine.deleteSession(chat.info.id);
+  return prompt;
+}
+
 /** A hint has a deadline, which a busy machine may miss a few times. */
 async function hints(host) {
   for (let tries = 0; tries < 10; tries++) {
-    const chat = newChat(host).user("Does the zanzibar_gateway listen?");
-    const prompt = await chat.visible();
-    // Or the next hint would point to this question.
-    await host.engine.deleteSession(chat.info.id);
-    if (prompt.includes("try ctx_search")) return true;
+    if ((await firstPrompt(host, "Does the zanzibar_gateway listen?")).includes("try ctx_search")) return true;
   }
   return false;
 }
 
-it("hides a session whose file has gone from search, expansion and hints, until it returns", async () => {
+it("hides a session whose file has gone from search, expansion, hints and prompts, until it returns", async () => {
   await using host = new FakeHost();
   const chat = inFile(host, "session-gone");
   await chat.turn(SAID);
+  // Search and hints leave out what the opening already shows.
+  for (const text of ["Now tidy up the folder of the tests, and then tell me what is left to do in it.", "Thanks."])
+    await chat.turn(text, [], "All is tidy.");
   await chat.tool("ctx_note", { action: "write", content: "Move the quillon from 4471." });
   const { headId } = (await chat.view()).history.row;
   await host.engine.store.write((db) => insertObservation(db, headId, "Likes short names."));
@@ -44,9 +51,21 @@ it("hides a session whose file has gone from search, expansion and hints, until 
     note: await isFound(host, "quillon"),
     expansion: (await newChat(host).tool("ctx_expand", { session: "session-gone", start: 1 })).includes("4471"),
     hint: await hints(host),
+    list: (await newChat(host).tool("ctx_expand", { session: "recent" })).includes("ion-gone"),
+    ending: (await newChat(host).tool("ctx_expand", { session: "session-gone" })).includes("tidy"),
+    opening: /4471|tidy/.test(await firstPrompt(host, "Hello.")),
     habit: listObservations(host.engine.store.db).length > 0,
   });
-  const all = (shown) => ({ search: shown, note: shown, expansion: shown, hint: shown, habit: shown });
+  const all = (shown) => ({
+    search: shown,
+    note: shown,
+    expansion: shown,
+    hint: shown,
+    list: shown,
+    ending: shown,
+    opening: shown,
+    habit: shown,
+  });
   expect(await shows()).toEqual(all(true));
 
   rmSync(fileOf(host, "session-gone"));
@@ -56,6 +75,26 @@ it("hides a session whose file has gone from search, expansion and hints, until 
   writeFileSync(fileOf(host, "session-gone"), "");
   expect(await shows()).toEqual(all(true));
   expect(host.errors).toEqual([]);
+});
+
+it.each([
+  [
+    "goes missing",
+    async (host) => {
+      rmSync(fileOf(host, "earlier"));
+      await newChat(host).session();
+    },
+  ],
+  ["is deleted", (host) => host.engine.deleteSession("earlier")],
+])("takes a session that %s out of the prompt of one that was told where it left off", async (_, remove) => {
+  await using host = new FakeHost();
+  await inFile(host, "earlier").turn(SAID);
+  const chat = host.chat("later");
+  await chat.turn("Hello.");
+  expect(await chat.user("Go on.").visible()).toContain("4471");
+  await chat.settle();
+  await remove(host);
+  expect(await chat.visible()).not.toContain("4471");
 });
 
 it("concludes nothing from a folder that has gone", async () => {

@@ -3,6 +3,7 @@
 
 import { stat } from "node:fs/promises";
 import { dirname, isAbsolute } from "node:path";
+import { dropPlansQuoting } from "../store/quotes.ts";
 import type { Store } from "../store/store.ts";
 import { readWhereabouts, saveWhereabouts, type Whereabouts } from "../store/whereabouts.ts";
 
@@ -52,4 +53,8 @@ export async function compareSessions(store: Store, projectId: string, now: numb
     ({ keptIn, missingSince }, index) => keptIn !== known[index]?.keptIn || missingSince !== known[index]?.missingSince,
   );
   await Promise.all(changed.map((session) => store.write((db) => saveWhereabouts(db, session))));
+  await dropPlansQuoting(
+    store,
+    changed.filter(({ missingSince }) => missingSince !== null),
+  );
 }

@@ -11,6 +11,7 @@ export interface HeldSession {
   projectId: string;
   parentId: string | null;
   title: string;
+  createdAt: number;
   /** When its newest entry was written, undone ones too. */
   activeAt: number;
   /** The trees in which it owns entries. */
@@ -28,7 +29,7 @@ export function readHeldSessions(db: Database): HeldSession[] {
        FROM entries GROUP BY session_id)
      SELECT id, ifnull(s.project_id, owned.project_id) AS projectId, parent_id AS parentId, ifnull(title, '') AS title,
        max(ifnull(time, 0), coalesce((SELECT time FROM entries e WHERE e.id = head_id), updated_at, 0)) AS activeAt,
-       ifnull(roots, '[]') AS roots, host IS NULL AS isUnfinished
+       ifnull(roots, '[]') AS roots, ifnull(created_at, 0) AS createdAt, host IS NULL AS isUnfinished
      FROM (SELECT id FROM sessions UNION SELECT id FROM owned) LEFT JOIN sessions s USING (id) LEFT JOIN owned USING (id)
      ORDER BY activeAt DESC`,
   );

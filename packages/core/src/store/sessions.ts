@@ -86,13 +86,13 @@ export interface RecentSession extends Omit<SessionRow, "state"> {
 
 /**
  * The sessions of a project that another may be told of, the most recently active first. None is a subagent's, empty,
- * or one that its host was told not to keep.
+ * missing, or one that its host was told not to keep.
  */
 export const recentSessions = (db: Database, projectId: string): RecentSession[] =>
   db.all(
     `SELECT ${SESSION_COLUMNS.replace(" state,", "")}, (SELECT time FROM entries WHERE entries.id = head_id) AS activeAt,
        state ->> '$.branch' AS branch, ifnull(state ->> '$.requests', 0) AS requests
-     FROM sessions WHERE project_id = ? AND parent_id IS NULL AND activeAt IS NOT NULL
+     FROM sessions WHERE project_id = ? AND parent_id IS NULL AND missing_since IS NULL AND activeAt IS NOT NULL
        AND NOT EXISTS (SELECT 1 FROM leases WHERE name = ? || sessions.id)
      ORDER BY activeAt DESC, updated_at DESC`,
     projectId,

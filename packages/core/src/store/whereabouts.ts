@@ -7,10 +7,11 @@ export const IMPORTED = "import";
 
 export interface Whereabouts {
   id: string;
+  projectId: string;
   host: string;
-  title: string;
   keptIn: string | null;
   missingSince: number | null;
+  createdAt: number;
   updatedAt: number;
 }
 
@@ -25,7 +26,8 @@ export const isMissing = (sessionId: string): string =>
 /** Those that can go missing, in one project or in all. A subagent's session goes and returns with its parent. */
 export const readWhereabouts = (db: Database, projectId?: string): Whereabouts[] =>
   db.all(
-    `SELECT id, host, title, kept_in AS keptIn, missing_since AS missingSince, updated_at AS updatedAt FROM sessions s
+    `SELECT id, project_id AS projectId, host, kept_in AS keptIn, missing_since AS missingSince,
+       created_at AS createdAt, updated_at AS updatedAt FROM sessions s
      WHERE project_id = ifnull(?, project_id) AND kept_in IS NOT ?
        AND NOT EXISTS (SELECT 1 FROM sessions parent WHERE parent.id = s.parent_id AND parent.kept_in IS NOT ?2)`,
     projectId,
