@@ -84,6 +84,8 @@ it.each([
   ["torn before its ids", (line) => `${line.slice(0, 9)}\n`, /^line 99 is torn/],
   ["torn with the next one behind it", (line) => line.slice(0, 60), /^line 99 is torn/],
   ["zeroed", (line) => "\0".repeat(line.length), /^line 99 is torn/],
+  ["of an unknown role", (line) => line.replace('"user"', '"USER"'), /^line 99 .*its role is "USER"/],
+  ["of an unknown type", (line) => line.replace('"message"', '"note"'), /^line 99 .*its type is "note"/],
   ["gone", () => "", /before line 99 is not in the file/],
   ["of the wrong shape", (line) => line.replace('"word 98"', "5"), /^line 99 is not as the host writes one/],
 ])("reads the other 99 entries of a Pi session when one is %s", (_, damage, problem) => {
@@ -172,6 +174,17 @@ it("keeps OpenCode's failed replies and summaries", () => {
     const { messages } = readExport(write("failed.json", JSON.stringify(session)));
     expect(messages.map(({ text }) => text.endsWith("hello"))).toEqual([true, true]);
   }
+});
+
+it("keeps what a failed reply's calls printed, unless it is from a secrets file", () => {
+  const textAfterReading = (filePath) => {
+    const { info, parts } = exported({ role: "assistant", time: { created: 1 }, tokens: { cache: {} }, error: {} });
+    const state = { status: "completed", input: { filePath }, output: "DB_PASSWORD=marmalade-heron-42" };
+    const messages = [{ info, parts: [...parts, { type: "tool", callID: "c", tool: "read", state }] }];
+    return readExport(write("failed.json", JSON.stringify({ info: { id: "ses_1" }, messages }))).messages[0].text;
+  };
+  expect(textAfterReading("notes.txt")).toContain("marmalade");
+  expect(textAfterReading(".env")).toBe("[The agent's failed reply]\nhello");
 });
 
 it("imports the rest of a torn file, names the line and fails", () => {

@@ -146,7 +146,7 @@ export const openCodeFiles: HostFiles = {
   list: (paths) =>
     filesAt(
       paths.length > 0 ? paths : [usualDatabase()],
-      /^(?:opencode[\w-]*\.db|(?!auth)[^/\\]+\.json)$/,
+      /^(?:opencode[\w-]*\.db|(?!auth)[^/\\]+\.json)$/i,
       "OpenCode's database or exported sessions",
     ).flatMap((file) =>
       formatOf(file).format === "sqlite"

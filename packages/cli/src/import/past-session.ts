@@ -1,7 +1,7 @@
 // A session as it is read from a host's files, which may have been damaged or edited.
 import type { Message, SessionInfo } from "@magic-context/core";
 import { messageOf } from "@magic-context/core/display";
-import { fullText } from "@magic-context/core/history";
+import { fullText, secretValuesIn } from "@magic-context/core/history";
 
 export interface PastSession extends SessionInfo {
   /** The folder that it ran in, which may be gone. */
@@ -65,8 +65,18 @@ function aside(heading: string, text: string, time: number): Message[] {
 export const isAside = ({ key }: Message): boolean => key.startsWith(ASIDE);
 
 /** `messages` are the reply and its results, read as if it had ended well. */
-export const unfinishedReply = (how: "interrupted" | "failed", messages: readonly Message[]): Message[] =>
-  aside(`The agent's ${how} reply`, messages.map(fullText).join("\n"), messages[0]?.time ?? 0);
+export function unfinishedReply(how: "interrupted" | "failed", messages: readonly Message[]): Message[] {
+  const [reply] = messages;
+  if (!reply) return [];
+  // In a notice, nothing would tell any more that a value came from a secrets file.
+  const hasSecrets = (message: Message): boolean =>
+    secretValuesIn(
+      message,
+      reply.calls?.find(({ id }) => id === message.result?.callId),
+    ).length > 0;
+  const text = messages.some(hasSecrets) ? reply.text : messages.map(fullText).join("\n");
+  return aside(`The agent's ${how} reply`, text, reply.time);
+}
 
 /** One that we wrote for the host only repeats the archive. */
 export const hostSummary = (text: string, time: number): Message[] =>

@@ -18,8 +18,20 @@ function upToDate(entry: PiEntry): PiEntry {
   return { ...entry, message: { ...entry.message, role: role === "hookMessage" ? "custom" : role, timestamp: time } };
 }
 
+/** The adapter passes over any other in silence. */
+const ROLES = [
+  "user",
+  "assistant",
+  "toolResult",
+  "system",
+  "custom",
+  "bashExecution",
+  "branchSummary",
+  "compactionSummary",
+];
+
 function readMessage(message: PiMessage): Message[] {
-  if (!message.role) throw new Error("it has no role");
+  if (!ROLES.includes(message.role)) throw new Error(`its role is ${JSON.stringify(message.role)}`);
   if (message.role !== "assistant" || !["aborted", "error"].includes(message.stopReason)) return dialect.read(message);
   const how = message.stopReason === "aborted" ? "interrupted" : "failed";
   return unfinishedReply(how, dialect.read({ ...message, stopReason: "stop" }));
@@ -36,6 +48,7 @@ function readBranch(branch: readonly Line[]): Reading[] {
     const { entry, number } = line;
     if (!entry) return { messages: [], problem: faultIn(line) };
     return attempt(`line ${number}`, () => {
+      if (entry.type !== "message" && "message" in entry) throw new Error(`its type is ${JSON.stringify(entry.type)}`);
       const isPisSummary = entry.type === "compaction" && !Object(entry.details).firstKeptTag;
       const messages = isPisSummary
         ? hostSummary(entry.summary, Date.parse(entry.timestamp))
@@ -81,7 +94,7 @@ export const piFiles: HostFiles = {
   host: "pi",
   isUsual: (file) => file.startsWith(resolve(sessionsFolder()) + sep),
   list(paths) {
-    const files = filesAt(paths.length > 0 ? paths : [sessionsFolder()], /\.jsonl$/, "Pi's session files");
+    const files = filesAt(paths.length > 0 ? paths : [sessionsFolder()], /\.jsonl$/i, "Pi's session files");
     return files.map((name) => ({ name, file: resolve(name), read: () => readPiSession(name) }));
   },
 };

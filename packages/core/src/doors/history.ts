@@ -8,6 +8,7 @@ export { coveredThrough, sectionsOf } from "../conversation/plan.ts";
 export type { Range } from "../conversation/range.ts";
 export type { Summary } from "../conversation/summary.ts";
 export { COMPARTMENT_TYPES } from "../conversation/summary.ts";
+export { secretValuesIn } from "../exchanges/secret-files.ts";
 export { PART_OF_SECTION } from "../features/status/parts.ts";
 export type { Seen } from "../features/status/seen.ts";
 export { readSeen } from "../features/status/seen.ts";

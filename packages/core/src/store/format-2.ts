@@ -63,6 +63,7 @@ UPDATE requests SET miss = 'threshold' WHERE miss = 'ceiling';
 
 /** Search looks these up for each entry, among many marks of other kinds. */
 const SECRET_MARKS = "CREATE INDEX secret_marks ON marks (root_id, entry_tag) WHERE kind = 'secrets'";
+
 /** A session that has made no request came from an import. Where the others are kept is learnt from their hosts. */
 const WHEREABOUTS = `
 ALTER TABLE sessions ADD COLUMN kept_in TEXT;
