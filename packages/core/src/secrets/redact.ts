@@ -55,29 +55,40 @@ const UNESCAPED_IN_URL = /(:\/\/[\w.-]{0,100}:)(?!\d{2,5}(?:\/[a-z@]|["'`]))(\S{
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
 const COLOUR = /\x1b\[[\d;]*[mK]/g;
 
-/** Replaces secrets with a mark. Every line stays a line, so line numbers hold. */
-export function redact(text: string): string {
+const hidingAt =
+  (place: RegExp, isSecret: (value: string) => boolean) =>
+  (text: string): string =>
+    text.replace(place, (match, lead: string, value: string) => (isSecret(value) ? lead + REDACTED : match));
+
+/** Those that know where a value ends come first, since a later one may hide only a part of it. */
+const PASSES: readonly ((text: string) => string)[] = [
+  redactBlocks,
+  (text) => text.replace(PRIVATE_KEY, (_, begin: string, body: string) => begin + body.replace(KEY_MATERIAL, REDACTED)),
+  hidingAt(UNESCAPED_IN_URL, (value) => !value.includes("://") && isScrambled(value)),
+  redactAssignments,
+  (text) => (SIGN_OF_KEY.test(text) ? text.replace(SHAPED_KEY, REDACTED) : text),
+  ...PLACES.map((place) => hidingAt(place, (value) => !isHarmless(value))),
+];
+
+/** Pauses after each pass, for a caller that must not hold the event loop over a long text. */
+export function* redactInSteps(text: string): Generator<undefined, string> {
   // Colour codes split a name from its value, so text that holds a secret loses them.
   const plain = text.replace(COLOUR, "");
-  const keyless = redactBlocks(plain).replace(
-    PRIVATE_KEY,
-    (_, begin: string, body: string) => begin + body.replace(KEY_MATERIAL, REDACTED),
-  );
-  // The rules that know where a value ends come first, since a later one may hide only a part of it.
-  const redacted = redactPlaces(redactShapedKeys(redactAssignments(redactUnescapedUrls(keyless))));
+  let redacted = plain;
+  for (const pass of PASSES) {
+    redacted = pass(redacted);
+    yield;
+  }
   return redacted === plain ? text : redacted;
 }
 
-const redactUnescapedUrls = (text: string): string =>
-  text.replace(UNESCAPED_IN_URL, (match, lead: string, value: string) =>
-    !value.includes("://") && isScrambled(value) ? lead + REDACTED : match,
-  );
-
-const redactShapedKeys = (text: string): string => (SIGN_OF_KEY.test(text) ? text.replace(SHAPED_KEY, REDACTED) : text);
-
-function redactPlaces(text: string): string {
-  const hide = (match: string, lead: string, value: string): string => (isHarmless(value) ? match : lead + REDACTED);
-  return PLACES.reduce((rest, place) => rest.replace(place, hide), text);
+/** Replaces secrets with a mark. Every line stays a line, so line numbers hold. */
+export function redact(text: string): string {
+  const steps = redactInSteps(text);
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
 }
 
 function redactAssignments(text: string): string {

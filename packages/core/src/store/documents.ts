@@ -78,6 +78,10 @@ const SELECTS: Record<Origin, string> = {
 export const readDocumentRow = (db: Database, origin: Origin, ref: number): DocumentRow | undefined =>
   db.get(`SELECT * FROM (${SELECTS[origin]}) WHERE ref = ?`, ref);
 
+/** Undefined once the document is gone. */
+export const projectOfDocument = (db: Database, origin: Origin, ref: number): string | undefined =>
+  db.get<{ projectId: string }>(`SELECT projectId FROM (${SELECTS[origin]}) WHERE ref = ?`, ref)?.projectId;
+
 export const documentRowsAfter = (db: Database, origin: Origin, afterRef: number, limit: number): DocumentRow[] =>
   db.all(`SELECT * FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ${limit}`, afterRef);
 

@@ -8,9 +8,16 @@ const DICTIONARY = Buffer.from(
     '"output":0},"calls":[{"id":"toolu_0","name":"bash","input":{"command":"',
 );
 
+/** Compressing more would hold the event loop for too long. Hosts cut a tool's output well below it. */
+const MOST_COMPRESSED_CHARS = 500_000;
+
 /** JSON, deflated: conversation text shrinks to under half, which pays for its search index. */
-export const pack = (value: unknown): Uint8Array =>
-  deflateRawSync(JSON.stringify(value), { dictionary: DICTIONARY, level: 3, chunkSize: 2048 });
+export function pack(value: unknown): Uint8Array {
+  const json = JSON.stringify(value);
+  const options =
+    json.length > MOST_COMPRESSED_CHARS ? { level: 0, chunkSize: 1 << 20 } : { level: 3, chunkSize: 2048 };
+  return deflateRawSync(json, { dictionary: DICTIONARY, ...options });
+}
 
 export const unpack = <T>(bytes: Uint8Array): T =>
   JSON.parse(inflateRawSync(bytes, { dictionary: DICTIONARY, chunkSize: 512 + bytes.length * 4 }).toString());

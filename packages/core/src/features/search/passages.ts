@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { redact } from "../../secrets/redact.ts";
+import { redact, redactInSteps } from "../../secrets/redact.ts";
 import type { Database } from "../../store/driver.ts";
 import { type Genre, genreOf, type NewPassage, readPassage } from "../../store/passages.ts";
 import { opening, sliceWhole } from "../../text/clip.ts";
@@ -34,8 +34,6 @@ function passageEnd(text: string, start: number, chars: number): number {
   return start + (cut === undefined ? window.length : cut + 1);
 }
 
-const safeTexts = ({ parts }: Document): string[] => parts.map(({ text }) => text && redact(text));
-
 /** The files or the command that a part comes from, redacted. Its text seldom names them. */
 export function subjectOf({ call }: Pick<Part, "call">): string {
   if (!call) return "";
@@ -54,13 +52,17 @@ function changeMarks(db: Database, { ref, parts: [part], place, result }: Docume
   return [{ ref, start: 0, stop: 0, redacted, genre: "code", terms: terms.join(" "), size: 1 }];
 }
 
-/** Offsets count through the document's parts, after redaction. */
-export function passagesOf(db: Database, document: Document): NewPassage[] {
+/**
+ * Offsets count through the document's parts, after redaction. It gives undefined where it has only paused, so that no
+ * step is long.
+ */
+export function* passagesInSteps(db: Database, document: Document): Generator<NewPassage | undefined> {
   const { ref, parts, place } = document;
-  const texts = safeTexts(document);
+  const texts: string[] = [];
+  for (const { text } of parts) texts.push(text && (yield* redactInSteps(text)));
   const redacted = Number(parts.some(({ text }, index) => text !== texts[index]));
   const dates = [dayTerm(place.timestamp), monthTerm(place.timestamp)];
-  const passages = changeMarks(db, document, redacted);
+  yield* changeMarks(db, document, redacted);
   let offset = 0;
   for (const [index, part] of parts.entries()) {
     const { genre } = part;
@@ -69,14 +71,16 @@ export function passagesOf(db: Database, document: Document): NewPassage[] {
     for (let start = 0, stop = 0; start < text.length; start = stop) {
       stop = passageEnd(text, start, PASSAGE_CHARS[genre]);
       const words = [...termsOf(text.slice(start, stop))];
-      if (words.length === 0) continue;
       const terms = `${words.join(" ")} ${shared}`;
-      passages.push({ ref, start: offset + start, stop: offset + stop, redacted, genre, terms, size: words.length });
+      const passage = { ref, start: offset + start, stop: offset + stop, redacted, genre, terms, size: words.length };
+      yield words.length > 0 ? passage : undefined;
     }
     offset += text.length;
   }
-  return passages;
 }
+
+export const passagesOf = (db: Database, document: Document): NewPassage[] =>
+  [...passagesInSteps(db, document)].filter((passage) => passage !== undefined);
 
 export interface OpenPassage extends Document {
   /** The same for all passages of a document. */
