@@ -26,8 +26,6 @@ const KEY_SHAPE = anyOf(
 );
 /** A key begins a word, or follows an escape. */
 const SHAPED_KEY = new RegExp(`(?<![A-Za-z](?<!\\\\[nrt]|%3D))${KEY_SHAPE}`, "g");
-/** Much quicker to look for, and most texts have none. */
-const SIGN_OF_KEY = new RegExp(KEY_SHAPE);
 
 /** What stands before a secret, and the secret. The first is kept. */
 const PLACES: readonly RegExp[] = [
@@ -66,7 +64,7 @@ const PASSES: readonly ((text: string) => string)[] = [
   (text) => text.replace(PRIVATE_KEY, (_, begin: string, body: string) => begin + body.replace(KEY_MATERIAL, REDACTED)),
   hidingAt(UNESCAPED_IN_URL, (value) => !value.includes("://") && isScrambled(value)),
   redactAssignments,
-  (text) => (SIGN_OF_KEY.test(text) ? text.replace(SHAPED_KEY, REDACTED) : text),
+  (text) => text.replace(SHAPED_KEY, REDACTED),
   ...PLACES.map((place) => hidingAt(place, (value) => !isHarmless(value))),
 ];
 

@@ -28,7 +28,7 @@ const isCredentialName = (name: string): boolean => CREDENTIAL_NAME.test(name) |
 const lettersOf = (name: string): string => name.replace(/[_-]/g, "").toLowerCase();
 
 /** Digits among the letters, or more changes of case than words would have. */
-export function looksRandom(value: string): boolean {
+function looksRandom(value: string): boolean {
   if (value.length < 16 || !/^[\w.+/=~:|-]+$/.test(value)) return false;
   const caseChanges = value.match(/[a-z][A-Z]|[A-Z]{2}[a-z]/g)?.length ?? 0;
   return /\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]|\d{8}/.test(value) || caseChanges > value.length / 5;
