@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { MemoryEditor, PROFILE } from "@magic-context/core/memory";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { FakeHost } from "../../testkit/src/engine/fake-host.ts";
 import { checkCopies } from "./doctor/leftovers.ts";
@@ -87,6 +88,10 @@ it("deletes the copy that a killed repair left, spares a running one's, and name
   writeFileSync(damaged, "");
   expect(checkCopies(host.storePath).map(({ level }) => level)).toEqual(["warning", "warning", "note"]);
 
+  await checkCopies(host.storePath)[0].repair();
+  expect(existsSync(workshops[0])).toBe(false);
+  mkdirSync(workshops[0]);
+
   await forget("session", {});
   expect([...workshops, damaged].map((path) => existsSync(path))).toEqual([false, false, true, true]);
   expect(printed.at(-1)).toContain(damaged);
@@ -103,6 +108,8 @@ it("forgets a whole project, even one whose folder is gone, and leaves no word o
     await chat.tool("ctx_note", { action: "write", content: `Move the ${word}.` });
     expect(await search(on, word)).toContain("is a queue");
   }
+  const { store } = host.engine;
+  await store.write((db) => new MemoryEditor(db, PROFILE, { actor: "user" }).write("Likes short names.", "HABITS"));
   await host.stop();
   rmSync(host.directory, { recursive: true });
 
@@ -117,6 +124,7 @@ it("forgets a whole project, even one whose folder is gone, and leaves no word o
   expect(await search(other, "quillon")).toMatch(/(?=[\s\S]*is a queue)(?=[\s\S]*4471)(?=[\s\S]*Move the)/);
   await host.restart();
   expect(owners()).toEqual(["kept"]);
+  expect(await other.chat("next").user("Hello.").visible()).toContain("Likes short names.");
 });
 
 it("forgets the sessions that ended before a day, in one project unless told otherwise", async () => {
