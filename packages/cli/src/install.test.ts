@@ -224,7 +224,8 @@ describe("doctor", () => {
     const store = new Store(storePath());
     await store.write((db) =>
       db.exec(`INSERT INTO leases VALUES ('dream', 't', 'elsewhere', 1, 0), ('unsaved s', 'u', 'elsewhere', 1, 0);
-      INSERT INTO sessions VALUES ('s', 'pi', 'p', '', NULL, '', NULL, NULL, '{}', 0, 0);
+      INSERT INTO sessions (id, host, project_id, directory, parent_id, title, root_id, head_id, state, created_at, updated_at)
+        VALUES ('s', 'pi', 'p', '', NULL, '', NULL, NULL, '{}', 0, 0);
       INSERT INTO passages VALUES (1, 'entries', 1, 0, 0, 0)`),
     );
     const usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0, ms: 1, at: Date.now(), projectId: "p" };
