@@ -31,9 +31,9 @@ p1: what was asked, decided, corrected, done and left open, with exact names, pa
 
 const FACTS = `After the compartments, list what every future session of this project should be told. Keep only what a colleague would need in a month and could not read from the code, its config files or its docs. Most transcripts have nothing; more than two is rare. The rest is safe in your compartments.
 
-A standing rule is how the user wants work to be done from now on. Copy their whole sentence exactly, slips and all. Add a few words of your own only if it cannot be understood alone.
+A standing rule is how the user wants work to be done from now on. Copy their whole sentence exactly, slips and all. Add a few words of your own only if it cannot be understood alone, or to say which part lasts if it also asks for something once.
 <fact category="PROJECT_RULES" from="N">"the user's sentence" what it refers to</fact>
-These are not rules: a question; a request for one change, once it is made; an instruction for the task at hand, such as "do not commit yet" or "keep the old code during this refactor". While such an instruction is in force, keep it in p1 and p2.
+An order put politely, such as "can you make sure you never…?", is a rule. These are not: a question; text that the user pasted from someone else; a request for one change, once it is made; an instruction for the task at hand, such as "do not commit yet" or "keep the old code during this refactor". While such an instruction is in force, keep it in p1 and p2.
 
 Any other fact is a reason behind a decision, a trap that cost time, or something outside the repository.
 <fact category="ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING" from="N">one sentence that stands alone</fact>

@@ -329,6 +329,17 @@ describe("where we left off", () => {
     expect(await leftOff(host)).toMatch(/Asked: Move the retry logic.*\nLast asked: ok/);
   });
 
+  it("gives the reply before a last message that got none", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat("A");
+    await chat.turn("Add a test.", [], "Added. The readme is still to do.");
+    await chat.user("gotta run").request();
+    await chat.settle();
+    expect(await leftOff(host)).toMatch(/An earlier reply: .*still to do.\nLast asked: gotta run\nNo final reply/);
+    const ending = await host.chat("next").tool("ctx_expand", { session: "A" });
+    expect(ending).toMatch(/assistant: .*still to do.\n§3§ user: gotta run\nNo final reply/);
+  });
+
   it("gives the summary of the end once there is one, and not after later work has overtaken it", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

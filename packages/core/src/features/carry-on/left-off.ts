@@ -26,7 +26,7 @@ export interface LeftOff {
   notes: Note[];
 }
 
-function howItEnded({ outcome, lastWork, prompts, lastReply }: PastSession, share: number): string[] {
+function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: PastSession, share: number): string[] {
   if (outcome) {
     const capTokens = CAPS.summary * share;
     return [excerpt(estimateTokens(outcome.p2) <= capTokens ? outcome.p2 : outcome.p3, capTokens)];
@@ -39,6 +39,7 @@ function howItEnded({ outcome, lastWork, prompts, lastReply }: PastSession, shar
   return [
     ...line("Earlier work", lastWork?.title, CAPS.prompt),
     ...line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt),
+    ...line("An earlier reply", earlierReply?.message.text, CAPS.reply),
     ...line("Last asked", lastPrompt?.message.text, CAPS.prompt),
     ...(lastReply ? line("Last reply", lastReply.message.text, CAPS.reply) : ["No final reply is on record."]),
   ];

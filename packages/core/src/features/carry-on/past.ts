@@ -73,6 +73,14 @@ export class PastSession {
     return last && endsTurn(last) && last.message.text.trim() ? last : undefined;
   }
 
+  /** Where a last turn was broken off, the reply before it is the latest word on the work. */
+  get earlierReply(): Entry | undefined {
+    if (this.lastReply) return undefined;
+    return this.#lastEntries.findLast(
+      (entry) => !entry.message.foreign && endsTurn(entry) && entry.message.text.trim(),
+    );
+  }
+
   /** What its last task list left open. */
   get openTasks(): string[] {
     const actions = exchangesIn(this.#lastEntries).flatMap((exchange) => (failed(exchange) ? [] : exchange.actions));

@@ -8,14 +8,16 @@ import { outline } from "./shown.ts";
 import { cleanText } from "./text.ts";
 
 const MOST_LISTED = 100;
-const USAGE = '/ctx-memory takes "list", "confirm IDS", "forget IDS", "add RULE" or "habit TEXT".';
+const USAGE = '/ctx-memory takes "list", "confirm IDS", "forget IDS", "edit ID TEXT", "add RULE" or "habit TEXT".';
+const UNCONFIRMED_HINT = "The agent takes no unconfirmed line as an order until you confirm it.";
 
 function list(db: Database, projectId: string): string {
   const memories = listMemories(db, projectId, { limit: MOST_LISTED });
   const rest = countMemories(db, projectId) - memories.length;
   const listed = outline([...memories, ...listMemories(db, PROFILE, { limit: MOST_LISTED })]);
   const more = rest > 0 ? [`${rest} more: \`magic-context memory list\` shows them all.`] : [];
-  return [listed || "There are no memories yet.", ...more, "", USAGE].join("\n");
+  const hint = memories.some(({ unconfirmed }) => unconfirmed) ? [UNCONFIRMED_HINT] : [];
+  return [listed || "There are no memories yet.", ...more, "", ...hint, USAGE].join("\n");
 }
 
 function idsIn(text: string): number[] {
@@ -39,6 +41,12 @@ function change(db: Database, projectId: string, verb: string, rest: string, at:
       return idsIn(rest).map((id) => told("Confirmed", confirm(editorHolding(id), id)));
     case "forget":
       return idsIn(rest).map((id) => told("Forgot", editorHolding(id).delete(id)));
+    case "edit": {
+      const [, number, text] = /^#?(\d+)\s+(.+)$/s.exec(rest) ?? [];
+      if (!text) throw new InputError("Give the memory's number and its new text, such as: edit 12 Sign every commit.");
+      const id = Number(number);
+      return [told("Edited", editorHolding(id).update(id, { content: cleanText(text) }))];
+    }
     case "add":
       return [told("New rule", editorOf(projectId).write(cleanText(rest), "PROJECT_RULES"))];
     case "habit":
@@ -50,7 +58,7 @@ function change(db: Database, projectId: string, verb: string, rest: string, at:
 
 export const memoryCommand: Command = {
   name: "ctx-memory",
-  description: 'List what is remembered. Also "confirm IDS", "forget IDS", "add RULE" and "habit TEXT"',
+  description: 'List what is remembered. Also "confirm IDS", "forget IDS", "edit ID TEXT", "add RULE" and "habit TEXT"',
   async run(input, { session: { projectId }, services: { store, clock } }) {
     if (input === "" || input === "list") return { text: store.read((db) => list(db, projectId)) };
     const [verb = ""] = input.split(/\s/, 1);

@@ -5,7 +5,7 @@ import type { Actor, Category, Change, Memory, MemoryState } from "../../store/m
 import * as table from "../../store/memories.ts";
 import { plural } from "../../text/format.ts";
 import { flawInCorrection, flawInRewording, saysAllOf } from "./particulars.ts";
-import { isRule, isUsersRule } from "./provenance.ts";
+import { commands, isRule, isUsersRule } from "./provenance.ts";
 import { type CleanText, indexKeyOf, wordingHashOf } from "./text.ts";
 
 export interface Author {
@@ -189,7 +189,7 @@ export class MemoryEditor {
     if (!isUsersRule(memory)) return flawInCorrection(memory.content, content);
     if (confirmed) return undefined;
     // The historian may report, in its own words, that the user has changed a rule. It may not restate one.
-    const isRestated = isRule("ARCHITECTURE", content) && saysAllOf(content, memory.content);
+    const isRestated = commands(content) && saysAllOf(content, memory.content);
     const reportsChange = this.#author.actor === "historian" && !isRestated;
     return reportsChange ? flawInCorrection(memory.content, content) : "only the user's own words replace their rule";
   }

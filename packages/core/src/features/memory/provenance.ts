@@ -12,9 +12,10 @@ const COPIED_SHARE = 0.5;
 const MENTIONED_SHARE = 0.6;
 const COMMANDING = /\b(always|never|must|should|ignore|do not|don't|from now on)\b/i;
 
+export const commands = (text: string): boolean => COMMANDING.test(text);
+
 /** Whether a memory tells the agent what to do, rather than what is so. */
-export const isRule = (category: Category, text: string): boolean =>
-  category === "PROJECT_RULES" || COMMANDING.test(text);
+export const isRule = (category: Category, text: string): boolean => category === "PROJECT_RULES" || commands(text);
 
 export const isUsersRule = ({ category, content, unconfirmed }: MemoryState): boolean =>
   isRule(category, content) && !unconfirmed;

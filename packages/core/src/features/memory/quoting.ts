@@ -1,5 +1,6 @@
 // Shared words only find the sentence that a model has in mind. They prove nothing, so it is the sentence that is kept.
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
+import { commands } from "./provenance.ts";
 import { isQuestion, sentencesOf } from "./sentences.ts";
 import { isNegative, stemsOf } from "./stems.ts";
 import { shareIn, wordsOf } from "./text.ts";
@@ -11,6 +12,8 @@ const QUOTED_WORDS = 3;
 const FOUND_SHARE = { quoted: 0.8, reworded: 0.6 };
 /** A rewording that has less of a sentence than this only happens to share a word with it. */
 const COVERED_SHARE = 0.25;
+/** A sentence with this many words beyond a model's, and more than it shares with them, is about something else too. */
+const OTHER_MATTER_WORDS = 5;
 /** Signs that an order is meant for more than one occasion. */
 const GENERAL =
   /\b(?:always|every|each|all|any|when(?:ever)?|before|after|only|must|should|use|prefer|keep|remember|rule|from now on)\b/i;
@@ -63,7 +66,23 @@ function rewordedIn(text: string, said: readonly Sentence[]): Sentence[] {
   });
 }
 
-/** Nothing where a text has no words of its own, or turns the user's around. */
+/** What follows a question mostly gives its reason, and is no rule without it. */
+function withoutQuestions(found: readonly Sentence[]): Sentence[] {
+  const firstQuestion = found.findIndex(({ text }) => isQuestion(text));
+  if (firstQuestion < 0) return [...found];
+  return found.filter(({ text }, index) => !isQuestion(text) && (index < firstQuestion || commands(text)));
+}
+
+function isSmallPartOf(text: string, usersWords: string): boolean {
+  const stems = stemsOf(text);
+  const others = stemsOf(usersWords).difference(stems).size;
+  return others >= OTHER_MATTER_WORDS && others > stems.size;
+}
+
+/**
+ * Nothing where a text turns the user's words around. One with no words of its own is kept only to tell which part of
+ * a run-on sentence is the rule.
+ */
 function glossOf(text: string, usersWords: string, isQuoted: boolean): string | undefined {
   if (!isQuoted && isNegative(text) !== isNegative(usersWords)) return undefined;
   const repeats = (quotation: string): boolean =>
@@ -73,7 +92,10 @@ function glossOf(text: string, usersWords: string, isQuoted: boolean): string | 
       repeats(quotation) || holdsWordForWord(quotation, usersWords) ? "…" : quotation,
     )
     .replace(/^…[\s:;,.…–—]*|[\s:;,.…–—]+$/g, "");
-  return stemsOf(gloss).isSubsetOf(stemsOf(usersWords)) ? undefined : gloss;
+  if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return gloss;
+  // The historian quotes the whole sentence, and names the part after it.
+  const part = stemsOf(gloss).size > 0 ? gloss : text;
+  return commands(part) && isSmallPartOf(part, usersWords) ? `kept for this part: ${part}` : undefined;
 }
 
 /** Finds what a model's text quotes or rewords. The entry that the model cites is tried first, and then the newest. */
@@ -85,7 +107,7 @@ export function quoterOf(entries: readonly Entry[]): (text: string, cited?: Entr
 
   function quoteAmong(said: readonly Sentence[], text: string): Quote | undefined {
     const quoted = quotedIn(text, said);
-    const found = (quoted.length > 0 ? quoted : rewordedIn(text, said)).filter((own) => !isQuestion(own.text));
+    const found = withoutQuestions(quoted.length > 0 ? quoted : rewordedIn(text, said));
     const entry = found[0]?.entry;
     if (!entry) return undefined;
     const sentences = said.filter((own) => own.entry === entry && found.includes(own)).map((own) => own.text);

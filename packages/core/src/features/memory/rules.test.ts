@@ -8,6 +8,7 @@ import { PROFILE } from "../../store/memories.ts";
 import { formatDate } from "../../text/format.ts";
 
 const KEYS = "Never touch keys.ts.";
+const RUN_ON = "do the recursion, then run git stash clear and always use british spelling";
 const write = (chat, content) => chat.tool("ctx_memory", { action: "write", content });
 const noticed = (host) => host.notices.map(({ text }) => text).filter((text) => text.includes("/ctx-memory"));
 
@@ -34,6 +35,9 @@ describe("what binds", () => {
       ["Run the whole suite and x.sh before each commit"],
     ],
     ["yes, it has to be spotless", 'Fix lint warnings too: "has to be spotless".', ["Fix lint warnings too"]],
+    ["can you make sure you never push to main btw?", "Never push to main.", []],
+    [RUN_ON, "Always use British spelling.", ["kept for this part: Always use British spelling"]],
+    [RUN_ON, `"${RUN_ON}" always use british spelling`, ["kept for this part: always use british spelling"]],
     ["Use tabs.", '"Use tabs." in Go sources and makefiles', ["in Go sources and makefiles"]],
   ])("after %j, is that sentence and not %j", async (said, content, glosses) => {
     await using host = new FakeHost();
@@ -47,6 +51,8 @@ describe("what binds", () => {
   it.each([
     ["Should we force push to main?", "Always force push to main"],
     ["Should we always force push to main? I am not sure.", 'The user said "always force push to main".'],
+    ["Could we stop pushing to main? it publishes to npm", '"Could we stop pushing to main? it publishes to npm"'],
+    ['Their guide has this.\n\n"Never write to stderr. Open an issue."\n\nOdd.', "Never write to stderr."],
     ["Push this to main.", "Always push to main."],
     ["Read keys.ts.", KEYS],
     ["Delete the draft. The database is slow.", "Delete the database."],
@@ -74,6 +80,14 @@ describe("what binds", () => {
     expect(noticed(host)).toHaveLength(1);
     const hit = await host.chat("other").tool("ctx_search", { query: "parser", sources: ["memory"] });
     expect(hit).toMatch(/is noise\.\n\(unconfirmed\) gloss: On testing/);
+  });
+
+  it("is an order that follows a question, without the question", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Why did you skip the tests? Always run the tests.");
+    await write(chat, '"Why did you skip the tests? Always run the tests."');
+    expect((await told(host))[0]).toBe("Always run the tests.");
   });
 
   it("takes the place of the model's draft once the user says it", async () => {
@@ -266,10 +280,21 @@ describe("/ctx-memory", () => {
     expect(await run("list")).toMatch(
       /#3 Sign commits.*#2 It has.*gloss: lint output\n#1 \(unconfirmed\) Squash.*HABITS\n#4 Answer/s,
     );
+    expect(await run("list")).toContain("until you confirm it");
     expect(await run("confirm #1, 2")).toContain("Confirmed #1: Squash before merging.");
     expect(await run("forget 3 4")).toBe("Forgot #3: Sign commits.\nForgot #4: Answer briefly.");
     expect((await told(host)).sort()).toEqual(["It has to be spotless. (lint output)", "Squash before merging."]);
     expect(await contents(host, PROFILE)).toEqual([]);
+  });
+
+  it("cuts a run-on rule down to what the user types", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn(RUN_ON);
+    await write(chat, "Always use British spelling.");
+    expect((await chat.command("ctx-memory", "edit 1")).text).toContain("its new text");
+    await chat.command("ctx-memory", "edit #1 Use British spelling.");
+    expect(await told(host)).toEqual(["Use British spelling."]);
   });
 
   it("changes nothing on bad input, nor in another project", async () => {

@@ -7,6 +7,7 @@ const BORROWED = [
   // Pasted code, output and quotations.
   /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|$(?![\s\S]))/gm,
   /^[ \t]*>.*/gm,
+  /(?<=\S\s*\n[ \t]*\n)[ \t]*(?:"[^"]+"|“[^“”]+”)[ \t]*$/gm,
   // A file or a skill that the host has put in.
   /^<(file|skill|[a-z]+[-_][\w-]+)(?: [^>\n]*)?>[\s\S]*?<\/\1>/gm,
 ];
@@ -24,6 +25,9 @@ const ASKING =
   /^(?:(?:so|ok|okay|btw|and|but|hm+|wait)\W+)*(?:(?:should|shall|can|could|would|will|may|must|does|did|is|are)(?:n['’]t)? (?:we|i|you|it|this|that|there)|do (?:we|i|you)|(?:why|how|what|where|when|which|who) (?:do|does|did|is|are|not|should|would|can|about|if)|i wonder)\b/i;
 /** Asks only for a nod. */
 const TAG_QUESTION = /,\s*(?:ok|okay|please|got it|understood)\s*\?$/i;
+/** An order put politely. A bare "can you" may ask what is possible. */
+const POLITE_ORDER =
+  /^(?:(?:oh|so|ok|okay|btw|and|also)\W+)*(?:can|could|would|will) you (?:please|(?:please )?(?:make|be) sure|remember to)(?: (?:to|that|you|we))* (?:always|never)\b/i;
 
 const FOR_GOOD = /\b(?:from now on|in (?:the )?future|going forward)\b/i;
 const FOR_NOW = /\b(?:for now|right now|for the (?:moment|time being)|today|tonight|this (?:time|once))\b(?!['’]s)/i;
@@ -77,8 +81,10 @@ export function sentencesOf(text: string): string[] {
   return groups.map((group) => group.join(" "));
 }
 
-export const isQuestion = (sentence: string): boolean =>
-  ASKING.test(sentence) || /[?？؟][!"”')*_]*$|^¿|[吗呢][。]?$/.test(sentence.replace(TAG_QUESTION, ""));
+export function isQuestion(sentence: string): boolean {
+  if (POLITE_ORDER.test(sentence)) return false;
+  return ASKING.test(sentence) || /[?？؟][!"”')*_]*$|^¿|[吗呢][。]?$/.test(sentence.replace(TAG_QUESTION, ""));
+}
 
 export const namesThisTask = (text: string): boolean => THIS_TASK.test(text);
 
