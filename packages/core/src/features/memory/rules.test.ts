@@ -53,6 +53,8 @@ describe("what binds", () => {
     ["Should we always force push to main? I am not sure.", 'The user said "always force push to main".'],
     ["Could we stop pushing to main? it publishes to npm", '"Could we stop pushing to main? it publishes to npm"'],
     ['Their guide has this.\n\n"Never write to stderr. Open an issue."\n\nOdd.', "Never write to stderr."],
+    ["dont commit yet, but always run the tests first", "Always run the tests first."],
+    ["Skip the readme for now, and always run the tests.", "Always run the tests."],
     ["Push this to main.", "Always push to main."],
     ["Read keys.ts.", KEYS],
     ["Delete the draft. The database is slow.", "Delete the database."],

@@ -93,3 +93,9 @@ export function isForThisTask(sentence: string): boolean {
   if (FOR_GOOD.test(sentence)) return false;
   return THIS_TASK.test(sentence) || FOR_NOW.test(sentence) || (NOT_YET.test(sentence) && !EVERY_TIME.test(sentence));
 }
+
+/** Whether one sentence gives a standing rule and, apart from it, an instruction for the work at hand. */
+export function mixesRuleAndTask(sentence: string): boolean {
+  const clauses = sentence.split(/;|, and | but /i);
+  return clauses.some(isForThisTask) && clauses.some((clause) => EVERY_TIME.test(clause) && !isForThisTask(clause));
+}

@@ -4,7 +4,7 @@ import type { MemoryEditor } from "./editor.ts";
 import { statementsAfter, withdraws } from "./overturned.ts";
 import { copyFinderOf, isRule } from "./provenance.ts";
 import { quoterOf } from "./quoting.ts";
-import { isForThisTask, namesThisTask } from "./sentences.ts";
+import { isForThisTask, mixesRuleAndTask, namesThisTask } from "./sentences.ts";
 import { type CleanText, ifClean, wordingHashOf } from "./text.ts";
 
 /** A longer stretch without a stop is pasted text, and no sentence. */
@@ -46,6 +46,8 @@ export function worderOf(
     if (!isRule(category, proposed)) return namesThisTask(proposed) ? passing : unconfirmed;
     if (!quote) return isForThisTask(proposed) ? passing : unconfirmed;
 
+    // To bind all of it would keep the passing half for ever, and to refuse it would lose the rule.
+    if (quote.sentences.some(mixesRuleAndTask)) return unconfirmed;
     const standing = quote.sentences.filter((sentence) => !isForThisTask(sentence));
     if (standing.length === 0) return passing;
     const content = ifClean(standing.join(" "), MOST_QUOTED_CHARS);
