@@ -13,7 +13,8 @@ const PAIRED: Record<string, (run: Run) => string | number> = {
   "Cost         ": ({ bill }) => formatTokens(bill),
   "Re-reads": ({ rereads }) => rereads,
   "Facts visible": ({ facts }) => facts.visible,
-  "Or findable": ({ facts }) => facts.seeded - facts.lost.length,
+  "Or found, other words": ({ facts }) => facts.seeded - facts.missed.length,
+  "Or found, own words": ({ facts }) => facts.seeded - facts.lost.length,
   "Step p50, ms": ({ stepMs }) => Math.round(stepMs.p50),
   "Seconds  ": ({ seconds }) => Math.round(seconds),
 };

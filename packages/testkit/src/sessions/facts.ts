@@ -10,6 +10,17 @@ const SETTINGS = [
   ["retention period", " minutes"],
 ] as const;
 const CHOICES = ["storage engine", "retry strategy", "wire format", "locking scheme"];
+/** How someone who has forgotten a fact's wording asks for it. Each shares only the subject with the fact. */
+const QUESTIONS: Record<string, (subject: string) => string> = {
+  timeout: (subject) => `How long may a ${subject} call take before we give up?`,
+  "page size": (subject) => `How many ${subject} results come back at once?`,
+  "upload cap": (subject) => `What is the largest ${subject} file that someone may send?`,
+  "retention period": (subject) => `How long do we keep ${subject} data?`,
+  "storage engine": (subject) => `Which database did we pick for ${subject} records?`,
+  "retry strategy": (subject) => `What did we choose for trying a failed ${subject} call again?`,
+  "wire format": (subject) => `How did we decide to serialise ${subject} messages?`,
+  "locking scheme": (subject) => `What did we pick to keep concurrent ${subject} writers apart?`,
+};
 const CODE_NAMES = "heron basalt juniper quartz marlin tundra saffron osprey cobalt lantern".split(" ");
 const REASONS = [
   "it survives restarts",
@@ -17,6 +28,13 @@ const REASONS = [
   "the alternative needs a migration",
   "it is easier to roll back",
 ];
+
+/** A question for a fact, in other words than its own. */
+export function inOtherWords({ query }: Fact): string {
+  const [property, ask] = Object.entries(QUESTIONS).find(([name]) => query.endsWith(` ${name}`)) ?? [];
+  if (!property || !ask) throw new Error(`There is no question for "${query}".`);
+  return ask(query.slice(0, -property.length - 1));
+}
 
 export class FactBook {
   readonly facts: Fact[] = [];

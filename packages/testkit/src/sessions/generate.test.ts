@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { stringsIn } from "../provider/request.ts";
 import { PlayingAgent } from "./agent.ts";
+import { inOtherWords } from "./facts.ts";
 import { generateSession, SHAPES } from "./generate.ts";
 
 const callsOf = ({ turns }) => turns.flatMap((turn) => turn.steps).flatMap((step) => step.calls ?? []);
@@ -56,4 +57,13 @@ it.each([
     while (agent.pending) prompt += stringsIn(agent.next(keeps ? prompt : "")).join("\n");
   }
   expect(agent.rereads / agent.edits).toBe(share);
+});
+
+it("asks for each fact by its subject, without the name of what is asked or its value", () => {
+  for (const fact of generateSession({ shape: "chat", seed: 2, turns: 100 }).facts) {
+    const [area, noun, ...property] = fact.query.split(" ");
+    const question = inOtherWords(fact);
+    expect(question).toContain(`${area} ${noun}`);
+    for (const word of [...property, fact.value]) expect(question).not.toContain(word);
+  }
 });

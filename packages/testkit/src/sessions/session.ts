@@ -18,7 +18,7 @@ export interface Fact {
   /** The turn in which it was said, counted from 1. */
   turn: number;
   source: "user" | "assistant" | "tool";
-  /** A search that should find it, without naming the value. */
+  /** Its topic, in the words of the statement. */
   query: string;
   /** For a correction, the value that it replaces. */
   replaces?: string;

@@ -1,6 +1,7 @@
 /** One run of a generated session, and what is left of its facts afterwards. */
 import { type Figures, playSession } from "../../hosts/play.ts";
 import { type RigOptions, withRig } from "../../hosts/rig.ts";
+import { inOtherWords } from "../../sessions/facts.ts";
 import type { Fact, Session } from "../../sessions/session.ts";
 import type { LiveModel } from "./live-model.ts";
 
@@ -12,7 +13,15 @@ export interface Run extends Figures {
   /** Without the pauses and the host's start. */
   seconds: number;
   /** Of the facts that no later one corrected. */
-  facts: { seeded: number; visible: number; lost: Fact[]; answered?: number };
+  facts: {
+    seeded: number;
+    visible: number;
+    /** Neither visible, nor found by a search in the fact's own words. */
+    lost: Fact[];
+    /** Neither visible, nor found by one search in other words. */
+    missed: Fact[];
+    answered?: number;
+  };
 }
 
 /** Spreads pauses evenly, so that their number does not depend on how short a shape's turns are. */
@@ -41,16 +50,21 @@ export function runSession(session: Session, options: RigOptions, live?: LiveMod
     const { text: prompt } = await rig.say("Where do we stand?");
     const seeded = session.facts.filter(({ superseded }) => !superseded);
     const hidden = seeded.filter(({ value }) => !prompt.includes(value));
-    const lost: Fact[] = [];
-    for (const fact of hidden) {
-      const hits = options.plugin ? await rig.callTool("ctx_search", { query: fact.query }) : "";
-      if (!hits.includes(fact.value)) lost.push(fact);
-    }
+    const notFoundBy = async (queryOf: (fact: Fact) => string): Promise<Fact[]> => {
+      const unfound: Fact[] = [];
+      for (const fact of hidden) {
+        const hits = options.plugin ? await rig.callTool("ctx_search", { query: queryOf(fact) }) : "";
+        if (!hits.includes(fact.value)) unfound.push(fact);
+      }
+      return unfound;
+    };
+    const missed = await notFoundBy(inOtherWords);
+    const lost = await notFoundBy(({ query }) => query);
     const answered = await live?.countAnswered(prompt, seeded);
     return {
       ...figures,
       seconds,
-      facts: { seeded: seeded.length, visible: seeded.length - hidden.length, lost, answered },
+      facts: { seeded: seeded.length, visible: seeded.length - hidden.length, lost, missed, answered },
     };
   });
 }
