@@ -11,9 +11,9 @@ import type { Scope } from "./scope.ts";
 import type { Visible } from "./visible.ts";
 
 /** This many more documents are read than were asked for, since reading one can still raise its score. */
-const SPARE_HITS = 10;
+const SPARE_HITS = 6;
 /** A file that was read many times is that many passages, and each costs time to tell from a new one. */
-const MOST_REPEATS = 30;
+const MOST_REPEATS = 24;
 /** A match that the prompt already shows is pointed to, if one of its lines holds this share of the query. */
 const IN_VIEW = { most: 5, share: 0.5 };
 /** Prose is shown as it was cut. Of code and logs, a few lines say whether to read on. */
@@ -99,6 +99,7 @@ export function readCandidates(
 ): { candidates: Candidate[]; inView: Place[] } {
   const candidates: Candidate[] = [];
   const knownLines = new Map<string, Candidate>();
+  const excerpts = new Map<string, Excerpt>();
   const keys = new Set<string>();
   const inView = new Map<string, Place>();
   let opened = 0;
@@ -111,7 +112,9 @@ export function readCandidates(
     if (!isShown) opened++;
     if (!holdsName(query, passage)) continue;
 
-    const excerpt = excerptOf(passage.text, fitOf, isTool(passage.genre) ? TOOL_EXCERPT_CHARS : Infinity);
+    const chars = isTool(passage.genre) ? TOOL_EXCERPT_CHARS : Infinity;
+    const excerpt = excerpts.get(passage.text) ?? excerptOf(passage.text, fitOf, chars);
+    excerpts.set(passage.text, excerpt);
     if (isShown && excerpt.together >= IN_VIEW.share) inView.set(passage.key, passage.place);
     if (isShown || (visible && linesOf(excerpt.text).map(bare).every(visible.line))) continue;
 

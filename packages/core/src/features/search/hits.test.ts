@@ -192,6 +192,14 @@ describe("what a hit brings", () => {
     expect(await search("zebra")).toMatch(/const zebra = 1;\n\[file changed later, at §3§ session=\w+\]/);
   });
 
+  it("shows the best hit with the paragraph after it", async () => {
+    const paragraphs = ["The zebra broke the build.", "The cause was a stale lock."].map(
+      (text) => `${text} ${"Well. ".repeat(40)}`,
+    );
+    await host.chat().turn("Go.", [], paragraphs.join("\n"));
+    expect(await hitsOf("zebra", { limit: 1 })).toEqual([paragraphs.join("\n").trim()]);
+  });
+
   it("marks where a long message goes on", async () => {
     const chatter = "Some words on another subject. ".repeat(30);
     await host.chat().turn("Go.", [], `${chatter}The zebra is fed. ${chatter}`);

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Place } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
-import { type Genre, isTool, type Kind, kindOf } from "../../store/passages.ts";
+import { type Genre, idsAround, isTalk, isTool, type Kind, kindOf } from "../../store/passages.ts";
 import { type Candidate, type Reading, readCandidates } from "./candidates.ts";
 import type { Part } from "./documents.ts";
-import { lineFitter } from "./excerpt.ts";
+import { excerptOf, lineFitter } from "./excerpt.ts";
 import { type Group, hitText } from "./hit-text.ts";
 import type { Matches } from "./matches.ts";
 import { type OpenPassage, passageReader, type ReadPassage } from "./passages.ts";
@@ -16,6 +16,8 @@ import { sequelsOf } from "./sequels.ts";
  * `joined` of its document's best it is shown too. Each further hit in logs, or in code, keeps `fading` of the last's.
  */
 const SHARE = { noise: 0.25, joined: 0.85, fading: 0.9 };
+/** The first hits are the likeliest to be right, so they show more of their message. */
+const WIDE = { hits: 2, passages: 3 };
 
 export interface Hit extends Place {
   source: Kind;
@@ -70,6 +72,23 @@ function varied(groups: readonly Group[]): Group[] {
   return faded.sort(([a], [b]) => byScore(a, b));
 }
 
+/** Adds the passages around a group's best, those after it first. */
+function widened(db: Database, group: Group, { read, fitOf }: Reading): Group {
+  const [best] = group;
+  if (!isTalk(best.passage.genre)) return group;
+  const wide: Group = [...group];
+  const around = idsAround(db, [best.id], WIDE.passages - 1);
+  for (const side of [around.filter((id) => id > best.id), around.filter((id) => id < best.id).reverse()]) {
+    for (const id of side) {
+      const passage = wide.length < WIDE.passages ? read(id) : undefined;
+      if (passage?.part !== best.passage.part) break;
+      if (wide.some((member) => member.id === id)) continue;
+      wide.push({ id, score: 0, passage, excerpt: excerptOf(passage.text, fitOf, Infinity) });
+    }
+  }
+  return wide;
+}
+
 /** A sequel that is a hit itself is not shown twice. It becomes the next hit, unless it has been one already. */
 function completed(db: Database, groups: readonly Group[], reading: Reading): Hit[] {
   const waiting = [...groups];
@@ -104,5 +123,8 @@ export function readHits(db: Database, ranked: readonly Scored[], options: HitOp
   };
   const reading = { ...options, read, fitOf: lineFitter(matches.words, query) };
   const { candidates, inView } = readCandidates(ranked, limit, reading);
-  return { hits: completed(db, varied(groupsOf(candidates)).slice(0, limit), reading), inView };
+  const groups = varied(groupsOf(candidates))
+    .slice(0, limit)
+    .map((group, position) => (position < WIDE.hits ? widened(db, group, reading) : group));
+  return { hits: completed(db, groups, reading), inView };
 }
