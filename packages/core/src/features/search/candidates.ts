@@ -22,10 +22,12 @@ const TOOL_EXCERPT_CHARS = 300;
 const BONUS = { together: 0.1, literal: 0.5, declaration: 0.3 };
 /**
  * A question shares a query's words, but its answer is what is wanted, unless the query quotes it. Code that was pasted
- * into a message is no likelier an answer than code in a file.
+ * into a message is no likelier an answer than code in a file. When the user's words are asked for, what the user
+ * pasted loses the lead that those have.
  */
-const PENALTY = { question: 0.6, code: 0.3 };
-const LINE_OF_CODE = /^[ \t]*(?:\/[/*]|[│├└]).*|[;{}(,][ \t]*$/gm;
+const PENALTY = { question: 0.6, code: 0.3, pasted: 0.7 };
+/** A comment, a line of a tree, a stack frame, a numbered line of a diff, or a line that ends as code does. */
+const LINE_OF_CODE = /^[ \t]*(?:\/[/*]|[│├└]|at .*:\d|[-+] *\d+ ).*|[;{}(,][ \t]*$/gm;
 
 /** What the steps of one search share. */
 export interface Reading {
@@ -54,8 +56,8 @@ function weightOf({ genre, text }: OpenPassage, { together, literal }: Excerpt, 
   const declares = query.declaration?.test(text) ? 1 + BONUS.declaration : 1;
   const fit = declares * (1 + BONUS.together * together + BONUS.literal * literal);
   if (!isTalk(genre)) return fit;
-  const isWantedQuestion = query.asksOfUser && genre === "user";
-  const asking = isWantedQuestion ? 0 : questionShareOf(text) * (1 - literal);
+  if (query.asksOfUser && genre === "user") return fit * (1 - PENALTY.pasted * codeShareOf(text));
+  const asking = questionShareOf(text) * (1 - literal);
   return fit * (1 - PENALTY.question * asking) * (1 - PENALTY.code * codeShareOf(text));
 }
 

@@ -45,6 +45,13 @@ describe("which passages are hits", () => {
     expect((await hitsOf("what did the user say of the logs"))[0]).toContain("short");
   });
 
+  it("does not take a pasted stack trace for what the user said", async () => {
+    const trace = [1, 2, 3].map((n) => `    at stripeZebra (/zoo/zebra/stripes.ts:${n}:1)`).join("\n");
+    await host.chat("one").turn("Never repaint a zebra.");
+    await host.chat("two").turn(trace);
+    expect((await hitsOf("what did the user say of zebra stripes"))[0]).toBe("Never repaint a zebra.");
+  });
+
   it("puts a declaration before the uses", async () => {
     const uses = [1, 2, 3].map((n) => read(`use${n}.ts`, `feedZebra(${n});`));
     await host.chat().turn("Go.", [read("zoo.ts", "export function feedZebra(kilos: number) {"), ...uses]);
