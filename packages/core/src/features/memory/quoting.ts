@@ -30,6 +30,8 @@ export interface Quote {
   entry: Entry;
   /** What the model's text adds to them, if anything. */
   gloss?: string;
+  /** The part of them that the model names as the rule, if they are about something else too. */
+  part?: string;
 }
 
 const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
@@ -79,12 +81,9 @@ function isSmallPartOf(text: string, usersWords: string): boolean {
   return others >= OTHER_MATTER_WORDS && others > stems.size;
 }
 
-/**
- * Nothing where a text turns the user's words around. One with no words of its own is kept only to tell which part of
- * a run-on sentence is the rule.
- */
-function glossOf(text: string, usersWords: string, isQuoted: boolean): string | undefined {
-  if (!isQuoted && isNegative(text) !== isNegative(usersWords)) return undefined;
+/** Nothing where a text turns the user's words around. */
+function remarksOf(text: string, usersWords: string, isQuoted: boolean): Pick<Quote, "gloss" | "part"> {
+  if (!isQuoted && isNegative(text) !== isNegative(usersWords)) return {};
   const repeats = (quotation: string): boolean =>
     wordsOf(quotation).length >= QUOTED_WORDS && shareIn(stemsOf(quotation), stemsOf(usersWords)) >= FOUND_SHARE.quoted;
   const gloss = text
@@ -92,10 +91,10 @@ function glossOf(text: string, usersWords: string, isQuoted: boolean): string | 
       repeats(quotation) || holdsWordForWord(quotation, usersWords) ? "…" : quotation,
     )
     .replace(/^…[\s:;,.…–—]*|[\s:;,.…–—]+$/g, "");
-  if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return gloss;
+  if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return { gloss };
   // The historian quotes the whole sentence, and names the part after it.
   const part = stemsOf(gloss).size > 0 ? gloss : text;
-  return commands(part) && isSmallPartOf(part, usersWords) ? `kept for this part: ${part}` : undefined;
+  return commands(part) && isSmallPartOf(part, usersWords) ? { part, gloss: `kept for this part: ${part}` } : {};
 }
 
 /** Finds what a model's text quotes or rewords. The entry that the model cites is tried first, and then the newest. */
@@ -111,7 +110,7 @@ export function quoterOf(entries: readonly Entry[]): (text: string, cited?: Entr
     const entry = found[0]?.entry;
     if (!entry) return undefined;
     const sentences = said.filter((own) => own.entry === entry && found.includes(own)).map((own) => own.text);
-    return { sentences, entry, gloss: glossOf(text, sentences.join(" "), quoted.length > 0) };
+    return { sentences, entry, ...remarksOf(text, sentences.join(" "), quoted.length > 0) };
   }
 
   return (text, cited) => {

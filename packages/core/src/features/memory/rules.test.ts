@@ -8,7 +8,8 @@ import { PROFILE } from "../../store/memories.ts";
 import { formatDate } from "../../text/format.ts";
 
 const KEYS = "Never touch keys.ts.";
-const RUN_ON = "do the recursion, then run git stash clear and always use british spelling";
+const RUN_ON = "always use british spelling, the recursion bug in that parser needs another look too";
+const ERRAND_FIRST = "do the recursion, then run git stash clear and in docs always use british spelling";
 const write = (chat, content) => chat.tool("ctx_memory", { action: "write", content });
 const noticed = (host) => host.notices.map(({ text }) => text).filter((text) => text.includes("/ctx-memory"));
 
@@ -38,6 +39,10 @@ describe("what binds", () => {
     ["can you make sure you never push to main btw?", "Never push to main.", []],
     [RUN_ON, "Always use British spelling.", ["kept for this part: Always use British spelling"]],
     [RUN_ON, `"${RUN_ON}" always use british spelling`, ["kept for this part: always use british spelling"]],
+    ["Run lint and tests before every commit.", "Run lint and tests before every commit.", []],
+    ["Run the tests before a commit, and never skip hooks.", "Run the tests before a commit, never skip hooks.", []],
+    ["Run the tests, always.", "Always run the tests.", []],
+    ["Use pnpm and never npm.", "Use pnpm, never npm.", []],
     ["Use tabs.", '"Use tabs." in Go sources and makefiles', ["in Go sources and makefiles"]],
   ])("after %j, is that sentence and not %j", async (said, content, glosses) => {
     await using host = new FakeHost();
@@ -55,6 +60,8 @@ describe("what binds", () => {
     ['Their guide has this.\n\n"Never write to stderr. Open an issue."\n\nOdd.', "Never write to stderr."],
     ["dont commit yet, but always run the tests first", "Always run the tests first."],
     ["Skip the readme for now, and always run the tests.", "Always run the tests."],
+    [ERRAND_FIRST, "In docs always use British spelling"],
+    ["ok delete the old branch, and from now on sign your commits", "From now on sign your commits."],
     ["Push this to main.", "Always push to main."],
     ["Read keys.ts.", KEYS],
     ["Delete the draft. The database is slow.", "Delete the database."],
@@ -82,6 +89,14 @@ describe("what binds", () => {
     expect(noticed(host)).toHaveLength(1);
     const hit = await host.chat("other").tool("ctx_search", { query: "parser", sources: ["memory"] });
     expect(hit).toMatch(/is noise\.\n\(unconfirmed\) gloss: On testing/);
+  });
+
+  it("is not a sentence that opens with an errand, of which only the lasting part is noted", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn(ERRAND_FIRST);
+    await write(chat, `"${ERRAND_FIRST}" in docs always use british spelling`);
+    expect(await told(host)).toEqual(["(unconfirmed) in docs always use british spelling"]);
   });
 
   it("is an order that follows a question, without the question", async () => {

@@ -35,6 +35,11 @@ const THIS_TASK =
   /\b(?:during|for|in|until|throughout) (?:this|the current) (?:[\w-]+ )?(?:task|refactor(?:ing)?|session|chat|conversation|migration|change|fix|ticket|step|run|commit|pr|pull request|one)\b/i;
 const NOT_YET = /\b(?:yet\s*(?:[,.;!]|$)|until (?:i|we)\b)/i;
 const EVERY_TIME = /\b(?:always|never|whenever|every)\b/i;
+/** Begins a rule of its own. "Every" does not: it may reach back, as in "run lint and tests before every commit". */
+const NEW_RULE = /\b(?:always|never|from now on|in (?:the )?future|going forward)\b/i;
+const ERRAND =
+  /^(?:(?:oh|so|ok|okay|now|please|just|go)\W+)*(?:do (?!not)|(?:add|change|clean|clear|commit|create|delete|deploy|drop|finish|fix|implement|install|kill|merge|move|publish|push|rebase|remove|rename|reset|revert|run|ship|update|wipe|write) )/i;
+const OCCASION = /\b(?:each|when|before|after|if|only)\b/i;
 
 function continues(line: string, next: string): boolean {
   if (LIST_MARKER.test(next)) return false;
@@ -94,8 +99,20 @@ export function isForThisTask(sentence: string): boolean {
   return THIS_TASK.test(sentence) || FOR_NOW.test(sentence) || (NOT_YET.test(sentence) && !EVERY_TIME.test(sentence));
 }
 
+/** As in "wipe the stash, and from now on sign your commits": the rule's words do not reach back to the errand. */
+function opensWithErrand(sentence: string): boolean {
+  const clauses = sentence.split(/[,;] (?:(?:and|but|then|also) )*| (?:and|but|then) /i);
+  const firstRule = clauses.findIndex((clause) => NEW_RULE.test(clause));
+  // "Run the tests, always." is one rule.
+  if (firstRule < 1 || (clauses[firstRule] ?? "").replace(NEW_RULE, "").replace(/\W/g, "") === "") return false;
+  const lead = clauses.slice(0, firstRule);
+  const isGeneral = (clause: string): boolean => EVERY_TIME.test(clause) || OCCASION.test(clause);
+  return lead.some((clause) => ERRAND.test(clause)) && !lead.some(isGeneral);
+}
+
 /** Whether one sentence gives a standing rule and, apart from it, an instruction for the work at hand. */
 export function mixesRuleAndTask(sentence: string): boolean {
   const clauses = sentence.split(/;|, and | but /i);
-  return clauses.some(isForThisTask) && clauses.some((clause) => EVERY_TIME.test(clause) && !isForThisTask(clause));
+  const lasts = (clause: string): boolean => EVERY_TIME.test(clause) && !isForThisTask(clause);
+  return (clauses.some(isForThisTask) && clauses.some(lasts)) || opensWithErrand(sentence);
 }

@@ -47,7 +47,9 @@ export function worderOf(
     if (!quote) return isForThisTask(proposed) ? passing : unconfirmed;
 
     // To bind all of it would keep the passing half for ever, and to refuse it would lose the rule.
-    if (quote.sentences.some(mixesRuleAndTask)) return unconfirmed;
+    if (quote.sentences.some(mixesRuleAndTask)) {
+      return { ...unconfirmed, content: ifClean(quote.part ?? "") ?? proposed };
+    }
     const standing = quote.sentences.filter((sentence) => !isForThisTask(sentence));
     if (standing.length === 0) return passing;
     const content = ifClean(standing.join(" "), MOST_QUOTED_CHARS);
