@@ -199,7 +199,9 @@ describe("a change between folds", () => {
     const before = await folded(chat);
     shell(host, "echo '// more' >> src/a.ts && rm src/b.ts && touch src/c.ts");
     chat.step("", [run("./fix.sh")]);
-    expect(await noteOf(chat)).toMatch(/^\nChanged on disk[^:]*: src\/a.ts\nNo longer on disk: src\/b.ts\n/);
+    expect(await noteOf(chat)).toMatch(
+      /^\nChanged on disk[^:]*: src\/a.ts\nIn these, .*\nNo longer on disk: src\/b.ts\n/,
+    );
     expect((await chat.visible()).startsWith(before)).toBe(true);
     expect(await noteOf(chat.step("", [run("ls")]))).toBe("");
   });

@@ -19,17 +19,14 @@ function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
 }
 
 function noteOn({ changed, moved, gone, restored }: Changes, tag: number): string {
-  const lists = [
+  const advice = `In these, text and line numbers from before ${formatTag(tag)} may be out of date: do not edit from them. Files that you have not seen are not listed.`;
+  return [
     ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
+    ...(changed.length > 0 ? [advice] : []),
     ...listFiles("Moved", moved, MOST_NAMED),
     ...listFiles("No longer on disk", gone, MOST_NAMED),
     ...listFiles("Back as last shown", restored, MOST_NAMED),
-  ];
-  const advice =
-    changed.length > 0
-      ? [`Text and line numbers from before ${formatTag(tag)} may be out of date: do not edit from them.`]
-      : [];
-  return [...lists, ...advice].join("\n");
+  ].join("\n");
 }
 
 /** Tells the model when a file that its prompt shows changes on disk, since only a fold can rewrite the prompt. */
