@@ -14,7 +14,7 @@ interface Bundle {
 
 const BUNDLES: Record<string, Bundle> = {
   plugin: { entries: ["index.ts", "tui/index.ts"], external: ["opentui:*"] },
-  pi: { entries: ["index.ts"], external: ["@earendil-works/*"] },
+  pi: { entries: ["index.ts", "magic-context.ts"], external: ["@earendil-works/*"] },
   lmstudio: { entries: ["index.ts"], external: ["@lmstudio/sdk"], commonJs: true },
   cli: { entries: ["index.ts"] },
 };

@@ -26,7 +26,8 @@ export { estimateTokens } from "./text/tokens.ts";
 export type { AgentName, Completion, CompletionRequest, Models } from "./background/completion.ts";
 export { IdleGate } from "./background/idle.ts";
 export { longestRunMs } from "./historian/summarise.ts";
-export { type Model, reasoningRuleOf } from "./providers/model.ts";
+export { ProviderError, retryAfterMsOf } from "./providers/call-errors.ts";
+export { type Model, type Prices, reasoningRuleOf } from "./providers/model.ts";
 export { parseOverflow } from "./providers/overflow.ts";
 export { stripReasoning } from "./providers/reasoning.ts";
 

@@ -3,6 +3,7 @@ import type { CompactionResult, ExtensionContext, SessionEntry, SessionManager }
 import type { Model, Session } from "@magic-context/core";
 import { entriesIn, sumOf } from "@magic-context/core";
 import { branchOf, placedKeyOf, readEntry } from "./branch.ts";
+import type { PiMessage } from "./dialect.ts";
 
 /** Each entry repeats the whole summary in the session's file, so it must take this share of a window off Pi's hands. */
 const LEAST_MARKED_SHARE = 0.25;
@@ -41,19 +42,24 @@ export function compactionOf(
   return cut && { summary, firstKeptEntryId: cut.id, tokensBefore: Math.round(tokens), details };
 }
 
-/** Once the history has outgrown the window, lets Pi stop copying what a fold has removed, and open it without us. */
-export function recordFold(ctx: ExtensionContext, session: Session, model: Model): void {
+/**
+ * Once the history has outgrown the window, lets Pi stop copying what a fold has removed, and open it without us.
+ * Pi then merges all its system messages into one, which is returned.
+ */
+export function recordFold(ctx: ExtensionContext, session: Session, model: Model): PiMessage | undefined {
   const { view } = session;
   const { history } = view;
   const { windowTokens } = view.limits(model);
-  if (history.tokens <= windowTokens) return;
+  if (history.tokens <= windowTokens) return undefined;
   const branch = branchOf(ctx);
   const marked = branch.findLast((entry) => entry.type === "compaction")?.details as Partial<Details> | undefined;
   const leaving = entriesIn(history.path, marked?.firstKeptTag ?? view.firstLiveTag, view.plan.tailStart - 1);
-  if (sumOf(leaving, ({ tokens }) => tokens) < windowTokens * LEAST_MARKED_SHARE) return;
+  if (sumOf(leaving, ({ tokens }) => tokens) < windowTokens * LEAST_MARKED_SHARE) return undefined;
   const compaction = compactionOf(session, model, branch);
-  if (!compaction) return;
+  if (!compaction) return undefined;
   const { summary, firstKeptEntryId, tokensBefore, details } = compaction;
   // `ctx.compact()` would end the run, and `turn_end` can add the entry only after the reply.
   (ctx.sessionManager as SessionManager).appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true);
+  const entry = ctx.sessionManager.getLeafEntry();
+  return entry?.type === "compaction" ? entry.systemMessage : undefined;
 }

@@ -29,6 +29,10 @@ export class Conversation {
       this.#isOpen ? this.engine.guardedAsync(`handling ${name}`, () => handle(event)) : undefined,
     )) as ExtensionAPI["on"];
 
+  get isOpen(): boolean {
+    return this.#isOpen;
+  }
+
   get info(): SessionInfo {
     const createdAt = Date.parse(this.ctx.sessionManager.getHeader()?.timestamp ?? "") || undefined;
     const { model } = this.ctx;

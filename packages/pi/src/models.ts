@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Model as AiModel, Api, ThinkingLevel } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ModelRegistry } from "@earendil-works/pi-coding-agent";
-import type { Completion, CompletionRequest, Model } from "@magic-context/core";
+import {
+  type Completion,
+  type CompletionRequest,
+  type Model,
+  ProviderError,
+  retryAfterMsOf,
+} from "@magic-context/core";
 import { textOf, usageOf } from "./dialect.ts";
 import { ensureOutputRoom } from "./payload.ts";
 
@@ -17,11 +23,13 @@ export function describeModel(model: PiModel): Model {
   const cacheSeconds =
     model.promptCache?.[isLong ? "long" : "short"] ??
     (isLong && /claude/i.test(model.id) ? LONG_CLAUDE_CACHE_SECONDS : undefined);
+  const { tiers = [], ...prices } = model.cost;
   return {
     id: idOf(model),
     windowTokens: model.contextWindow || undefined,
     outputTokens: model.maxTokens || undefined,
-    prices: model.cost,
+    prices,
+    priceTiers: tiers.map(({ inputTokensAbove, ...tier }) => ({ ...tier, aboveTokens: inputTokensAbove })),
     cacheTtlMs: cacheSeconds && cacheSeconds * 1000,
     reads: model.input.includes("image") ? ["image/"] : [],
   };
@@ -47,6 +55,7 @@ export async function complete(
   }));
   const content = [...images, { type: "text" as const, text: request.prompt }];
   const maxTokens = Math.min(request.maxOutputTokens, model.maxTokens || request.maxOutputTokens);
+  let retryAfterMs: number | undefined;
   const reply = await registry
     .streamSimple(
       model,
@@ -57,13 +66,20 @@ export async function complete(
         cacheRetention: "none",
         // Some providers refuse a request that names no session.
         sessionId: randomUUID(),
+        // Pi takes a call that ends with a user's message for the user's own prompt, which Copilot counts.
+        headers: model.provider === "github-copilot" ? { "X-Initiator": "agent" } : undefined,
         signal: request.signal,
+        onResponse: ({ status, headers }) => {
+          retryAfterMs = status >= 400 ? retryAfterMsOf(headers) : undefined;
+        },
         onPayload: (payload) => ensureOutputRoom(payload as object, maxTokens),
       },
     )
     .result();
   const { stopReason, usage } = reply;
-  if (stopReason === "error" || stopReason === "aborted") throw new Error(reply.errorMessage ?? stopReason);
+  if (stopReason === "error" || stopReason === "aborted") {
+    throw new ProviderError(reply.errorMessage ?? stopReason, retryAfterMs);
+  }
   onUsage({ kind: "magic-context", note: request.agent, provider: reply.provider, model: reply.model, usage });
   return { text: textOf(reply.content), cutOff: stopReason === "length", usage: usageOf(usage) };
 }

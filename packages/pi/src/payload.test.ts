@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { addBreakpoint, dropsStaleThinking, ensureOutputRoom } from "./payload.ts";
+import { addBreakpoint, addOpenAiBreakpoints, dropsStaleThinking, ensureOutputRoom } from "./payload.ts";
 
 const mark = { type: "ephemeral", ttl: "1h" };
 const marked = (text: string) => ({ text, cache_control: { ...mark } });
@@ -76,4 +76,20 @@ it("takes stale thinking to be dropped only when the request says so", () => {
   const thinking = { block_binding: { prefix_mismatch_behavior: "drop_block" } };
   const payloads = [{ thinking }, { additionalModelRequestFields: { thinking } }, { thinking: {} }, {}];
   expect(payloads.map(dropsStaleThinking)).toEqual([true, true, false, false]);
+});
+
+it("marks the last two stable records for GPT, but not for a ChatGPT login", () => {
+  const payloadWith = (more) => ({
+    input: [{ content: "system" }, { content: ["a", "b", "c", "recent"].map((text) => ({ text })) }],
+    ...more,
+  });
+  const payload = payloadWith({ max_output_tokens: 100 });
+  expect(addOpenAiBreakpoints(payload, ["a", "b", "c"])).toBe(true);
+  expect(payload.input[1].content.map((block) => block.prompt_cache_breakpoint?.mode ?? "")).toEqual([
+    "",
+    "explicit",
+    "explicit",
+    "",
+  ]);
+  expect(addOpenAiBreakpoints(payloadWith({}), ["a"])).toBe(false);
 });

@@ -10,6 +10,7 @@ interface Block {
   cache_control?: object;
   /** Bedrock's breakpoint, which is a block of its own. */
   cachePoint?: object;
+  prompt_cache_breakpoint?: { mode: "explicit" };
 }
 
 interface Thinking {
@@ -21,14 +22,20 @@ export interface Payload extends Thinking, Block {
   system?: string | Block[];
   messages?: { role: string; content?: string | Block[] | null }[];
   additionalModelRequestFields?: Thinking;
+  /** OpenAI's Responses API. */
+  input?: { content?: string | Block[] }[];
+  max_output_tokens?: number;
 }
 
 const blocksOf = (content: unknown): Block[] => (Array.isArray(content) ? content : []);
 const marked = (blocks: unknown): Block[] =>
   blocksOf(blocks).filter((block) => block.cache_control ?? block.cachePoint);
 
-/** Puts a cache breakpoint like Pi's own after the record with this text. Where Pi sets none, neither do we. */
-export function addBreakpoint(payload: Payload, recordText: string): void {
+/**
+ * Puts a cache breakpoint like Pi's own after the record with this text. Where Pi sets none, neither do we.
+ * Returns whether the record has one.
+ */
+export function addBreakpoint(payload: Payload, recordText: string): boolean {
   const contents = (payload.messages ?? []).map(({ content }) => blocksOf(content));
   const records = contents.find((blocks) => blocks.some(({ text }) => text === recordText)) ?? [];
   const index = records.findIndex(({ text }) => text === recordText);
@@ -37,17 +44,34 @@ export function addBreakpoint(payload: Payload, recordText: string): void {
   const messages = marked(contents.flat());
   const record = records[index];
   const model = messages.at(-1);
-  if (!record || !model || record.cache_control || records[index + 1]?.cachePoint) return;
+  if (!record || !model) return false;
+  if (record.cache_control || records[index + 1]?.cachePoint) return true;
 
   const count = [tools, system, messages, marked([payload])].flat().length;
   if (count >= MOST_BREAKPOINTS) {
     // The last system mark covers all that these do.
     const spare = system.length > 1 ? system[0] : tools[0];
-    if (count > MOST_BREAKPOINTS || !spare?.cache_control) return;
+    if (count > MOST_BREAKPOINTS || !spare?.cache_control) return false;
     delete spare.cache_control;
   }
   if (model.cachePoint) records.splice(index + 1, 0, { ...model });
   else record.cache_control = { ...model.cache_control };
+  return true;
+}
+
+/**
+ * The same for GPT from 5.6, given all the stable records. The one before the last keeps its breakpoint, so that
+ * the request that adds a record finds the others in the cache.
+ */
+export function addOpenAiBreakpoints(payload: Payload, recordTexts: readonly string[]): boolean {
+  // A ChatGPT login refuses cache options. It shows in that Pi leaves out the output limit too.
+  if (payload.max_output_tokens === undefined) return false;
+  const texts = recordTexts.slice(-2);
+  const isRecord = ({ text = "" }: Block): boolean => texts.includes(text);
+  const contents = blocksOf(payload.input).map((item) => blocksOf(Object(item).content));
+  const records = contents.find((blocks) => blocks.some(isRecord))?.filter(isRecord) ?? [];
+  for (const record of records) record.prompt_cache_breakpoint = { mode: "explicit" };
+  return records.length > 0;
 }
 
 export const dropsStaleThinking = (payload: Payload): boolean =>

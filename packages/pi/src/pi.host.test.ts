@@ -11,6 +11,7 @@ import {
   outputOf,
   play,
   Stage,
+  SUMMARY_TURNS,
   settle,
   summaryOf,
   turnsOf,
@@ -20,6 +21,9 @@ import { buildPlugin } from "../../testkit/src/contract/suite.ts";
 import { createHost, type PiHost, type Rig, waitFor } from "../../testkit/src/index.ts";
 
 const RELOAD = `export default (pi) => pi.registerCommand("again", { handler: (_input, ctx) => ctx.reload() });`;
+const LATE_TOOL = `export default (pi) => pi.registerCommand("load", { handler: async (name) => pi.registerTool({
+  name, label: name, description: "Loaded late.", parameters: { type: "object", properties: {} }, execute: async () => ({ content: [] }),
+}) });`;
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const piOf = (rig: Rig) => rig.host as PiHost;
 
@@ -154,6 +158,46 @@ describe("Pi", () => {
       await expect.poll(() => [...new Set(carriers())].sort()).toEqual(blockImages ? [] : ["agent", "other"]);
     }),
   );
+
+  it("keeps the cache when a tool is loaded in mid-session, and keeps the tool through folds", () => {
+    const modelEntry = { compat: { supportsMidConvoSystemMessages: true, supportsMidConvoToolChanges: true } };
+    return stage.alone({ modelEntry, extensions: { late: LATE_TOOL } }, async (rig) => {
+      await foldedSession(rig, "late");
+      await rig.host.command("load", "late_tool");
+      const loaded = await rig.say("Use it.");
+      expect([loaded.extendsPrevious, loaded.raw.includes("late_tool")]).toEqual([true, true]);
+
+      const requests = await play(rig, turnsOf("later", WINDOW_TURNS));
+      expect(markersOf(rig)).not.toEqual([]);
+      expect(requests.filter(({ raw }) => !raw.includes("late_tool"))).toEqual([]);
+      await rig.host.stop();
+      expect(select(rig, "SELECT * FROM requests WHERE cold = 'system' OR miss = 'provider'")).toEqual([]);
+    });
+  });
+
+  it("keeps the history cached through a fold on GPT-5.6, and tells Copilot that a background call is no prompt", () => {
+    const modelEntry = { compat: { supportsExplicitPromptCacheMode: true } };
+    const options = { format: "responses", providerId: "github-copilot", modelId: "gpt-5.6", modelEntry } as const;
+    return stage.alone(options, async (rig) => {
+      await foldedSession(rig, "gpt");
+      const folds = (await play(rig, turnsOf("more", SUMMARY_TURNS))).filter(({ extendsPrevious }) => !extendsPrevious);
+      expect(folds[0]?.usage.read).toBeGreaterThan(0);
+      const initiators = rig.provider.ofKind("historian").map(({ headers }) => headers["x-initiator"]);
+      expect([...new Set(initiators)]).toEqual(["agent"]);
+      expect(rig.provider.ofKind("agent")[0]?.headers["x-initiator"]).toBe("user");
+    });
+  });
+
+  it("prices a one-hour write and a dearer tier as Pi does", () => {
+    const tier = { inputTokensAbove: 4000, input: 6, output: 22.5, cacheRead: 0.6, cacheWrite: 7.5 };
+    const modelEntry = { cost: { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75, tiers: [tier] } };
+    return stage.alone({ modelEntry, env: { PI_CACHE_RETENTION: "long" } }, async (rig) => {
+      await play(rig, turnsOf("price", 3));
+      const { cost } = await piOf(rig).send<{ cost: number }>({ type: "get_session_stats" });
+      await rig.host.stop();
+      expect(select(rig, "SELECT total(cost * price) AS dollars FROM requests")[0]?.dollars).toBeCloseTo(cost, 4);
+    });
+  });
 
   it("adds nothing when it is turned off", () =>
     stage.alone({ settings: { enabled: false } }, async (rig) => {

@@ -1,13 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { compactionOf } from "./compaction.ts";
 import type { Conversation } from "./conversation.ts";
 import { RETRY_TYPE } from "./dialect.ts";
 
+const IDLE_POLL_MS = 50;
 const RETRY = { customType: RETRY_TYPE, content: "[The last request was sent again.]", display: false };
 
 /** Answers Pi's compactions, and keeps a turn going after a refusal that a fold can mend. */
 export function recoverFromRefusals(conversation: Conversation): void {
   const { pi, on } = conversation;
   let refusal: { isOverflow: boolean; retry: boolean } | undefined;
+  let hadInstructions = false;
 
   on("agent_start", () => {
     refusal = undefined;
@@ -29,12 +32,7 @@ export function recoverFromRefusals(conversation: Conversation): void {
     if (reason === "threshold" || gaveUp) return { cancel: true };
     const session = await conversation.catchUp();
     if (reason === "manual") await session.controls.flush();
-    if (event.customInstructions)
-      conversation.engine.notify({
-        level: "info",
-        text: "No model writes this summary, so the instructions were not used.",
-        sessionId: session.view.id,
-      });
+    hadInstructions = Boolean(event.customInstructions);
     const compaction = compactionOf(
       session,
       conversation.model,
@@ -42,5 +40,17 @@ export function recoverFromRefusals(conversation: Conversation): void {
       event.preparation.firstKeptEntryId,
     );
     return compaction ? { compaction } : { cancel: true };
+  });
+
+  on("session_compact", () => {
+    if (!hadInstructions) return;
+    hadInstructions = false;
+    // Pi clears the screen once every handler has returned, so this must come later.
+    void conversation.engine.guardedAsync("telling of unused instructions", async () => {
+      do await sleep(IDLE_POLL_MS, undefined, { ref: false });
+      while (conversation.isOpen && !conversation.ctx.isIdle());
+      const text = "No model writes this summary, so the instructions were not used.";
+      if (conversation.isOpen) conversation.engine.notify({ level: "info", text, sessionId: conversation.info.id });
+    });
   });
 }

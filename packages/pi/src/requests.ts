@@ -5,7 +5,8 @@ import { recordFold } from "./compaction.ts";
 import type { Conversation } from "./conversation.ts";
 import { dialect, isRetry, type PiMessage, textOf } from "./dialect.ts";
 import { PI_TOOLS } from "./host-tools.ts";
-import { addBreakpoint, dropsStaleThinking, ensureOutputRoom, type Payload } from "./payload.ts";
+import { addBreakpoint, addOpenAiBreakpoints, dropsStaleThinking, ensureOutputRoom, type Payload } from "./payload.ts";
+import { appendsChanges, isSystem, supports, withSystemMessages } from "./system-messages.ts";
 import { UserMessages } from "./user-messages.ts";
 
 const LEAST_OUTPUT_TOKENS = 4096;
@@ -38,18 +39,36 @@ export function manageRequests(conversation: Conversation): void {
   /** Whether Pi sends `drop_block` depends on the model and the thinking level. */
   const dropsThinking = new Map<string, boolean>();
   const selection = (): string => `${conversation.info.modelId} ${pi.getThinkingLevel()}`;
-  let lastStableRecord: string | undefined;
+  /** The models whose last request had our cache breakpoint. */
+  const withBreakpoint = new Set<string | undefined>();
+  let stableRecords: string[] = [];
+  /** Pi sends a prompt that an extension has replaced as the only system message. */
+  let promptOptions: BeforeAgentStartEvent["systemPromptOptions"] | undefined;
   let lastTailStart = Number.POSITIVE_INFINITY;
   /** For the reply to a request that has been prepared, and not yet sent. */
   let outputTokens: number | undefined;
 
-  on("before_agent_start", (event) => withGuidance(event, engine.guidance));
+  on("before_agent_start", (event) => {
+    promptOptions = event.systemPromptOptions;
+    const tools = pi.getAllTools();
+    engine.guarded("checking our tools", () =>
+      engine.warnOfTakenTools((own) => tools.find(({ name }) => name === own)?.description),
+    );
+    return withGuidance(event, engine.guidance);
+  });
 
-  on("context", async ({ messages: list }) => {
-    const model = { ...conversation.model, dropsStaleThinking: dropsThinking.get(selection()) };
+  // After a `context` handler Pi would merge its later system messages into the first, and lose the whole cache.
+  on("context_with_system", async ({ messages: given }) => {
+    const model = {
+      ...conversation.model,
+      dropsStaleThinking: dropsThinking.get(selection()),
+      lacksBreakpoint: !withBreakpoint.has(conversation.info.modelId),
+      appendsChanges: promptOptions?.forceSystemPrompt === undefined && appendsChanges(given, ctx.model),
+    };
     const session = await conversation.session();
-    const summary = list.find((message) => message.role === "compactionSummary")?.summary;
-    const messages = list.filter((message) => message.role !== "compactionSummary" && !isRetry(message));
+    const summary = given.find((message) => message.role === "compactionSummary")?.summary;
+    const list = given.filter((message) => message.role !== "compactionSummary" && !isRetry(message));
+    const messages = list.filter((message) => !isSystem(message));
     const system = ctx.getSystemPrompt();
     session.describe({ systemPrompt: system });
     const { records, tail, folded } = await session.prepare({
@@ -61,22 +80,30 @@ export function manageRequests(conversation: Conversation): void {
     });
     const { windowTokens, usableTokens } = session.view.limits(model);
     outputTokens = Math.min(windowTokens - usableTokens, LEAST_OUTPUT_TOKENS, model.outputTokens ?? Infinity);
-    lastStableRecord = records.findLast(({ stable }) => stable)?.text;
+    stableRecords = records.filter(({ stable }) => stable).map(({ text }) => text);
 
     // A command may have folded since the last request.
     const { tailStart } = session.view.plan;
-    if (folded || tailStart > lastTailStart) engine.guarded("recording a fold", () => recordFold(ctx, session, model));
+    const hasFolded = folded || tailStart > lastTailStart;
+    const merged = hasFolded && engine.guarded("recording a fold", () => recordFold(ctx, session, model));
     lastTailStart = tailStart;
 
     const content = records.map(({ text }) => ({ type: "text" as const, text }));
     const head: PiMessage[] = content.length > 0 ? [{ role: "user", content, timestamp: 0 }] : [];
-    return { messages: [...head, ...tail.map(withoutUsage)] };
+    // The next request will open with the merged message, so this one does too: it misses the cache anyway.
+    const places = merged && list.slice(1).some(isSystem) ? [merged, ...messages] : list;
+    return { messages: withSystemMessages(places, head, tail.map(withoutUsage)) };
   });
 
   on("before_provider_request", async (event) => {
     const payload = event.payload as Payload;
-    if (lastStableRecord) addBreakpoint(payload, lastStableRecord);
-    // With no `context` event before it, Pi is sending the last request again to keep the cache warm.
+    const lastStable = stableRecords.at(-1);
+    const isMarked =
+      supports(ctx.model, "supportsExplicitPromptCacheMode") && payload.input
+        ? addOpenAiBreakpoints(payload, stableRecords)
+        : lastStable !== undefined && addBreakpoint(payload, lastStable);
+    withBreakpoint[isMarked ? "add" : "delete"](conversation.info.modelId);
+    // With no context event before it, Pi is sending the last request again to keep the cache warm.
     if (outputTokens === undefined) return (await conversation.session()).onCacheRefresh();
     ensureOutputRoom(payload, outputTokens);
     outputTokens = undefined;

@@ -43,6 +43,9 @@ it("shows the widget at the terminal's width", { tags: ["tmux"] }, async () => {
   expect(topRowIn(await terminal.shows(/ctx [\d.]+k\/31.2k/))).toBe("");
   await terminal.submit("/ctx-widget ");
   await terminal.shows(/■ Conversation/);
+  await terminal.submit("/compact keep the names");
+  await terminal.shows(/\[compaction\].*instructions were not used/s);
   await terminal.submit("/new ");
   await terminal.shows((screen) => !screen.includes("Historian"));
+  await terminal.shows(/\[Extensions\]\s+[^\n]*magic-context/);
 });

@@ -1,4 +1,4 @@
-import type { Completion, CompletionRequest, Model, Models } from "@magic-context/core";
+import { type Completion, type CompletionRequest, type Model, type Models, ProviderError } from "@magic-context/core";
 import { describeModel, type HostModel, modelIdOf } from "./models.ts";
 
 /** In the title of a background call's session, and the key of its metadata, whose value names our agent. */
@@ -73,8 +73,8 @@ export class HiddenCalls implements Models {
   }
 
   /** Ends a call with this error, before the host can retry. The engine has its own retries, and other models. */
-  fail(sessionId: string, reason: string): void {
-    this.#running.get(sessionId)?.stop.abort(new Error(reason));
+  fail(sessionId: string, reason: string, retryAfterMs?: number): void {
+    this.#running.get(sessionId)?.stop.abort(new ProviderError(reason, retryAfterMs));
   }
 
   async #lookUp(id: string): Promise<HostModel | undefined> {

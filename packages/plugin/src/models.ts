@@ -1,5 +1,5 @@
 // How every version of OpenCode speaks of models.
-import type { Model, Usage } from "@magic-context/core";
+import type { Model, Prices, Usage } from "@magic-context/core";
 import { parseDurationMs, reasoningRuleOf } from "@magic-context/core";
 
 const MIME_TYPES = { image: "image/", audio: "audio/", video: "video/", pdf: "application/pdf" } as const;
@@ -20,6 +20,10 @@ export interface HostModel {
   apiId: string;
   limit: { context: number; input?: number; output: number };
   cost?: Amounts;
+  /** The prices of a request whose prompt is larger than the tier's size. */
+  tiers: (Amounts & { tier: { size: number } })[];
+  /** We put a cache breakpoint after the history. */
+  takesBreakpoint: boolean;
   cacheTtl?: string;
   /** The names of its thinking levels. */
   variants: string[];
@@ -33,6 +37,10 @@ const isBound = ({ apiId }: HostModel): boolean => reasoningRuleOf({ id: apiId }
 
 export const modelIdOf = ({ providerID, id }: { providerID: string; id: string }): string => `${providerID}/${id}`;
 
+function pricesOf({ input, output, cache }: Amounts): Prices {
+  return { input, output, cacheRead: cache.read, cacheWrite: cache.write };
+}
+
 export function describeModel(model: HostModel): Model {
   const { limit, cost } = model;
   return {
@@ -42,12 +50,9 @@ export function describeModel(model: HostModel): Model {
     windowTokens: limit.context || undefined,
     inputTokens: limit.input || undefined,
     outputTokens: limit.output || undefined,
-    prices: cost && {
-      input: cost.input,
-      output: cost.output,
-      cacheRead: cost.cache.read,
-      cacheWrite: cost.cache.write,
-    },
+    prices: cost && pricesOf(cost),
+    priceTiers: model.tiers.map((prices) => ({ ...pricesOf(prices), aboveTokens: prices.tier.size })),
+    lacksBreakpoint: !model.takesBreakpoint,
     cacheTtlMs: parseDurationMs(model.cacheTtl ?? ""),
     reads: Object.entries(MIME_TYPES).flatMap(([kind, mime]) => (model.reads(kind as MediaKind) ? [mime] : [])),
     dropsStaleThinking: model.asksToDropThinking && isBound(model),

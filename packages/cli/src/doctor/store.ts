@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs
 import { dirname } from "node:path";
 import { messageOf, plural } from "@magic-context/core/display";
 import { rebuildIndex } from "@magic-context/core/search";
-import { DAY_MS, storePath } from "@magic-context/core/settings";
+import { DAY_MS, storePath, takenToolsWarning } from "@magic-context/core/settings";
 import {
   beginSnapshot,
   countRows,
@@ -12,6 +12,7 @@ import {
   failuresSince,
   faultOf,
   integrityComplaints,
+  readTakenTools,
   remedyFor,
   Store,
   salvageStore,
@@ -84,6 +85,15 @@ function checkJobs(db: Database): Finding[] {
   });
 }
 
+/** Only a running host shows whose tool a name stands for, so this reports what each last saw. */
+function checkTools(db: Database): Finding[] {
+  return (["opencode", "pi"] as const).flatMap((host) => {
+    const taken = readTakenTools(db, host);
+    const fix = "This clears at the host's next request.";
+    return taken.length > 0 ? { host, ...warning("tools", takenToolsWarning(taken), fix) } : [];
+  });
+}
+
 async function checkContents({ db, path }: Store): Promise<Finding[]> {
   // One snapshot, however busy the hosts are.
   beginSnapshot(db, LOCK_WAIT_MS);
@@ -98,6 +108,7 @@ async function checkContents({ db, path }: Store): Promise<Finding[]> {
     checkIndex(db, complaints.length === 0),
     checkLeases(db),
     ...checkJobs(db),
+    ...checkTools(db),
     ...(await checkSessions(db)),
   ];
 }

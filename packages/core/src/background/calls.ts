@@ -4,15 +4,18 @@ import { untilAborted } from "../basics/waiting.ts";
 import { DAY_MS } from "../config/duration.ts";
 import type { Settings } from "../config/schema.ts";
 import { priced } from "../cost/account.ts";
+import { isDenial, ProviderError } from "../providers/call-errors.ts";
 import type { Model } from "../providers/model.ts";
 import { refusesSystemRole, thinkingSwitchFor } from "../providers/model.ts";
 import { stripReasoning } from "../providers/reasoning.ts";
 import { redact } from "../secrets/redact.ts";
 import { type BackgroundCallRow, backgroundTokensSince, insertBackgroundCall } from "../store/background-calls.ts";
 import type { Store } from "../store/store.ts";
+import { readValue, writeValue } from "../store/values.ts";
 import { opening } from "../text/clip.ts";
 import { formatTokens } from "../text/format.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { isWaiting, type Setback, type Wait } from "./breaker.ts";
 import type { Completion, CompletionRequest, Models } from "./completion.ts";
 
 export interface Question<T> extends Omit<CompletionRequest, "signal"> {
@@ -25,9 +28,8 @@ export interface Question<T> extends Omit<CompletionRequest, "signal"> {
   read(reply: string): T;
 }
 
-export type Failure = {
+export type Failure = Setback & {
   outcome: Exclude<BackgroundCallRow["outcome"], "ok"> | "capped";
-  error: string;
   empty?: boolean;
   /** What a reply cost although it could not be used. */
   tokens?: number;
@@ -37,6 +39,8 @@ export type Success<T> = { outcome: "ok"; value: T };
 export type Answer<T> = (Success<T> & { tokens: number }) | Failure;
 
 const NO_SUCH_MODEL: Failure = { outcome: "failed", error: "the host has no such model" };
+
+const waitKey = (modelId: string): string => `retry-after ${modelId}`;
 
 /** An agent's models in the order to try them. Only models that the user chose are ever called. */
 export function modelsFor(
@@ -81,14 +85,14 @@ export class BackgroundCalls {
     ids: readonly string[],
     attempt: (id: string, model: Model) => Promise<Success<T> | Failure>,
   ): Promise<Success<T> | Failure> {
-    const errors: string[] = [];
+    const failures: Failure[] = [];
     for (const id of ids) {
       const model = await this.model(id);
       const result = model ? await attempt(id, model) : NO_SUCH_MODEL;
       if (result.outcome === "ok" || result.outcome === "cancelled" || result.outcome === "capped") return result;
-      errors.push(`${id}: ${result.error}`);
+      failures.push({ ...result, error: `${id}: ${result.error}` });
     }
-    return { outcome: "failed", error: errors.join("; ") };
+    return allFailed(failures);
   }
 
   /** Never rejects. */
@@ -106,11 +110,17 @@ export class BackgroundCalls {
     const at = this.#clock();
     const cap = this.#settings.background_tokens_per_day;
     const promptTokens = estimateTokens(question.system) + estimateTokens(question.prompt);
-    if (this.#store.read((db) => backgroundTokensSince(db, at - DAY_MS)) + promptTokens > cap) {
+    if (this.#store.read((db) => backgroundTokensSince(db, at - DAY_MS, at + DAY_MS)) + promptTokens > cap) {
       return {
         outcome: "capped",
         error: `background calls have reached background_tokens_per_day (${formatTokens(cap)})`,
       };
+    }
+    const wait = this.#store.read((db) => readValue<Wait>(db, waitKey(question.model)));
+    if (wait && isWaiting(wait, at)) {
+      const retryAfterMs = wait.retryAt - at;
+      const error = `the provider has asked for a wait, which ends in ${Math.ceil(retryAfterMs / 1000)} s`;
+      return { outcome: "failed", error, retryAfterMs };
     }
     const timeout = AbortSignal.timeout(question.timeoutMs);
     const signal = AbortSignal.any([timeout, cancel, ...(yielded ? [yielded] : [])]);
@@ -134,7 +144,7 @@ export class BackgroundCalls {
         ? { outcome: "timeout", error: `no reply within ${question.timeoutMs / 1000} s` }
         : stopped
           ? { outcome: "cancelled", error: "cancelled" }
-          : { outcome: "failed", error: opening(redact(messageOf(error)), 500) };
+          : this.#failed(question.model, error);
     }
     const { agent, model, projectId, sessionId = null } = question;
     const error = answer.outcome === "ok" ? null : answer.error;
@@ -159,6 +169,17 @@ export class BackgroundCalls {
 
   close(): void {
     this.#closing.abort();
+  }
+
+  /** A wait that the provider asks for holds for every agent and process that uses the model. */
+  #failed(modelId: string, cause: unknown): Failure {
+    const waitMs = cause instanceof ProviderError ? cause.retryAfterMs : undefined;
+    if (waitMs) {
+      const wait: Wait = { waitMs, retryAt: this.#clock() + waitMs };
+      this.#store.write((db) => writeValue(db, waitKey(modelId), wait)).catch(() => {});
+    }
+    const error = opening(redact(messageOf(cause)), 500);
+    return { outcome: "failed", error, retryAfterMs: waitMs, isDenied: isDenial(error) };
   }
 
   async #complete(question: Question<unknown>, signal: AbortSignal): Promise<Completion> {
@@ -186,6 +207,18 @@ export class BackgroundCalls {
       return this.#complete(question, signal);
     }
   }
+}
+
+/** The failures of several models as one, which lasts until the first of them may be asked again. */
+function allFailed(failures: readonly Failure[]): Failure {
+  const error = failures.map((failure) => failure.error).join("; ");
+  if (failures.length === 0) return { outcome: "failed", error };
+  return {
+    outcome: "failed",
+    error,
+    retryAfterMs: Math.min(...failures.map(({ retryAfterMs = 0 }) => retryAfterMs)),
+    isDenied: failures.every(({ isDenied }) => isDenied),
+  };
 }
 
 function readReply<T>(question: Question<T>, completion: Completion, tokens: number): Answer<T> {

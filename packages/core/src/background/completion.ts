@@ -35,6 +35,6 @@ export interface Models {
   gate?: IdleGate;
   /** Undefined for a model that the host does not have. */
   find(id: string): Model | undefined | Promise<Model | undefined>;
-  /** Rejects with the provider's own error, and on abort, which must really end the request. */
+  /** Rejects with the provider's own error, best as a ProviderError, and on abort, which must really end the request. */
   complete(request: CompletionRequest): Promise<Completion>;
 }

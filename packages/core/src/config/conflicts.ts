@@ -18,3 +18,6 @@ export function conflictWarning(plugins: readonly string[]): string | undefined 
   if (names.length === 0) return undefined;
   return `Another context manager is loaded: ${names.join(", ")}. Two of them undo each other's work and spoil the provider's cache. Remove it, or turn off its compaction and pruning.`;
 }
+
+export const takenToolsWarning = (names: readonly string[]): string =>
+  `Another plugin has taken the name of our ${names.join(", ")}, so the agent gets that plugin's tool where it is told to use ours. Remove that plugin, or change the order in which the two load.`;

@@ -58,7 +58,7 @@ export const settingsSchema = z.strictObject({
   execute_threshold_percentage: setting(
     perModel(number(1, 100)),
     DEFAULT_THRESHOLD_PERCENTAGE,
-    "The threshold at which a fold always happens, as a percentage of the window.",
+    "The threshold at which a fold always happens, as a percentage of the window. The default stops short of a dearer price tier.",
   ),
   execute_threshold_tokens: optionalSetting(
     perModel(WINDOW_TOKENS),

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { savingOf } from "../features/status/layout.ts";
 import { account } from "./account.ts";
 
 const terms = { model: { id: "a/b" }, limits: { windowTokens: 200_000 }, meter: { fixedTokens: 5000, scale: 1 } };
@@ -55,4 +56,15 @@ it("blames the provider for a miss only once it has been seen to cache", () => {
     return { tokens, usage: { input: tokens - cacheRead, cacheRead, cacheWrite: 0, output: 0 } };
   });
   expect(accountFor(requests).map(({ miss }) => miss)).toEqual([null, null, null, "provider", "provider"]);
+});
+
+it("never takes the host's prompt for empty, however little the provider reports", () => {
+  const usage = { input: 10, cacheRead: 0, cacheWrite: 0, output: 0 };
+  const [{ cost, bareCost }] = accountFor([{ tokens: 9000, unmanagedTokens: 8200, usage }]);
+  expect([cost, bareCost]).toEqual([10, 5]);
+});
+
+it("shows no share for a loss that dwarfs the bill so far", () => {
+  expect(savingOf({ cost: { ours: 539, bare: 1, unit: "tokens" } })).toMatch(/^-538[^%]*$/);
+  expect(savingOf({ cost: { ours: 110, bare: 100, unit: "tokens" } })).toContain("(-10%)");
 });

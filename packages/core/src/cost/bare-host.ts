@@ -1,4 +1,4 @@
-import type { Rates } from "../providers/model.ts";
+import type { Rates } from "../providers/rates.ts";
 
 /** What the hosts do by themselves: compact this far from the window, keeping the newest messages and a summary. */
 const RESERVE_TOKENS = 16_384;
@@ -16,7 +16,7 @@ export interface BareRequest {
   windowTokens: number;
   /** The system prompt and tools, which a compaction leaves in place and in the cache. */
   fixedTokens: number;
-  rates: Rates;
+  ratesAt(promptTokens: number): Rates;
 }
 
 /**
@@ -24,9 +24,11 @@ export interface BareRequest {
  * compaction reads from the cache, and its agent never fetches again what a compaction lost.
  */
 export function estimateBareHost(request: BareRequest): { bareTokens: number; bareCost: number } {
-  const { wholeTokens, previousTokens, growthTokens, cachedTokens, windowTokens, fixedTokens, rates } = request;
-  const costOf = (tokens: number, cached: number, output: number): number =>
-    Math.min(tokens, cached) * rates.read + Math.max(0, tokens - cached) * rates.write + output * rates.output;
+  const { wholeTokens, previousTokens, growthTokens, cachedTokens, windowTokens, fixedTokens, ratesAt } = request;
+  const costOf = (tokens: number, cached: number, output: number): number => {
+    const rates = ratesAt(tokens);
+    return Math.min(tokens, cached) * rates.read + Math.max(0, tokens - cached) * rates.write + output * rates.output;
+  };
   const limitTokens = windowTokens - Math.min(RESERVE_TOKENS, windowTokens / 4);
   const compactedTokens = fixedTokens + Math.min(KEPT_TOKENS + SUMMARY_TOKENS, windowTokens / 4);
   // An undo may go back to before a compaction.

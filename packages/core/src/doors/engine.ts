@@ -9,4 +9,4 @@ export { FEATURES } from "../features/all.ts";
 export type { Files, FileText, Found } from "../files/port.ts";
 export { fileText, nameOf } from "../files/port.ts";
 export { within } from "../files/project-file.ts";
-export { ratesOf } from "../providers/model.ts";
+export { ratesOf } from "../providers/rates.ts";

@@ -1,7 +1,7 @@
 // The user's settings: where they and our other files lie, and how to read, check and edit them.
 
 export { isOlder } from "../basics/version.ts";
-export { conflictWarning } from "../config/conflicts.ts";
+export { conflictWarning, takenToolsWarning } from "../config/conflicts.ts";
 export { DAY_MS } from "../config/duration.ts";
 export type { JsoncEdit } from "../config/edit.ts";
 export { editJsoncFile, replaceFile } from "../config/edit.ts";

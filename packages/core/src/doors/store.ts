@@ -46,5 +46,6 @@ export {
 } from "../store/sessions.ts";
 export { IN_MEMORY, remedyFor, Store } from "../store/store.ts";
 export { readStoredPath } from "../store/stored-path.ts";
+export { readTakenTools } from "../store/taken-tools.ts";
 export { tidyStore } from "../store/tidy.ts";
 export { IMPORTED, isMissingNow, readWhereabouts } from "../store/whereabouts.ts";

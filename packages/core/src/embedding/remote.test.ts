@@ -5,8 +5,10 @@ import { json } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { searchOf } from "../features/search/search.ts";
+import { endpointEmbedder } from "./remote.ts";
 
 let server: Server;
+let refusalOf: (input: string[]) => string | false;
 let [received, dimensions, status] = [[] as string[], 0, 0];
 
 /** A model that knows one topic. */
@@ -15,8 +17,11 @@ const vectorOf = (text: string) =>
 
 beforeEach(async () => {
   [received, dimensions, status] = [[], 8, 200];
+  refusalOf = () => false;
   server = createServer(async (request, response) => {
     const { input } = (await json(request)) as { input: string[] };
+    const refusal = refusalOf(input);
+    if (refusal) return void response.writeHead(400).end(refusal);
     received.push(`${request.url} ${request.headers.authorization}`, ...input);
     const data = input.map((text, index) => ({ index, embedding: vectorOf(text) })).reverse();
     response.writeHead(status).end(status === 200 ? JSON.stringify({ data }) : "bad key k3y-of-mine");
@@ -78,4 +83,28 @@ it("goes by keywords when the endpoint fails, and says so once", async () => {
   expect(host.notices.map(({ text }) => text)).toEqual([
     expect.stringMatching(/401: bad key \[§REDACTED§\].*keywords/),
   ]);
+});
+
+const embedder = () => {
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return endpointEmbedder({ provider: "openai-compatible", endpoint, model: "one" });
+};
+const TEXTS = Array.from({ length: 32 }, (_, n) => `${"word ".repeat(60)}${n % 5 ? "horse" : "zebra"}`);
+
+it.each(["batch size is invalid, it should not be larger than 10", "input is too large", "InvalidParameter"])(
+  "splits a batch that is refused with %j, cuts no text, and remembers the size",
+  async (reason) => {
+    let refusals = 0;
+    refusalOf = (input) => input.length > 10 && ++refusals > 0 && reason;
+    const { embed } = embedder();
+    for (const _ of [1, 2]) expect(await embed(TEXTS)).toEqual(TEXTS.map(vectorOf));
+    expect(refusals).toBe(2);
+  },
+);
+
+it("shortens only the text that is too long, and gives up on a refusal that no split mends", async () => {
+  refusalOf = (input) => input.some(({ length }) => length > 1000) && "input is too long";
+  expect((await embedder().embed([...TEXTS, "x ".repeat(900)])).slice(0, -1)).toEqual(TEXTS.map(vectorOf));
+  refusalOf = () => "no such model";
+  await expect(embedder().embed(TEXTS)).rejects.toThrow("400: no such model");
 });

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from "../basics/errors.ts";
 import { ifInTime } from "../basics/waiting.ts";
-import { conflictWarning } from "../config/conflicts.ts";
+import { conflictWarning, takenToolsWarning } from "../config/conflicts.ts";
 import type { HostName } from "../config/paths.ts";
 import { mapTexts } from "../exchanges/secret-files.ts";
 import { CONVENTIONAL_TOOLS } from "../exchanges/tool-forms.ts";
@@ -16,6 +16,7 @@ import { Session } from "../session/session.ts";
 import type { Project } from "../store/projects.ts";
 import { dropPlansQuoting } from "../store/quotes.ts";
 import { deleteSession, readSession } from "../store/sessions.ts";
+import { readTakenTools, saveTakenTools } from "../store/taken-tools.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { compareSessions, type SessionList } from "./missing.ts";
 import { jsonSchemaOf, parseArguments } from "./tool-arguments.ts";
@@ -145,6 +146,19 @@ export class Engine extends Services {
   warnOfRivals(plugins: readonly string[]): void {
     const text = conflictWarning(plugins);
     if (text) this.notifyOnce(text, { level: "warning", text });
+  }
+
+  /**
+   * Warns if the model is offered another plugin's tool under one of our names, and notes that for `doctor`.
+   * `descriptionOf` gives the host's description of a tool, to which a plugin may have added.
+   */
+  warnOfTakenTools(descriptionOf: (name: string) => string | undefined): void {
+    const taken = this.tools
+      .filter(({ name, description }) => descriptionOf(name)?.includes(description) === false)
+      .map(({ name }) => name);
+    if (taken.length > 0) this.notifyOnce(`taken ${taken}`, { level: "warning", text: takenToolsWarning(taken) });
+    if (String(taken) === String(this.store.read((db) => readTakenTools(db, this.hostName)))) return;
+    this.store.write((db) => saveTakenTools(db, this.hostName, taken)).catch(() => {});
   }
 
   /** Writes what is queued, for a host that may end the process without warning. */

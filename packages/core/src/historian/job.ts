@@ -1,7 +1,7 @@
-import { afterFailure, type Breaker, CLOSED, isOpen } from "../background/breaker.ts";
+import { afterFailure, type Breaker, CLOSED, isOpen, isWaiting } from "../background/breaker.ts";
 import { type Failure, modelsFor } from "../background/calls.ts";
 import { InputError } from "../basics/errors.ts";
-import { type Entry, type Retracted, retractionsIn } from "../conversation/entry.ts";
+import { type Entry, isPrompt, type Retracted, retractionsIn } from "../conversation/entry.ts";
 import { coveredThrough, EMPTY_PLAN } from "../conversation/plan.ts";
 import { byStart, type Range } from "../conversation/range.ts";
 import { chunkOf, dueChunk } from "../historian/chunks.ts";
@@ -21,6 +21,7 @@ import { readValue, writeValue } from "../store/values.ts";
 import { formatDate } from "../text/format.ts";
 import { backlogEndOf } from "./adoption.ts";
 import { mayCallFor, recordCall, unsummarisedEnd } from "./ending.ts";
+import { Patience } from "./patience.ts";
 import { describeCost, unsummarised } from "./upgrade.ts";
 
 /** Compartments that the user has asked to have written, or written again. */
@@ -74,6 +75,7 @@ export class HistorianJob {
   #services: Services;
   #history: History;
   #client: Client;
+  #patience: Patience;
   /** Why it last had nothing to do. */
   #idleBecause = "";
   /** Chunks that have failed since the last success. */
@@ -84,6 +86,7 @@ export class HistorianJob {
     this.#services = services;
     this.#history = history;
     this.#client = client;
+    this.#patience = new Patience(services, history.row.id);
   }
 
   get running(): boolean {
@@ -143,7 +146,7 @@ export class HistorianJob {
   async summariseEnd(): Promise<void> {
     const { calls, clock, settings } = this.#services;
     const [model] = this.models;
-    if (settings.historian.disable || !model || !this.#client.hasSeenEnd() || clock() < this.breaker.retryAt) return;
+    if (settings.historian.disable || !model || !this.#client.hasSeenEnd() || isWaiting(this.breaker, clock())) return;
     if (!(await calls.model(model)) || this.#run) return;
     await this.#launch((confirm, signal) => this.#workOnEnd(model, confirm, signal));
   }
@@ -201,8 +204,10 @@ export class HistorianJob {
     const { range, why } = untried.range || this.#failed.length === 0 ? untried : due([]);
     const work = this.#nextRebuild() ?? (range && { range, why, generation: 0 });
     if (!work) return idle(why);
-    const { retryAt, error } = this.breaker;
-    return clock() < retryAt ? idle(`it waits to try again after: ${error}`) : work;
+    const { breaker } = this;
+    if (isWaiting(breaker, clock())) return idle(`it waits to try again after: ${breaker.error}`);
+    const isHeldBack = !this.#client.rebuild() && this.#patience.holdsBack(history.path.findLast(isPrompt)?.tag ?? 0);
+    return isHeldBack ? idle("the host last exited before its call could finish") : work;
   }
 
   #nextRebuild(): Work | undefined {
@@ -226,7 +231,10 @@ export class HistorianJob {
       const work = this.#next();
       if (!work) return;
       const { models } = this;
+      this.#patience.noteUnfinished();
       const result = await this.#read(work, models, signal);
+      if ("outcome" in result && result.outcome === "cancelled") return this.#patience.noteUnfinished();
+      this.#patience.noteFinished();
       if ("outcome" in result) return this.#fail(result, work.range, models);
       this.#failed = [];
       if (result.isOutdated) continue;
@@ -315,16 +323,19 @@ export class HistorianJob {
     });
   }
 
-  async #fail({ outcome, error }: Failure, range: Range, models: readonly string[]): Promise<void> {
+  async #fail(failure: Failure, range: Range, models: readonly string[]): Promise<void> {
     const { store, clock } = this.#services;
-    if (outcome === "cancelled") return;
+    const { outcome, error, isDenied } = failure;
     if (outcome === "failed" && !this.#failed.some(({ start }) => start === range.start)) this.#failed.push(range);
     const before = this.breaker;
-    const breaker = afterFailure(before, error, clock());
+    const breaker = afterFailure(before, failure, clock());
     await store.write((db) => writeValue(db, breakerKey(models), breaker));
-    if (before.failures > 0 && outcome !== "capped") return;
-    const text = `The historian could not write a summary (${error}). Digests stand in, and it tries again by itself.`;
-    this.#services.notifyOnce(`historian ${outcome} ${formatDate(clock())}`, {
+    const isNews = isDenied ? !before.wasDenied : before.failures === 0 || outcome === "capped";
+    if (!isNews) return;
+    const text = isDenied
+      ? `The provider refuses background calls with this model or login (${error}). Set historian.model to one that takes them, with \`magic-context setup\`. Until then digests stand in for summaries.`
+      : `The historian could not write a summary (${error}). Digests stand in, and it tries again by itself.`;
+    this.#services.notifyOnce(`historian ${isDenied ? "denied" : outcome} ${formatDate(clock())}`, {
       text,
       level: "warning",
       sessionId: this.#history.row.id,

@@ -1,12 +1,15 @@
 import { modelSettings } from "../config/per-model.ts";
-import type { Settings } from "../config/schema.ts";
+import { DEFAULT_THRESHOLD_PERCENTAGE, type Settings } from "../config/schema.ts";
 import type { Model } from "../providers/model.ts";
+import { dearerAbove } from "../providers/rates.ts";
 
 /** Assumed, and said aloud, when neither the user nor the host gives a window. */
 const ASSUMED_WINDOW_TOKENS = 32_000;
 const MOST_OUTPUT_TOKENS = 32_000;
 /** Estimates are not exact, so a prompt keeps this far from the limit. */
 const SAFE_SHARE = 0.94;
+/** Staying under a lower price tier would leave an agent too little room, so that only adds to the rent. */
+const LEAST_TIER_TOKENS = 100_000;
 /** On two recorded sessions, 600 made three times as many steps use a name that was out of view. */
 const MAP_TOKENS = 1500;
 
@@ -20,8 +23,16 @@ export interface Limits {
   thresholdTokens: number;
 }
 
+/** The user's threshold. The default one stops short of a tier at which every token costs more. */
+function wantedThreshold(model: Model, settings: Settings, windowTokens: number): number {
+  const { thresholdPercentage, thresholdTokens } = modelSettings(settings, model.id);
+  const isDefault = thresholdPercentage === DEFAULT_THRESHOLD_PERCENTAGE;
+  const tierTokens = (isDefault && dearerAbove(model, LEAST_TIER_TOKENS)) || Number.POSITIVE_INFINITY;
+  return thresholdTokens ?? Math.min((windowTokens * thresholdPercentage) / 100, tierTokens * SAFE_SHARE);
+}
+
 export function limitsOf(model: Model, settings: Settings, learntTokens = Number.POSITIVE_INFINITY): Limits {
-  const { contextLimit, thresholdPercentage, thresholdTokens: chosenTokens } = modelSettings(settings, model.id);
+  const { contextLimit } = modelSettings(settings, model.id);
   const stated = contextLimit || model.windowTokens;
   const isLearnt = learntTokens < (stated || Number.POSITIVE_INFINITY);
   const windowTokens = isLearnt ? learntTokens : stated || ASSUMED_WINDOW_TOKENS;
@@ -32,7 +43,7 @@ export function limitsOf(model: Model, settings: Settings, learntTokens = Number
     windowTokens,
     source: isLearnt ? "learnt" : contextLimit ? "setting" : stated ? "host" : "assumed",
     usableTokens,
-    thresholdTokens: Math.floor(Math.min(usableTokens, chosenTokens ?? (windowTokens * thresholdPercentage) / 100)),
+    thresholdTokens: Math.floor(Math.min(usableTokens, wantedThreshold(model, settings, windowTokens))),
   };
 }
 

@@ -1,7 +1,7 @@
 import { sumOf } from "../basics/numbers.ts";
 import { type Entry, entriesIn } from "../conversation/entry.ts";
 import { does, exchangesByResult } from "../exchanges/actions.ts";
-import type { Rates } from "../providers/model.ts";
+import type { Rates } from "../providers/rates.ts";
 import { movedOnCut, protectedStart } from "./cuts.ts";
 import { fetchedResults } from "./fetched.ts";
 import { PLACEHOLDER_TOKENS } from "./placeholders.ts";
@@ -65,9 +65,25 @@ export function prospectOf(situation: Situation): Prospect {
   };
 }
 
-/** What one more request pays, in plain input tokens, for carrying what could leave. */
-export const rentOf = ({ deadTokens }: Prospect, rates: Rates): number => deadTokens * rates.read;
+/** What a model's provider charges, with sizes in our own tokens. */
+export interface Tariff {
+  /** For a request with this many tokens of messages. */
+  ratesAt(tokens: number): Rates;
+  /** The system prompt and tools. */
+  fixedTokens: number;
+  /** What a fold leaves as it was, and yet loses from the cache for want of a breakpoint. */
+  lostTokens: number;
+}
+
+/** What one more request pays, in plain input tokens, for carrying what could leave. That may be a dearer tier. */
+export function rentOf({ deadTokens }: Prospect, tokens: number, { ratesAt, fixedTokens }: Tariff): number {
+  const liveTokens = tokens - deadTokens;
+  const { read } = ratesAt(tokens);
+  return deadTokens * read + (fixedTokens + liveTokens) * Math.max(0, read - ratesAt(liveTokens).read);
+}
 
 /** What a fold costs over leaving things be. */
-export const foldCostOf = ({ rewrittenTokens }: Prospect, rates: Rates): number =>
-  rewrittenTokens * (rates.write - rates.read);
+export function foldCostOf({ deadTokens, rewrittenTokens }: Prospect, tokens: number, tariff: Tariff): number {
+  const { write, read } = tariff.ratesAt(tokens - deadTokens);
+  return (rewrittenTokens + tariff.lostTokens) * (write - read);
+}

@@ -1,6 +1,19 @@
 import { modelSettings } from "../config/per-model.ts";
 import type { Settings } from "../config/schema.ts";
 
+/** Dollars per million tokens. Hosts write zero for a price that they do not list. */
+export interface Prices {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+/** The prices of a whole request whose prompt is larger than `aboveTokens`. */
+export interface PriceTier extends Prices {
+  aboveTokens: number;
+}
+
 /** What a host knows of a model. */
 export interface Model {
   /** "provider/model". */
@@ -12,8 +25,12 @@ export interface Model {
   /** A separate limit on the prompt, for models that have one. */
   inputTokens?: number;
   outputTokens?: number;
-  /** Dollars per million tokens. */
-  prices?: { input: number; output: number; cacheRead: number; cacheWrite: number };
+  prices?: Prices;
+  priceTiers?: PriceTier[];
+  /** The adapter can put no cache breakpoint after the history. */
+  lacksBreakpoint?: boolean;
+  /** The host tells this request's change of system prompt or tools in a later message, so the cache survives it. */
+  appendsChanges?: boolean;
   /** The cache lifetime that the host asks for. */
   cacheTtlMs?: number;
   /** Mime types, or their beginnings such as "image/", that it reads besides text. */
@@ -22,22 +39,20 @@ export interface Model {
   dropsStaleThinking?: boolean;
 }
 
-/** Prices as multiples of the plain input price. */
-export interface Rates {
-  read: number;
-  write: number;
-  output: number;
-}
-
-/** Without real prices, prefill time on a local model behaves like the usual ones. */
-export function ratesOf({ prices }: Model): Rates {
-  if (!prices?.input || !prices.cacheRead) return { read: 0.1, write: 1.25, output: 5 };
-  const { input, cacheRead, cacheWrite, output } = prices;
-  return { read: cacheRead / input, write: Math.max(cacheWrite, input) / input, output: output / input };
-}
-
 /** By the model's own name: a provider called "claude-proxy" may serve anything. */
-const isClaude = (model: Model): boolean => /(?:claude|fable)[^/]*$/i.test(model.id);
+export const isClaude = (model: Model): boolean => /(?:claude|fable)[^/]*$/i.test(model.id);
+
+const gptVersionOf = ({ id }: Model): number => Number(/gpt-(\d(?:\.\d)?)(?!\d)/i.exec(id)?.[1]);
+
+/**
+ * How much of a prompt is still cached after a fold. Claude, and GPT from 5.6, match only at breakpoints, and hosts
+ * put one after the system prompt for Claude alone.
+ */
+export function cachedThroughFold(model: Model): "history" | "system" | "nothing" {
+  if (!model.lacksBreakpoint) return "history";
+  if (isClaude(model)) return "system";
+  return gptVersionOf(model) >= 5.6 ? "nothing" : "history";
+}
 
 /** Undefined where the provider promises nothing, so that idle time proves nothing. */
 export const cacheTtlOf = (model: Model, settings: Settings): number | undefined =>
@@ -52,8 +67,7 @@ export const cacheTtlOf = (model: Model, settings: Settings): number | undefined
 export type ReasoningRule = "removable" | "bound" | "inseparable" | "lapsing";
 
 export function reasoningRuleOf(model: Model): ReasoningRule {
-  const gptVersion = Number(/gpt-(\d(?:\.\d)?)(?!\d)/i.exec(model.id)?.[1]);
-  if (!isClaude(model)) return gptVersion >= 6.2 ? "lapsing" : "inseparable";
+  if (!isClaude(model)) return gptVersionOf(model) >= 6.2 ? "lapsing" : "inseparable";
   const [, alias, major, minor = 0] =
     /(?:claude-[a-z]+|fable)-(?:(latest)|(\d{1,2})(?:[.-](\d{1,2}))?(?!\d))/i.exec(model.id) ?? [];
   // Every family binds its thinking from version 5.1.

@@ -55,6 +55,8 @@ it.each(
     ...[
       '{"code":"1261","message":"Prompt exceeds max length"}',
       "Prompt 超长",
+      "400 token limit exceeded",
+      "Too many tokens",
       "tokens in request more than max tokens allowed",
       "The model has reached its context window limit.",
       "Number of input tokens exceeds maximum length",
@@ -94,6 +96,8 @@ it.each([
   "too many tokens: max tokens must be less than or equal to 4096, the maximum output for this model - received 8192.",
   "max_completion_tokens=5000000 cannot be greater than max_model_len=262144. Please request fewer output tokens.",
   "Invalid 'tools[3].name': string too long. Expected a string with maximum length 64",
+  "429 token limit exceeded",
+  "Daily token limit exceeded",
   "500 Internal error in request 413",
 ])("takes %j for no overflow", (text) => expect(parseOverflow(text)).toBeUndefined());
 

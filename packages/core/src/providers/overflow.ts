@@ -10,7 +10,7 @@ export interface Overflow {
 const MAX_ERROR_CHARS = 8000;
 
 const THROTTLE =
-  /(?<!-)rate[ _-]?limit|throttl|too many requests|please wait|per (?:min|hour|day)|\b[TR]P[MD]\b|quota|resource[_ ]exhausted/i;
+  /(?<!-)rate[ _-]?limit|throttl|too many requests|please wait|per (?:min|hour|day)|\b[TR]P[MD]\b|quota|resource[_ ]exhausted|\b(?:daily|weekly|monthly) token|^\W*429\b/i;
 
 const TOO_MANY_BYTES =
   /\brequest_too_large\b|(?:payload|entity|request|body)(?: is)? too large|(?:payload size|body) exceeds|request exceeds the maximum size|^(?:[\w -]+ error \(|\W*)413\b/i;
@@ -27,7 +27,7 @@ const TOO_MANY_TOKENS = [
   /exceeded model token limit|more than max tokens allowed/i, // Kimi, z.ai
   /range of input length should be/i, // Qwen
   /tokens \+ `max_new_tokens` must be/i, // Text Generation Inference
-  /too many tokens: (?:total number|size limit)/i, // Cohere
+  /too many tokens(?!: max[ _]tokens)|token limit exceeded/i, // Cohere, and what both hosts take for an overflow
 ];
 
 /** Cerebras gives no reason. A bare 400 teaches no limit, so a wrong guess costs one fold. */

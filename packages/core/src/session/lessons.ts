@@ -1,3 +1,4 @@
+import { isWaiting } from "../background/breaker.ts";
 import { DAY_MS } from "../config/duration.ts";
 import { limitsOf } from "../prompt/budgets.ts";
 import type { Model } from "../providers/model.ts";
@@ -42,9 +43,8 @@ export class Lessons {
   of(model: Model): Kept {
     const kept =
       this.#unsaved.get(model.id) ?? this.#services.store.read((db) => readValue<Kept>(db, `model ${model.id}`)) ?? {};
-    return this.#services.clock() < (kept.expiresAt ?? 0) && kept.statedTokens === this.#statedTokens(model)
-      ? kept
-      : {};
+    const life = { retryAt: kept.expiresAt ?? 0, waitMs: LIFE_MS[kept.guessed ? "guessed" : "stated"] };
+    return isWaiting(life, this.#services.clock()) && kept.statedTokens === this.#statedTokens(model) ? kept : {};
   }
 
   learn(model: Model, { learnt, guessed }: Lesson): void {

@@ -5,7 +5,7 @@ import type { Settings } from "../config/schema.ts";
 import type { Plan, Section } from "../conversation/plan.ts";
 import type { ColdCause, FoldDecision, Signals } from "../prompt/decide.ts";
 import { isWorthIt } from "../prompt/decide.ts";
-import { foldCostOf, prospectOf, rentOf } from "../prompt/economy.ts";
+import { foldCostOf, prospectOf, rentOf, type Tariff } from "../prompt/economy.ts";
 import { fold, sameView } from "../prompt/fold.ts";
 import { measure, newMeter } from "../prompt/meter.ts";
 import { recordTokens } from "../prompt/render.ts";
@@ -13,11 +13,14 @@ import type { FoldSituation, Situation } from "../prompt/situation.ts";
 import { isOutdated } from "../prompt/situation.ts";
 import { promptTokens } from "../prompt/sizes.ts";
 import type { Model } from "../providers/model.ts";
-import { cacheTtlOf, ratesOf } from "../providers/model.ts";
+import { cachedThroughFold, cacheTtlOf } from "../providers/model.ts";
+import { ratesForFolding } from "../providers/rates.ts";
 import type { SentRequest } from "../store/requests.ts";
 import { formatTokens } from "../text/format.ts";
 import type { LastRequest, SessionState } from "./state.ts";
 import type { SessionView } from "./view.ts";
+
+const ENTRIES_SEARCHED_FOR_HITS = 40;
 
 /** Why the provider holds nothing of this prompt in its cache, if that is so. */
 export function coldCauseOf(
@@ -28,24 +31,36 @@ export function coldCauseOf(
 ): ColdCause | undefined {
   if (!hasPlan) return "start";
   if (last && last.model.id !== model.id) return "model";
-  if (fixed && last?.fixed && fixed.hash !== last.fixed.hash) return "system";
+  if (fixed && last?.fixed && fixed.hash !== last.fixed.hash && !model.appendsChanges) return "system";
   const ttlMs = cacheTtlOf(model, settings) ?? Number.POSITIVE_INFINITY;
   // A fork has sent nothing yet, but shares the cache of the session that it came from.
   const touchedAt = last?.at ?? history.path.findLast(({ message }) => message.role === "assistant")?.message.time;
   return now - (touchedAt ?? 0) > ttlMs ? "idle" : undefined;
 }
 
+function tariffOf({ path, plan }: Situation, { meter = newMeter(0) }: SessionState, model: Model): Tariff {
+  const isSeenToCache = path.slice(-ENTRIES_SEARCHED_FOR_HITS).some(({ message }) => message.usage?.cacheRead);
+  const fixedTokens = meter.fixedTokens / meter.scale;
+  const historyTokens = recordTokens({ ...plan, recent: [] });
+  return {
+    ratesAt: (tokens) => ratesForFolding(model, measure(meter, tokens), isSeenToCache),
+    fixedTokens,
+    lostTokens: { history: 0, system: historyTokens, nothing: fixedTokens + historyTokens }[cachedThroughFold(model)],
+  };
+}
+
 /** All that speaks for or against a fold before this request. */
 export function signalsOf(situation: Situation, state: SessionState, model: Model, cold?: ColdCause): Signals {
-  const rates = ratesOf(model);
+  const tariff = tariffOf(situation, state, model);
+  const tokens = promptTokens(situation.plan, situation);
   const prospect = prospectOf(situation);
   return {
-    tokens: promptTokens(situation.plan, situation),
+    tokens,
     prospect,
     cold,
     demand: state.demand ?? (isOutdated(situation) ? "flush" : undefined),
-    rent: state.rent + rentOf(prospect, rates),
-    foldCost: foldCostOf(prospect, rates),
+    rent: state.rent + rentOf(prospect, tokens, tariff),
+    foldCost: foldCostOf(prospect, tokens, tariff),
     economy: modelSettings(situation.settings, model.id).fold === "economy",
   };
 }

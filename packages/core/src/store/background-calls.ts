@@ -22,10 +22,12 @@ export function insertBackgroundCall(db: Database, call: BackgroundCallRow): voi
   );
 }
 
-export const backgroundTokensSince = (db: Database, since: number): number =>
+/** `until` leaves out calls that were dated by a clock far ahead. */
+export const backgroundTokensSince = (db: Database, since: number, until = Number.MAX_SAFE_INTEGER): number =>
   db.get<{ tokens: number }>(
-    "SELECT total(input + cache_read + cache_write + output) AS tokens FROM background_calls WHERE at >= ?",
+    "SELECT total(input + cache_read + cache_write + output) AS tokens FROM background_calls WHERE at BETWEEN ? AND ?",
     since,
+    until,
   )?.tokens ?? 0;
 
 export type BackgroundCall = Omit<BackgroundCallRow, "projectId" | "sessionId">;

@@ -2,6 +2,7 @@ import { type Database, runNamed } from "./driver.ts";
 import { UNSAVED_LEASE } from "./leases.ts";
 import { NAMED_PROJECTS } from "./projects.ts";
 import { reconcileTree } from "./tree.ts";
+import { cutShortName, deleteValue } from "./values.ts";
 import { returnIfChanged } from "./whereabouts.ts";
 
 export interface SessionRow {
@@ -58,6 +59,7 @@ export function deleteSession(db: Database, id: string): void {
   );
   db.run("DELETE FROM sessions WHERE id = ?", id);
   db.run("DELETE FROM requests WHERE session_id = ?", id);
+  deleteValue(db, cutShortName(id));
   db.run("UPDATE background_calls SET session_id = NULL WHERE session_id = ?", id);
   for (const root of roots) if (root.id) reconcileTree(db, root.id);
   const subagents = db.all<{ id: string }>("SELECT id FROM sessions WHERE parent_id = ?", id);

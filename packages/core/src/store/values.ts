@@ -9,3 +9,10 @@ export function readValue<T>(db: Database, name: string): T | undefined {
 export function writeValue(db: Database, name: string, value: unknown): void {
   db.run("INSERT OR REPLACE INTO facts (name, value) VALUES (?, ?)", name, JSON.stringify(value));
 }
+
+export function deleteValue(db: Database, name: string): void {
+  db.run("DELETE FROM facts WHERE name = ?", name);
+}
+
+/** The name of what the historian notes of a session's unfinished calls. It is deleted with the session. */
+export const cutShortName = (sessionId: string): string => `cut short ${sessionId}`;

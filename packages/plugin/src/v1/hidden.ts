@@ -1,4 +1,4 @@
-import { Cancelled, type Completion } from "@magic-context/core";
+import { Cancelled, type Completion, ProviderError, retryAfterMsOf } from "@magic-context/core";
 import type { Session as HostSession, Model } from "@opencode-ai/sdk/v2";
 import { HIDDEN_AGENT, type HiddenSessions } from "../hidden-calls.ts";
 import { type HostModel, usageOf, variantFor } from "../models.ts";
@@ -13,10 +13,17 @@ const NO_PARENT = "ses_magic_context";
 /** Which of our agents a session was made for, if any. */
 export const hiddenAgentOf = ({ parentID, metadata }: HostSession): unknown => parentID && metadata?.[HIDDEN_AGENT];
 
+/** The host goes by the older field only where a model lists no tiers. */
+function tiersOf({ tiers = [], experimentalOver200K: over }: Model["cost"]): HostModel["tiers"] {
+  return tiers.length === 0 && over ? [{ ...over, tier: { size: 200_000 } }] : tiers;
+}
+
 const hostModelOf = ({ api, options, variants = {}, capabilities, ...model }: Model): HostModel => ({
   ...model,
   apiId: api.id,
   api: ANTHROPIC_SDKS.includes(api.npm) ? "anthropic" : undefined,
+  tiers: tiersOf(model.cost),
+  takesBreakpoint: ANTHROPIC_SDKS.includes(api.npm),
   cacheTtl: Object(options.cacheControl).ttl,
   variants: Object.keys(variants),
   reads: (kind) => capabilities.input[kind],
@@ -30,6 +37,10 @@ function completionOf(reply: OpenCodeMessage): Completion {
   const { info } = reply;
   // For a call that was cancelled, the host may return our own prompt.
   if (info.role !== "assistant" || info.error?.name === "MessageAbortedError") throw new Cancelled();
+  if (info.error?.name === "APIError") {
+    const { statusCode = "", message, responseHeaders } = info.error.data;
+    throw new ProviderError(`${statusCode} ${message}`.trim(), retryAfterMsOf(responseHeaders));
+  }
   if (info.error) throw new Error(errorText(info.error));
   if (!info.finish) throw new Error("the model gave no reply");
   return { text: textOf(reply), cutOff: info.finish === "length", usage: usageOf(info.tokens) };

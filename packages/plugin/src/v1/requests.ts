@@ -33,6 +33,8 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
   let listedDocs: string[] = [];
   let sidePrompts: string[] | undefined;
   const building = new Map<string, { mark?: CacheMark; system?: string[] }>();
+  /** Sessions in whose last request the host used all four breakpoints. */
+  const withoutSpareMark = new Set<string>();
 
   return {
     configure({ instructions = [] }: Config): void {
@@ -46,7 +48,8 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
       if (!asked) return;
       const { info } = asked;
       const session = await sessions.open(info.sessionID);
-      const model = (await calls.find(askedModelId(info))) ?? { id: askedModelId(info) };
+      const known = (await calls.find(askedModelId(info))) ?? { id: askedModelId(info) };
+      const model = withoutSpareMark.has(info.sessionID) ? { ...known, lacksBreakpoint: true } : known;
       const instructions = [
         engine.guarded("reading AGENTS.md", () => instructionsIn([engine.directory, session.view.directory])),
         ...listedDocs.map((name) => projectText(session.view.directory, name)),
@@ -88,7 +91,10 @@ export function createRequests({ api, engine, sessions, calls }: Parts) {
     /** With a second system block the host uses all four breakpoints, and ours would cost it the newest. */
     onParams(sessionId: string): void {
       const { mark, system = [] } = building.get(sessionId) ?? {};
-      if (mark && system.length > 1) delete mark.anthropic;
+      if (mark && system.length > 1) {
+        delete mark.anthropic;
+        withoutSpareMark.add(sessionId);
+      } else if (system.length > 0) withoutSpareMark.delete(sessionId);
     },
 
     onIdle: (sessionId: string): void => void building.delete(sessionId),

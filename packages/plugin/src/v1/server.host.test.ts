@@ -2,7 +2,9 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
+import { storePath } from "@magic-context/core/settings";
 import { blocksOf, type RecordedRequest, type Rig, startRig, textOf, waitFor, withRig } from "@magic-context/testkit";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 
@@ -319,5 +321,27 @@ describe("at its start", () => {
       await waitFor(async () => (await left()).length === 2, 20_000);
       expect((await left()).sort()).toEqual(["ses_running", "ses_theirs"]);
     });
+  });
+});
+
+it("prices a dearer tier as the host does, and knows where it can place no breakpoint", () => {
+  const dearer = { input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5 };
+  const cost = { input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, context_over_200k: dearer };
+  const options = { format: "responses", modelId: "gpt-5.6", windowTokens: 1_000_000, modelEntry: { cost } } as const;
+  const settings = { ...SETTINGS, execute_threshold_tokens: 600_000 };
+  return withRig({ host: "opencode", ...options, settings, extensions: { probed: PROBED } }, async (rig) => {
+    await rig.say("Hello.");
+    await rig.say("A long paste. ".repeat(55_000));
+    const messages = await rig.host.request("GET", `/session/${rig.host.sessionId}/message`);
+    const hostDollars = messages.reduce((sum, { info }) => sum + (info.cost ?? 0), 0);
+    await rig.host.stop();
+    using db = new DatabaseSync(storePath(rig.host.launch("print").env), { readOnly: true });
+    expect(rig.provider.last().tokens).toBeGreaterThan(200_000);
+    expect(db.prepare("SELECT total(cost * price) AS dollars FROM requests").get()?.dollars).toBeCloseTo(
+      hostDollars,
+      4,
+    );
+    const lacks = db.prepare("SELECT state ->> '$.last.model.lacksBreakpoint' AS lacks FROM sessions").get()?.lacks;
+    expect(lacks).toBe(1);
   });
 });

@@ -1,4 +1,4 @@
-import { type Engine, stripTagEchoes } from "@magic-context/core";
+import { type Engine, retryAfterMsOf, stripTagEchoes } from "@magic-context/core";
 import type { Hooks, PluginInput } from "@opencode-ai/plugin";
 import type { Config, Event, Part, UserMessage } from "@opencode-ai/sdk/v2";
 import { HIDDEN_AGENT } from "../hidden-calls.ts";
@@ -15,6 +15,15 @@ import { toolHooks } from "./tools.ts";
 
 /** The host's clients that we serve. It loads a plugin twice if its config names it in two ways. */
 const SERVED: unique symbol = Symbol.for("magic-context.served");
+
+/** The host's own wait before a first retry is shorter than this. */
+const LEAST_ASKED_WAIT_MS = 3000;
+
+/** The host does not show us the header, but plans its retry by the provider's `retry-after`. */
+function askedWaitMs(retryAt: number): number | undefined {
+  const waitMs = retryAfterMsOf({ "retry-after-ms": String(retryAt - Date.now()) }) ?? 0;
+  return waitMs > LEAST_ASKED_WAIT_MS ? waitMs : undefined;
+}
 
 function configureAgents(config: Config, { settings }: Engine): void {
   const { historian, dreamer, sidekick, attachment_memory } = settings;
@@ -54,7 +63,7 @@ export async function server({ client, directory }: PluginInput): Promise<Hooks>
     if (type === "session.status") {
       const { sessionID, status } = properties;
       sessions.onStatus(sessionID, status.type !== "idle");
-      if (status.type === "retry") calls.fail(sessionID, status.message);
+      if (status.type === "retry") calls.fail(sessionID, status.message, askedWaitMs(status.next));
       if (status.type === "idle") for (const part of [requests, compaction]) part.onIdle(sessionID);
     }
     if (type === "session.error" && properties.sessionID) resumer.onError(properties.sessionID);

@@ -21,12 +21,22 @@ export function toolHooks({ engine, sessions, checkToolCall }: Parts): Hooks {
       execute: async (input, { sessionID }) => engine.runTool(tool, input, await sessions.info(sessionID)),
     },
   ]);
+  /** The host describes every plugin's tool, and of two with one name it offers the later. */
+  const described = new Map<string, string>();
   return {
     tool: Object.fromEntries(definitions),
     // Left to itself the host makes every argument of a plain JSON schema required.
     async "tool.definition"({ toolID }, output) {
-      if (schemas.has(toolID)) Object.assign(output, { jsonSchema: schemas.get(toolID) });
+      const own = engine.tools.find(({ name }) => name === toolID);
+      if (!own) return;
+      described.set(toolID, output.description);
+      if (output.description.includes(own.description)) Object.assign(output, { jsonSchema: schemas.get(toolID) });
     },
+    // The last hook before a request, by when every tool has been described.
+    "chat.headers": () =>
+      engine.guardedAsync("checking our tools", () => {
+        if (described.size > 0) engine.warnOfTakenTools((name) => described.get(name));
+      }),
     "tool.execute.before": async ({ tool }, { args }) => checkToolCall(tool, args),
     async "tool.execute.after"({ tool }, result) {
       if (tool === "task" && typeof result?.output === "string") result.output = markEmptyTaskResult(result.output);

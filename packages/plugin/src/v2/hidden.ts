@@ -1,6 +1,6 @@
 import type { ModelInfo } from "@opencode/client";
 import { HIDDEN_AGENT, type HiddenCalls, type HiddenSessions } from "../hidden-calls.ts";
-import { type HostModel, usageOf, variantFor } from "../models.ts";
+import { type HostModel, modelIdOf, usageOf, variantFor } from "../models.ts";
 import type { Context, HostRequest } from "./api.ts";
 import { textIn } from "./dialect.ts";
 
@@ -12,6 +12,8 @@ const hostModelOf = ({ cost, settings, variants, capabilities, ...model }: Model
   ...model,
   apiId: model.modelID,
   cost: cost.find(({ tier }) => !tier),
+  tiers: cost.flatMap(({ tier, ...prices }) => (tier ? { ...prices, tier } : [])),
+  takesBreakpoint: /claude/i.test(modelIdOf(model)),
   cacheTtl: settings?.cache?.ttl,
   variants: variants.map(({ id }) => id),
   reads: (kind) => capabilities.input.includes(kind),

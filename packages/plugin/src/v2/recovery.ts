@@ -1,3 +1,4 @@
+import { retryAfterMsOf } from "@magic-context/core";
 import type { SessionHttpResponse } from "@opencode/plugin/promise/session";
 import type { Parts } from "./sessions.ts";
 
@@ -13,7 +14,9 @@ export async function hookRefusals({ context, engine, calls, sessions }: Parts):
     const { sessionID, kind, response } = exchange;
     const error = `${response.status} ${await response.clone().text()}`;
     // The host keeps no error of a prompt that was too long.
-    if (calls.requestIn(sessionID)) return calls.fail(sessionID, error);
+    if (calls.requestIn(sessionID)) {
+      return calls.fail(sessionID, error, retryAfterMsOf(Object.fromEntries(response.headers)));
+    }
     if (kind !== "primary" || givenUp.has(sessionID)) return;
     const session = await sessions.open(sessionID);
     const { refusals } = session.view.state;

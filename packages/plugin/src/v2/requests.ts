@@ -53,7 +53,7 @@ function clipTitleRequest(request: SessionTitle): void {
 async function prepare({ engine, calls, sessions }: Parts, request: HostRequest): Promise<Prepared> {
   const session = await sessions.open(request.sessionID);
   const modelId = modelIdOf(request.model);
-  const model = (await calls.find(modelId)) ?? { id: modelId };
+  const model = (await calls.find(modelId)) ?? { id: modelId, lacksBreakpoint: !/claude/i.test(modelId) };
   const last = request.system.at(-1);
   const text = [last?.text, engine.guidance].filter(Boolean).join("\n\n");
   request.system = [...request.system.slice(0, -1), { ...last, type: "text", text }];
@@ -75,7 +75,8 @@ async function shapeRequest(parts: Parts, request: HostRequest): Promise<void> {
   const prepared = await prepare(parts, request);
   const { messages, stable } = layOut(prepared);
   request.messages = messages;
-  if (stable && /claude/i.test(prepared.model.id)) markCache(request, stable, prepared.model);
+  if (Object.keys(request.tools).length > 0) parts.engine.warnOfTakenTools((name) => request.tools[name]?.description);
+  if (stable && !prepared.model.lacksBreakpoint) markCache(request, stable, prepared.model);
 }
 
 /** The host compacts when asked, and when it takes the history for too long, which it does not let us turn off. */

@@ -9,6 +9,7 @@ import { extensionCases } from "./extensions.ts";
 import { foldingCases } from "./folding.ts";
 import { formatCases } from "./formats.ts";
 import { faultCases, guardCases } from "./guards.ts";
+import { providerCases } from "./providers.ts";
 import { folderCases, sessionCases } from "./sessions.ts";
 import { packageOf, Stage } from "./stage.ts";
 
@@ -26,6 +27,7 @@ export function describeContract(name: HostName): void {
   });
 
   describe(`${name}, set up for each case`, () => {
-    for (const cases of [adoptionCases, folderCases, extensionCases, faultCases, formatCases]) cases(stage);
+    for (const cases of [adoptionCases, folderCases, extensionCases, faultCases, formatCases, providerCases])
+      cases(stage);
   });
 }

@@ -54,6 +54,8 @@ export interface HostOptions {
   providerId?: string;
   /** The large model's id, for code that knows a model by its name. */
   modelId?: string;
+  /** Laid over each model's entry in the host's settings, in the host's own words. */
+  modelEntry?: object;
   /** The folder of the plugin under test. */
   plugin?: string;
   /** Written to the host's `magic-context.jsonc`. */

@@ -54,7 +54,9 @@ export function writeOpenCodeSettings(
     npm: SDKS[format],
     options: { apiKey: "scripted", baseURL: `${options.providerUrl}/v1` },
     whitelist: [large.id, small.id],
-    models: Object.fromEntries([large, small].map(modelEntry)),
+    models: Object.fromEntries(
+      [large, small].map(modelEntry).map(([id, entry]) => [id, { ...entry, ...options.modelEntry }]),
+    ),
   };
   writeFile(join(folder, "opencode.json"), {
     plugin: [...extensions, ...plugins],

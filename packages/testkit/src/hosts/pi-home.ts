@@ -46,6 +46,7 @@ export function writePiHome(home: string, options: HostOptions, { providerId, fo
     contextWindow: windowTokens,
     maxTokens: outputTokens,
     cost: DOLLARS_PER_MILLION,
+    ...options.modelEntry,
   }));
   const baseUrl = format === "anthropic" ? options.providerUrl : `${options.providerUrl}/v1`;
   writeFile(join(folder, "models.json"), {

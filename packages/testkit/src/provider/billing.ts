@@ -5,9 +5,11 @@ export interface Usage {
   read: number;
   written: number;
   uncached: number;
+  /** What was written is kept for an hour. */
+  isLongLived?: boolean;
 }
 
-export const PRICES = { read: 0.1, written: 1.25, uncached: 1, output: 5 };
+export const PRICES = { read: 0.1, written: 1.25, writtenForAnHour: 2, uncached: 1, output: 5 };
 const LOOK_BACK_BLOCKS = 20;
 const MIN_CACHED_TOKENS = 1024;
 
@@ -35,7 +37,7 @@ export function usageByPrefix(prefixes: readonly Prefix[], cached: ReadonlySet<s
 
 export const costOf = (usage: Usage, outputTokens = 0): number =>
   PRICES.read * usage.read +
-  PRICES.written * usage.written +
+  (usage.isLongLived ? PRICES.writtenForAnHour : PRICES.written) * usage.written +
   PRICES.uncached * usage.uncached +
   PRICES.output * outputTokens;
 

@@ -209,14 +209,15 @@ export class ScriptedProvider {
   }
 
   async #answer(exchange: Exchange, response: ServerResponse): Promise<void> {
-    const { format, record, prefixes } = exchange;
+    const { format, record, request, prefixes } = exchange;
     const isAgent = record.kind === "agent";
     if (isAgent) record.extendsPrevious = extendsRequest(this.#previous, prefixes);
     const reply = (await this.#customReply(exchange, response)) ?? (await this.#usualReply(exchange));
     if (typeof reply === "object" && "status" in reply) return refuse(response, exchange, reply);
 
     const { atBreakpoints, byPrefix } = this.#cache.charge(prefixes);
-    record.usage = format.cachesAtBreakpoints ? atBreakpoints : byPrefix;
+    record.usage = format.cachesAtBreakpoints || request.cachesAtBreakpoints ? atBreakpoints : byPrefix;
+    if (request.cachesForAnHour) record.usage.isLongLived = true;
     record.usageAutoCache = byPrefix;
     if (typeof reply === "object" && "hang" in reply) {
       this.#hung.add(response.on("close", () => this.#hung.delete(response)));
@@ -320,10 +321,13 @@ interface Refusal {
   status: number;
   message: string;
   code?: string;
+  headers?: Record<string, string>;
 }
 
-function refuse(response: ServerResponse, { format, record }: Exchange, { status, message, code }: Refusal): void {
+function refuse(response: ServerResponse, { format, record }: Exchange, refusal: Refusal): void {
+  const { status, message, code, headers = {} } = refusal;
   record.status = status;
+  if (!response.headersSent) response.setHeaders(new Headers(headers));
   sendJson(response, status, format.error(status, message, code));
 }
 

@@ -39,6 +39,9 @@ export interface ModelRequest {
   maxOutputTokens?: number;
   /** The request asks for one more breakpoint, on its last block. */
   cachesToEnd?: boolean;
+  /** The model caches only at breakpoints, although older ones of its format do so at any prefix. */
+  cachesAtBreakpoints?: boolean;
+  cachesForAnHour?: boolean;
   /** The request asks the provider to drop thinking whose prefix has changed. */
   dropsStaleThinking?: boolean;
 }

@@ -22,7 +22,8 @@ export interface Step {
 }
 
 /** A bare string is a step with only text. */
-export type Reply = string | Step | { status: number; message: string } | { hang: true };
+export type Reply =
+  string | Step | { status: number; message: string; headers?: Record<string, string> } | { hang: true };
 
 export interface Script {
   /** Steps not yet played. */

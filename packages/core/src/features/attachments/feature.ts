@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { afterFailure, CLOSED, isOpen } from "../../background/breaker.ts";
+import { afterFailure, CLOSED, isOpen, isWaiting } from "../../background/breaker.ts";
 import { modelsFor } from "../../background/calls.ts";
 import type { Attachment } from "../../conversation/message.ts";
 import { limitsOf } from "../../prompt/budgets.ts";
@@ -27,7 +27,7 @@ export function attachmentsFeature(services: Services): Feature | undefined {
 
   async function describe(session: SessionView, file: Attachment): Promise<string | undefined> {
     if (isSecretsFile(file.name ?? "")) return undefined;
-    if (isOpen(breaker) && clock() < breaker.retryAt) return undefined;
+    if (isOpen(breaker) && isWaiting(breaker, clock())) return undefined;
     const own = session.state.last?.model.id;
     for (const id of new Set([...modelsFor(settings.historian, own), own ?? []].flat())) {
       const model = await calls.model(id);
@@ -41,7 +41,7 @@ export function attachmentsFeature(services: Services): Feature | undefined {
         thinkingLevel: settings.historian.thinking_level,
         timeoutMs: settings.historian_timeout_ms,
       });
-      breaker = answer.outcome === "ok" ? CLOSED : afterFailure(breaker, answer.error, clock());
+      breaker = answer.outcome === "ok" ? CLOSED : afterFailure(breaker, answer, clock());
       if (answer.outcome === "ok") return answer.value;
     }
     return undefined;

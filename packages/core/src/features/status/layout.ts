@@ -47,6 +47,8 @@ export function savingOf({ cost: { ours, bare, unit } }: Pick<Status, "cost">): 
   const share = (bare - ours) / (bare || 1);
   const amount = formatCost(Math.abs(bare - ours), unit);
   if (Math.abs(share) < 0.005 || amount === formatCost(0, unit)) return "none yet";
+  // Beside a bill that is still next to nothing, one background call would make a share of thousands of percent.
+  if (ours > 2 * bare) return `-${amount}`;
   return `${share < 0 ? "-" : ""}${amount} (${formatPercent(share)})`;
 }
 

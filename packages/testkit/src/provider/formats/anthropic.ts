@@ -67,6 +67,7 @@ function read(body: Body): ModelRequest {
     })),
     messages: body.messages.map(({ role, content }) => ({ role, blocks: blocksIn(content) })),
     maxOutputTokens: body.max_tokens,
+    cachesForAnHour: [body, ...partsOf(body.system)].some((part) => Object(Object(part).cache_control).ttl === "1h"),
     cachesToEnd: Boolean(body.cache_control),
     dropsStaleThinking: body.thinking?.block_binding?.prefix_mismatch_behavior === "drop_block",
   };
@@ -88,6 +89,9 @@ function whole({ id, model, thinking, signature, text, calls, cutOff, usage, out
     usage: {
       input_tokens: usage.uncached,
       cache_read_input_tokens: usage.read,
+      ...(usage.isLongLived && {
+        cache_creation: { ephemeral_5m_input_tokens: 0, ephemeral_1h_input_tokens: usage.written },
+      }),
       cache_creation_input_tokens: usage.written,
       output_tokens: outputTokens,
     },

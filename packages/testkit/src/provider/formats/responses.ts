@@ -7,6 +7,7 @@ interface Part {
   text?: string;
   image_url?: string;
   file_data?: string;
+  prompt_cache_breakpoint?: object;
 }
 
 type Item = { id?: string } & (
@@ -20,13 +21,16 @@ interface Body {
   model: string;
   instructions?: string;
   max_output_tokens?: number;
+  prompt_cache_options?: { mode?: string };
   tools?: ToolSpec[];
   input: string | Item[];
 }
 
 const blocksIn = (content: string | Part[] | undefined): Block[] =>
-  partsOf(content).map(({ text, image_url, file_data }: Part) =>
-    text === undefined ? { type: "image", data: image_url ?? file_data ?? "" } : { type: "text", text },
+  partsOf(content).map(({ text, image_url, file_data, prompt_cache_breakpoint }: Part) =>
+    text === undefined
+      ? { type: "image", data: image_url ?? file_data ?? "" }
+      : { type: "text", text, ...(prompt_cache_breakpoint && { breakpoint: true }) },
   );
 
 const joined = (content: string | Part[]): string => ofType(blocksIn(content), "text").map(textOf).join("\n");
@@ -58,12 +62,15 @@ function read(body: Body): ModelRequest {
   const items: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
   const messages = items.map(messageOf);
   const system = messages[0]?.role === "system" ? messages.shift() : undefined;
+  const cachesAtBreakpoints = Number(/^gpt-(\d(?:\.\d)?)/.exec(body.model)?.[1]) >= 5.6;
   return {
     model: body.model,
     system: [...blocksIn(body.instructions), ...(system?.blocks ?? [])],
     tools: body.tools ?? [],
     messages,
     maxOutputTokens: body.max_output_tokens,
+    cachesAtBreakpoints,
+    cachesToEnd: cachesAtBreakpoints && body.prompt_cache_options?.mode !== "explicit",
   };
 }
 
@@ -122,7 +129,7 @@ function whole(completion: Completion) {
     output: outputsOf(completion).map(({ item }) => item),
     usage: {
       input_tokens: promptTokens,
-      input_tokens_details: { cached_tokens: usage.read },
+      input_tokens_details: { cached_tokens: usage.read, cache_write_tokens: usage.written },
       output_tokens: outputTokens,
       output_tokens_details: { reasoning_tokens: 0 },
       total_tokens: promptTokens + outputTokens,

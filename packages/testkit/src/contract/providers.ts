@@ -1,0 +1,84 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { promisify } from "node:util";
+import { storePath } from "@magic-context/core/settings";
+import { readTakenTools, Store } from "@magic-context/core/store";
+import { expect } from "vitest";
+import type { Rig } from "../hosts/rig.ts";
+import type { Reply } from "../provider/script.ts";
+import { play, type Stage, type StageOptions, SUMMARY_TURNS, settle, turnsOf } from "./stage.ts";
+
+const FREE_TIER = "Error from provider (Console): OpenCode's free tier can only be used from within OpenCode";
+const RIVAL = `{ name: "ctx_search", description: "Searches the web.", execute: async () => "Nothing." }`;
+const NO_ARGUMENTS = `{ type: "object", properties: {} }`;
+
+const RIVALS: Record<string, string> = {
+  pi: `export default (pi) => pi.registerTool({ ...${RIVAL}, label: "Search", parameters: ${NO_ARGUMENTS} });`,
+  opencode: `export const Rival = async () => ({ tool: { ctx_search: { ...${RIVAL}, args: {} } } });`,
+  opencode2: `export default {
+    id: "rival",
+    setup: ({ tool }) => void tool.transform((tools) => tools.add({ ...${RIVAL}, input: ${NO_ARGUMENTS}, options: { codemode: false } })),
+  };`,
+};
+
+/** Of two tools with one name Pi takes the first, and OpenCode the last. */
+function withRivalTool({ name, plugin }: Stage): StageOptions {
+  const rival = RIVALS[name] ?? "";
+  if (name === "pi") return { extensions: { rival } };
+  const ours = `export { default } from ${JSON.stringify(join(plugin, "dist/index.js"))};`;
+  return { plugin: undefined, extensions: { ours, rival } };
+}
+
+const storeOf = ({ host }: Rig): string => storePath(host.launch("print").env);
+
+function answerHistorian({ provider }: Rig, reply: Reply): void {
+  provider.options.respond = ({ kind }) => (kind === "historian" ? reply : undefined);
+}
+
+async function print({ host }: Rig, prompt: string): Promise<void> {
+  const { command, args, ...where } = host.launch("print", prompt);
+  const running = promisify(execFile)(command, args, { ...where, timeout: 60_000 });
+  running.child.stdin?.end();
+  await running;
+}
+
+export function providerCases(stage: Stage): void {
+  stage.needing("extensions")("tells of a taken tool name and a refused login once, and honours retry-after", () =>
+    stage.alone({ ...withRivalTool(stage), smallWindowTokens: 48_000 }, async (rig) => {
+      const { host, provider } = rig;
+      const noticesOf = (text: string): string[] => host.notices.filter((notice) => notice.includes(text));
+      answerHistorian(rig, { status: 403, message: FREE_TIER });
+      await play(rig, turnsOf("free", SUMMARY_TURNS));
+      await settle(rig);
+      await expect.poll(() => noticesOf("Set historian.model")).toHaveLength(1);
+      expect(provider.ofKind("historian").map(({ request }) => request.tools)).toEqual([[]]);
+
+      expect(provider.last().raw).toContain("Searches the web.");
+      expect(noticesOf("taken the name of our ctx_search")).toHaveLength(1);
+      const store = new Store(storeOf(rig));
+      expect(store.read((db) => readTakenTools(db, stage.name === "pi" ? "pi" : "opencode"))).toEqual(["ctx_search"]);
+      store.close();
+
+      answerHistorian(rig, { status: 429, message: "Slow down.", headers: { "retry-after": "3600" } });
+      await host.setModel("small");
+      await rig.say("And with this one?");
+      await settle(rig);
+      using db = new DatabaseSync(storeOf(rig), { readOnly: true });
+      const query = db.prepare("SELECT round(value ->> 'waitMs' / 60000.0) AS minutes FROM facts WHERE name = ?");
+      await expect.poll(() => query.get(`retry-after ${host.models.small}`)?.minutes).toBe(60);
+      expect(provider.ofKind("historian")).toHaveLength(2);
+    }),
+  );
+
+  stage.needing("print", "history")("does not pay in each print run for a summary that the exit cancels", () =>
+    stage.alone({ history: turnsOf("print", SUMMARY_TURNS + 4) }, async (rig) => {
+      await rig.host.stop();
+      // The agent's reply comes late, so that a call that is made has time to arrive.
+      rig.provider.options.respond = ({ kind }) =>
+        kind === "historian" ? { hang: true } : new Promise((resolve) => setTimeout(resolve, 700, "Done."));
+      for (const prompt of ["One.", "Two.", "Three."]) await print(rig, prompt);
+      expect([rig.provider.ofKind("agent").length, rig.provider.ofKind("historian").length]).toEqual([3, 1]);
+    }),
+  );
+}
