@@ -189,6 +189,7 @@ export class HistorianJob {
     if (history.isDeleted) return idle("the session was deleted");
     const situation = this.#client.situation();
     if (!situation) return idle("the session has made no request yet");
+    this.#patience.noteTurn(history.path.findLast(isPrompt)?.tag ?? 0);
     const due = (passedOver: readonly Range[]): ReturnType<typeof dueChunk> =>
       dueChunk({
         path: history.path,
@@ -206,7 +207,7 @@ export class HistorianJob {
     if (!work) return idle(why);
     const { breaker } = this;
     if (isWaiting(breaker, clock())) return idle(`it waits to try again after: ${breaker.error}`);
-    const isHeldBack = !this.#client.rebuild() && this.#patience.holdsBack(history.path.findLast(isPrompt)?.tag ?? 0);
+    const isHeldBack = !this.#client.rebuild() && this.#patience.holdsBack();
     return isHeldBack ? idle("the host last exited before its call could finish") : work;
   }
 

@@ -12,12 +12,13 @@ interface CutShort {
   times: number;
   /** How long the last of them ran once there was work for the historian. */
   livedMs: number;
+  /** The last of them served a single turn. */
+  wasOneTurn: boolean;
 }
 
 /** When this process first had work for the historian, and what it knew then. */
 interface Beginning {
   at: number;
-  turnTag: number;
   earlier: CutShort | undefined;
 }
 
@@ -27,20 +28,26 @@ export class Patience {
   #key: string;
   #beginning: Beginning | undefined;
   #hasFinished = false;
+  #turnTags = new Set<number>();
 
   constructor(services: Pick<Services, "store" | "clock">, sessionId: string) {
     this.#services = services;
     this.#key = cutShortName(sessionId);
   }
 
-  /** Asked whenever there is work. `turnTag` is the tag of the user's newest message. */
-  holdsBack(turnTag: number): boolean {
+  /** `tag` is that of the user's newest message. */
+  noteTurn(tag: number): void {
+    this.#turnTags.add(tag);
+  }
+
+  /** Asked whenever there is work. */
+  holdsBack(): boolean {
     const { store, clock } = this.#services;
-    this.#beginning ??= { at: clock(), turnTag, earlier: store.read((db) => readValue<CutShort>(db, this.#key)) };
+    this.#beginning ??= { at: clock(), earlier: store.read((db) => readValue<CutShort>(db, this.#key)) };
     const { at, earlier } = this.#beginning;
     if (!earlier || this.#hasFinished) return false;
-    // One early exit may have been chance, and a second turn shows that this host stays.
-    if (earlier.times === 1 && turnTag !== this.#beginning.turnTag) return false;
+    // One early exit may have been chance, if that host or this one has shown that it stays for a second turn.
+    if (earlier.times === 1 && (!earlier.wasOneTurn || this.#turnTags.size > 1)) return false;
     return Math.abs(clock() - at) < Math.max(LEAST_WAIT_MS, 2 * earlier.livedMs);
   }
 
@@ -49,7 +56,11 @@ export class Patience {
     if (!this.#beginning || this.#hasFinished) return;
     const { store, clock } = this.#services;
     const { at, earlier } = this.#beginning;
-    const cutShort: CutShort = { times: (earlier?.times ?? 0) + 1, livedMs: Math.min(clock() - at, LONGEST_LIFE_MS) };
+    const cutShort: CutShort = {
+      times: (earlier?.times ?? 0) + 1,
+      livedMs: Math.min(clock() - at, LONGEST_LIFE_MS),
+      wasOneTurn: this.#turnTags.size <= 1,
+    };
     store.write((db) => writeValue(db, this.#key, cutShort)).catch(() => {});
   }
 
