@@ -270,6 +270,30 @@ describe("a change between folds", () => {
 });
 
 describe("the ledger", () => {
+  const added = edit("a", "compute(7,", "compute(7, extraFactor,");
+  const readPart = { ...read("a", 9), args: { path: "src/a.ts", offset: 11 } };
+  const [fix, unfix] = [edit("a", "compute(3,", "fixed(3,"), edit("a", "fixed(3,", "compute(3,")];
+  it.each([
+    ["an addition that was reworded", [read("a", 9), added], "extraFactor", "renamedFactor", false],
+    ["the same, after the agent took back another edit", [read("a", 9), fix, unfix, added], "extra", "more", false],
+    ["an addition that was taken out", [read("a", 9), added], " extraFactor,", "", true],
+    ["the same, in a file that was read in part", [readPart, added], " extraFactor,", "", true],
+    ["two edits of one line", [readPart, fix, edit("a", "fixed(3,", "mended(3,")], "mended(3,", "compute(3,", true],
+  ])("calls edits undone only if the old text is back: %s", async (_, calls, from, to, isUndone) => {
+    await using host = new FakeHost();
+    const ledger = elementOf(await afterWork(host, calls, () => change(host, "src/a.ts", from, to)), "files");
+    expect(/^Edits undone.*src\/a.ts/m.test(ledger)).toBe(isUndone);
+    expect(/^Changed by a command.*src\/a.ts/m.test(ledger)).toBe(!isUndone);
+  });
+
+  it("follows a move of a file whose edit was reworded", async () => {
+    await using host = new FakeHost();
+    host.folder.write("src/a.ts", sourceText("a", 9));
+    const command = "sed -i.old s/fixed/mended/ src/a.ts && mv src/a.ts b.ts";
+    const text = await afterWork(host, [fix, run(command)], () => shell(host, command));
+    expect(elementOf(text, "files")).toBe("Moved: src/a.ts → b.ts");
+  });
+
   it("follows the disk and git", async () => {
     await using host = new FakeHost();
     const names = ["kept", "reverted", "moved", "renamed", "removed", "sed", "plain", "unseen"];

@@ -42,21 +42,29 @@ export interface Evidence {
   directory: string;
 }
 
-/** The agent's last change is not in the file, and text that it had replaced or seen before is back. */
+/** The text that an edit replaced is in the file again. What it only added to proves nothing, since that never left. */
+function isBack(text: string, { replacement }: Touch): boolean {
+  const [before, after] = [bare(replacement?.oldText ?? ""), bare(replacement?.newText ?? "")];
+  return !after.includes(before) && text.includes(before) && (before.includes(after) || !text.includes(after));
+}
+
+/**
+ * The agent's last change is not in the file, and text that it had replaced or seen before is back. That the change is
+ * missing is not enough: a command may have reworded it.
+ */
 function isUndone(file: FileText, touches: readonly Touch[]): boolean {
   const last = touches.findLast(isChange);
   if (!last || (agrees(file, last) && !last.replacement?.oldText.includes(last.replacement.newText))) return false;
   const text = bare(file.text);
-  const isBack = ({ replacement }: Touch): boolean => {
-    const [before, after] = [bare(replacement?.oldText ?? ""), bare(replacement?.newText ?? "")];
-    return (
-      before !== "" && before !== after && text.includes(before) && (before.includes(after) || !text.includes(after))
-    );
-  };
-  if (isBack(last)) return true;
+  if (isBack(text, last)) return true;
   if (text.includes(bare(last.excerpt().text))) return false;
-  const earlier = touches.slice(0, touches.indexOf(last));
-  return earlier.some((touch) => isBack(touch) || (touch.excerpt().isWhole && agrees(file, touch)));
+  const replaced = bare(last.replacement?.oldText ?? "");
+  return touches.slice(0, touches.indexOf(last)).some((touch) => {
+    if (touch.excerpt().isWhole) return agrees(file, touch);
+    const shown = bare(touch.excerpt().text);
+    if (touch.kind === "read") return replaced !== "" && shown.slice(1, -1).includes(replaced) && text.includes(shown);
+    return (shown.includes(replaced) || replaced.includes(shown)) && isBack(text, touch);
+  });
 }
 
 function hasDrifted(file: FileText, touches: readonly Touch[], path: readonly Entry[]): boolean {
@@ -91,8 +99,11 @@ export function destinationOf(name: string, evidence: Evidence, changes: readonl
     step.tag >= firstTag && action?.kind === "shell" ? action.command : [],
   );
   const targets = commands.flatMap(pathsMovedBy).flatMap((paths) => targetsOf(name, paths, directory));
-  const known = touches.findLast(({ kind }) => kind === "read" || kind === "write") ?? touches.at(-1);
-  if (!known) return targets.findLast((other) => isText(files.look(other)));
+  const seen = touches.findLast(({ kind }) => kind === "read" || kind === "write");
+  // The few lines of an edit are too easily reworded to speak against a command.
+  const named = seen ? undefined : targets.findLast((other) => isText(files.look(other)));
+  const known = seen ?? touches.at(-1);
+  if (named || !known) return named;
   // A file that the agent knew before this one is a look-alike.
   const newFiles = changes
     .flatMap((change) => (change.kind === "new" ? change.name : []))
