@@ -29,6 +29,7 @@ it.each([
   "node --env-file=.env app.js",
   "git add .env && ls -l .env",
   "grep -rn process.env src",
+  `node -e "make('a').envPrefix('APP')"; sed -n 1,9p src/a.ts`,
   "grep -A 3 secret README.md",
   "jq .key package.json",
   "cat .env.example",

@@ -130,13 +130,16 @@ const RUNS_ANOTHER = program(
 );
 const PRINTS_INSIDE = /\b(?:cat|head|tail|grep|sed|base64|open|readFile\w*)\b|\$\(</;
 
+/** A method such as `.envPrefix(` is no file. */
+const wordsInScript = (script: string): string[] => script.replace(/\.\w+\(/g, "(").split(/[\s"'<;|&(),]+/);
+
 /** Every word that may name a file whose text a command prints. In doubt it names more. */
 export function filesShownBy(command: string): string[] {
   const { pipelines, argumentsOf } = parse(command);
   return pipelines.flat().flatMap((words) => {
     const all = argumentsOf(words.replace(/^git /, "").replace(/>+ *\S+/g, ""));
     const passesOn = RUNS_ANOTHER.test(words) || /\bxargs\b/.test(command);
-    if (passesOn && PRINTS_INSIDE.test(command)) return all.flatMap((word) => word.split(/[\s"'<;|&(),]+/));
+    if (passesOn && PRINTS_INSIDE.test(command)) return all.flatMap(wordsInScript);
     if (!FILE_PRINTER.test(words) && !DECODER.test(words) && !words.includes("< ")) return [];
     const named = all.filter((word) => !/^(?:-|\d+$)/.test(word)).slice(TAKES_PATTERN.test(words) ? 1 : 0);
     // As in `git show HEAD:.env` and `(cat <.env)`.
