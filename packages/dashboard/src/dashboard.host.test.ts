@@ -83,7 +83,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
     await see(markup);
     expect(await page.locator("main :is(img, script, .text b)").count()).toBe(0);
     await press("Add");
-    await saveText(markup.toUpperCase());
+    await saveText(markup.replace(" ", "  "));
     await see(/Memory #\d+ already says that/);
   });
 
