@@ -15,6 +15,7 @@ import { dirname, join } from "node:path";
 import { readJsonc, storePath } from "@magic-context/core/settings";
 import { insertBackgroundCall, Store } from "@magic-context/core/store";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { FakeHost } from "../../testkit/src/engine/fake-host.ts";
 import { doctor } from "./doctor/doctor.ts";
 import { setup } from "./setup/setup.ts";
 import { uninstall } from "./setup/uninstall.ts";
@@ -163,6 +164,23 @@ describe("setup and uninstall", () => {
 });
 
 describe("doctor", () => {
+  it("reports a tool name that another plugin has taken, until a host sees it free again", async () => {
+    const toolFindings = async () =>
+      (await examine({ harness: "pi" })).findings.filter(({ check }) => check === "tools");
+    await setUp("pi");
+    await using host = new FakeHost({ storePath: storePath() });
+    const offer = async (descriptionOf) => {
+      host.engine.warnOfTakenTools(descriptionOf);
+      await host.engine.store.write(() => {});
+    };
+    await offer((name) => (name === "ctx_search" ? "Searches the web." : undefined));
+    expect(await toolFindings()).toMatchObject([
+      { host: "pi", level: "warning", text: expect.stringContaining("ctx_search") },
+    ]);
+    await offer((name) => `${host.engine.tools.find((tool) => tool.name === name).description} Added by a plugin.`);
+    expect(await toolFindings()).toEqual([]);
+  });
+
   beforeEach(async () => {
     write(SHARED, '{ "embedding": { "provider": "off" } }');
     await setUp("pi");

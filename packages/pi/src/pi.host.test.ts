@@ -19,6 +19,7 @@ import {
 } from "../../testkit/src/contract/stage.ts";
 import { buildPlugin } from "../../testkit/src/contract/suite.ts";
 import { createHost, type PiHost, type Rig, waitFor } from "../../testkit/src/index.ts";
+import { costOf } from "../../testkit/src/provider/billing.ts";
 
 const RELOAD = `export default (pi) => pi.registerCommand("again", { handler: (_input, ctx) => ctx.reload() });`;
 const LATE_TOOL = `export default (pi) => pi.registerCommand("load", { handler: async (name) => pi.registerTool({
@@ -192,7 +193,8 @@ describe("Pi", () => {
     const tier = { inputTokensAbove: 4000, input: 6, output: 22.5, cacheRead: 0.6, cacheWrite: 7.5 };
     const modelEntry = { cost: { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75, tiers: [tier] } };
     return stage.alone({ modelEntry, env: { PI_CACHE_RETENTION: "long" } }, async (rig) => {
-      await play(rig, turnsOf("price", 3));
+      const [first] = await play(rig, turnsOf("price", 3));
+      expect(first && costOf(first.usage)).toBe(2 * (first?.tokens ?? 0));
       const { cost } = await piOf(rig).send<{ cost: number }>({ type: "get_session_stats" });
       await rig.host.stop();
       expect(select(rig, "SELECT total(cost * price) AS dollars FROM requests")[0]?.dollars).toBeCloseTo(cost, 4);

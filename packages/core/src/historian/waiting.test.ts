@@ -100,3 +100,15 @@ it("says once that a login refuses background calls, across restarts, and seldom
   expect(host.completions).toHaveLength(2);
   expect(host.notices.map(({ text }) => text)).toEqual([expect.stringMatching(/free tier.*Set historian\.model/)]);
 });
+
+it("does not count calls dated a year ahead toward today's cap", async () => {
+  const { host, time, chat } = hostWithClock({ background_tokens_per_day: 100_000 });
+  await using _ = host;
+  const usage = { input: 100_000, cacheRead: 0, cacheWrite: 0, output: 100 };
+  host.answer = (request) => ({ ...standInCompletion(request), usage });
+  time.now += 365 * DAY_MS;
+  await work(chat, 12);
+  time.now -= 365 * DAY_MS;
+  await work(chat, 12);
+  expect(host.completions).toHaveLength(2);
+});
