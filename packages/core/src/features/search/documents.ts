@@ -13,6 +13,8 @@ import type { Store } from "../../store/store.ts";
 import { genreOfCall, genreOfResult, newsIn } from "./calls.ts";
 
 const ROWS_PER_READ = 32;
+/** Reading such a row takes a slice of time, and unpacking it another. */
+const HUGE_ROW_BYTES = 1_000_000;
 
 export interface Part {
   genre: Genre;
@@ -100,12 +102,14 @@ export function readDocument(db: Database, origin: Origin, ref: number): Documen
   return row && documentOf(db, row);
 }
 
-export function* documentsAfter(store: Store, origin: Origin, afterRef: number): Generator<Document> {
+/** Gives undefined where it has only paused. */
+export function* documentsAfter(store: Store, origin: Origin, afterRef: number): Generator<Document | undefined> {
   for (let ref = afterRef; ; ) {
     const rows = store.read((db) => documentRowsAfter(db, origin, ref, ROWS_PER_READ));
     if (rows.length === 0) return;
     for (const row of rows) {
       ref = row.ref;
+      if ((row.body?.length ?? 0) > HUGE_ROW_BYTES) yield undefined;
       yield documentOf(store.db, row);
     }
   }

@@ -105,6 +105,11 @@ async function indexBatch(store: Store, origin: Origin, pace: Pace): Promise<num
   const cursor = store.read((db) => cursorOf(db, origin));
   const batch: { ref: number; projectId: string; thread: string; passages: NewPassage[] }[] = [];
   for (const document of documentsAfter(store, origin, cursor)) {
+    if (!document) {
+      if (batch.length > 0) break;
+      await yieldToHost();
+      continue;
+    }
     if (isLong(document, pace)) {
       if (batch.length > 0) break;
       const isNext = (db: Database): boolean => cursorOf(db, origin) === cursor;
