@@ -1,7 +1,7 @@
 // Shared words only find the sentence that a model has in mind. They prove nothing, so it is the sentence that is kept.
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
 import { commands } from "./provenance.ts";
-import { isQuestion, sentencesOf } from "./sentences.ts";
+import { isQuestion, leansBack, sentencesOf } from "./sentences.ts";
 import { isNegative, stemsOf } from "./stems.ts";
 import { shareIn, wordsOf } from "./text.ts";
 
@@ -109,7 +109,12 @@ export function quoterOf(entries: readonly Entry[]): (text: string, cited?: Entr
     const found = withoutQuestions(quoted.length > 0 ? quoted : rewordedIn(text, said));
     const entry = found[0]?.entry;
     if (!entry) return undefined;
-    const sentences = said.filter((own) => own.entry === entry && found.includes(own)).map((own) => own.text);
+    const inEntry = said.filter((own) => own.entry === entry);
+    const givesSubject = (own: Sentence, next?: Sentence): boolean =>
+      next !== undefined && found.includes(next) && leansBack(next.text) && !isQuestion(own.text);
+    const sentences = inEntry
+      .filter((own, index) => found.includes(own) || givesSubject(own, inEntry[index + 1]))
+      .map((own) => own.text);
     return { sentences, entry, ...remarksOf(text, sentences.join(" "), quoted.length > 0) };
   }
 

@@ -42,6 +42,8 @@ describe("what binds", () => {
     ["Run lint and tests before every commit.", "Run lint and tests before every commit.", []],
     ["Run the tests before a commit, and never skip hooks.", "Run the tests before a commit, never skip hooks.", []],
     ["Run the tests, always.", "Always run the tests.", []],
+    ["the script chokes on a leading ticket. goes at the end now.", '"goes at the end now."', []],
+    ["I saw tabs in the makefile. They should always stay.", '"They should always stay."', []],
     ["Use pnpm and never npm.", "Use pnpm, never npm.", []],
     ["Use tabs.", '"Use tabs." in Go sources and makefiles', ["in Go sources and makefiles"]],
   ])("after %j, is that sentence and not %j", async (said, content, glosses) => {
@@ -61,6 +63,7 @@ describe("what binds", () => {
     ["dont commit yet, but always run the tests first", "Always run the tests first."],
     ["Skip the readme for now, and always run the tests.", "Always run the tests."],
     [ERRAND_FIRST, "In docs always use British spelling"],
+    ["Delete the stash. It should always be empty.", "It should always be empty"],
     ["ok delete the old branch, and from now on sign your commits", "From now on sign your commits."],
     ["Push this to main.", "Always push to main."],
     ["Read keys.ts.", KEYS],

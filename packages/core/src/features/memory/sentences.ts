@@ -29,6 +29,10 @@ const TAG_QUESTION = /,\s*(?:ok|okay|please|got it|understood)\s*\?$/i;
 const POLITE_ORDER =
   /^(?:(?:oh|so|ok|okay|btw|and|also)\W+)*(?:can|could|would|will) you (?:please|(?:please )?(?:make|be) sure|remember to)(?: (?:to|that|you|we))* (?:always|never)\b/i;
 
+/** Its subject is a pronoun, or is left out. */
+const LEANING =
+  /^(?:(?:so|ok|okay|and|but)\W+)*(?:(?:it|that|they|those|these)(?:['’](?:s|re))? (?:now |always |never )?(?:go|goes|should|must|ha(?:s|ve) to|needs? to)|goes|belongs|has to|needs to|should be|must be)\b/i;
+
 const FOR_GOOD = /\b(?:from now on|in (?:the )?future|going forward)\b/i;
 const FOR_NOW = /\b(?:for now|right now|for the (?:moment|time being)|today|tonight|this (?:time|once))\b(?!['’]s)/i;
 const THIS_TASK =
@@ -91,6 +95,9 @@ export function isQuestion(sentence: string): boolean {
   return ASKING.test(sentence) || /[?？؟][!"”')*_]*$|^¿|[吗呢][。]?$/.test(sentence.replace(TAG_QUESTION, ""));
 }
 
+/** Whether only the sentence before it says what it is about. */
+export const leansBack = (sentence: string): boolean => LEANING.test(sentence);
+
 export const namesThisTask = (text: string): boolean => THIS_TASK.test(text);
 
 /** Whether an instruction says itself that it ends with the work at hand. */
@@ -100,8 +107,8 @@ export function isForThisTask(sentence: string): boolean {
 }
 
 /** As in "wipe the stash, and from now on sign your commits": the rule's words do not reach back to the errand. */
-function opensWithErrand(sentence: string): boolean {
-  const clauses = sentence.split(/[,;] (?:(?:and|but|then|also) )*| (?:and|but|then) /i);
+export function opensWithErrand(sentence: string): boolean {
+  const clauses = sentence.split(/[,;.] (?:(?:and|but|then|also) )*| (?:and|but|then) /i);
   const firstRule = clauses.findIndex((clause) => NEW_RULE.test(clause));
   // "Run the tests, always." is one rule.
   if (firstRule < 1 || (clauses[firstRule] ?? "").replace(NEW_RULE, "").replace(/\W/g, "") === "") return false;
@@ -114,5 +121,5 @@ function opensWithErrand(sentence: string): boolean {
 export function mixesRuleAndTask(sentence: string): boolean {
   const clauses = sentence.split(/;|, and | but /i);
   const lasts = (clause: string): boolean => EVERY_TIME.test(clause) && !isForThisTask(clause);
-  return (clauses.some(isForThisTask) && clauses.some(lasts)) || opensWithErrand(sentence);
+  return clauses.some(isForThisTask) && clauses.some(lasts);
 }

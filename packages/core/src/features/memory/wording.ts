@@ -4,7 +4,7 @@ import type { MemoryEditor } from "./editor.ts";
 import { statementsAfter, withdraws } from "./overturned.ts";
 import { copyFinderOf, isRule } from "./provenance.ts";
 import { quoterOf } from "./quoting.ts";
-import { isForThisTask, mixesRuleAndTask, namesThisTask } from "./sentences.ts";
+import { isForThisTask, mixesRuleAndTask, namesThisTask, opensWithErrand } from "./sentences.ts";
 import { type CleanText, ifClean, wordingHashOf } from "./text.ts";
 
 /** A longer stretch without a stop is pasted text, and no sentence. */
@@ -47,7 +47,7 @@ export function worderOf(
     if (!quote) return isForThisTask(proposed) ? passing : unconfirmed;
 
     // To bind all of it would keep the passing half for ever, and to refuse it would lose the rule.
-    if (quote.sentences.some(mixesRuleAndTask)) {
+    if (quote.sentences.some(mixesRuleAndTask) || opensWithErrand(quote.sentences.join(" "))) {
       return { ...unconfirmed, content: ifClean(quote.part ?? "") ?? proposed };
     }
     const standing = quote.sentences.filter((sentence) => !isForThisTask(sentence));
