@@ -45,6 +45,9 @@ N is the entry where the user said it or the agent established it. Leave out wha
 For a way of working that the user would want in any project, with no name of a person, client or host:
 <preference from="N">a short sentence that starts with a verb</preference>`;
 
+export const AT_THE_END =
+  "The session ended here, and the next one starts from your last p2. So, as an exception, begin that p2 with any work that was left open or named as next.";
+
 export type PromptMode = "full" | "compact";
 
 export function instructionsFor(mode: PromptMode, withFacts: boolean): string {

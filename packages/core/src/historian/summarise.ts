@@ -9,7 +9,7 @@ import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { transcriptOfEnd } from "./ending.ts";
-import { instructionsFor, type PromptMode } from "./instructions.ts";
+import { AT_THE_END, instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
 import { type Source, type Transcript, transcriptOf } from "./transcript.ts";
 
@@ -85,9 +85,11 @@ function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: n
     mode === "full" && knownMemories && element("known-memories", {}, headWithin(knownMemories, windowTokens / 16)),
     previous && recap(previous, mode, windowTokens),
   ].filter(Boolean);
-  const closing = complaint
-    ? `Your last reply could not be used: ${complaint}. Write the compartments now.`
-    : "Write the compartments now.";
+  const closing = [
+    ...(complaint ? [`Your last reply could not be used: ${complaint}.`] : []),
+    ...(assignment.isEnding ? [AT_THE_END] : []),
+    "Write the compartments now.",
+  ].join(" ");
   const room = (windowTokens - maxOutputTokens) * 0.85 - estimateTokens([system, ...context, closing].join("\n"));
   const transcribe = assignment.isEnding ? transcriptOfEnd : transcriptOf;
   const transcript = transcribe(assignment, Math.max(100, Math.min(room, MOST_INPUT_TOKENS) * attempt.inputShare));

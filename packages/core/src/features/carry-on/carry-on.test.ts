@@ -350,6 +350,7 @@ describe("where we left off", () => {
     });
     await reopen(host);
     await pass(MINUTE, host);
+    expect(host.completions.at(-1).prompt).toMatch(/<\/transcript>\s+The session ended here.*left open/);
     expect(await leftOff(host)).toContain("Publishing failed.");
     await chat.turn("Try again.", [], "It is published.");
     expect(await leftOff(host, "later")).toMatch(/^(?!.*failed).*It is published/s);
