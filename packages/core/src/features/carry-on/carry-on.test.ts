@@ -345,7 +345,10 @@ describe("where we left off", () => {
     const chat = host.chat();
     await chat.turn("Publish.");
     host.answer = (request) => ({
-      text: standInCompletion(request).text.replace(/<p2>.*?<\/p2>/, "<p2>Publishing failed.</p2>"),
+      text: standInCompletion(request).text.replace(
+        /<p2>.*?<\/p2>/,
+        `<p2>Publishing failed. ${"More on that. ".repeat(60)}</p2>`,
+      ),
       cutOff: false,
     });
     await reopen(host);

@@ -29,7 +29,9 @@ export interface LeftOff {
 function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: PastSession, share: number): string[] {
   if (outcome) {
     const capTokens = CAPS.summary * share;
-    return [excerpt(estimateTokens(outcome.p2) <= capTokens ? outcome.p2 : outcome.p3, capTokens)];
+    // Only P2 says what was left open, so it is worth a cut where there is room for most of it.
+    const fits = share === 1 || estimateTokens(outcome.p2) <= capTokens;
+    return [excerpt(fits ? outcome.p2 : outcome.p3, capTokens)];
   }
   const lastPrompt = prompts.at(-1);
   // A last message such as "ok" or "do it" does not say what the work was.
