@@ -343,11 +343,11 @@ describe("where we left off", () => {
   it("gives the summary of the end once there is one, and not after later work has overtaken it", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
-    await chat.turn("Publish.");
+    await chat.turn("Publish.", [], "A long account of it. ".repeat(100));
     host.answer = (request) => ({
       text: standInCompletion(request).text.replace(
         /<p2>.*?<\/p2>/,
-        `<p2>Publishing failed. ${"More on that. ".repeat(60)}</p2>`,
+        `<p2>Publishing failed. ${Array.from({ length: 45 }, (_, step) => `Try ${step}.`).join(" ")}</p2>`,
       ),
       cutOff: false,
     });
