@@ -1,3 +1,4 @@
+// Among the host tests, which run on Node alone: on Bun, dependency-cruiser waits for ever for TypeScript.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
