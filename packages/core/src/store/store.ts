@@ -169,6 +169,10 @@ export class Store {
     while (this.#queue.length > 0 && this.#commitSlice(waitMs));
   }
 
+  get isClosed(): boolean {
+    return this.#closed;
+  }
+
   close(): void {
     if (this.#closed) return;
     this.#closed = true;

@@ -34,6 +34,8 @@ export function withRuleNotices<T>(
   work: (db: Database) => T,
 ): (db: Database) => T {
   function tell(db: Database, after: number, through: number): void {
+    // A store writes what is queued as it closes, and by then there is nobody to tell.
+    if (services.store.isClosed) return;
     for (const change of changesBetween(db, projectId, after, through)) {
       const text = noticeOf(change, changeBefore(db, change));
       if (text) services.notifyOnce(`memory change ${change.id}`, { level: "info", text, sessionId });

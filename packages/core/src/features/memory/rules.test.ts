@@ -6,6 +6,8 @@ import { add, contents, edit, fact, stored, summarised } from "../../../../testk
 import { openDatabase } from "../../store/driver.ts";
 import { PROFILE } from "../../store/memories.ts";
 import { formatDate } from "../../text/format.ts";
+import { MemoryEditor } from "./editor.ts";
+import { withRuleNotices } from "./notices.ts";
 
 const KEYS = "Never touch keys.ts.";
 const RUN_ON = "always use british spelling, the recursion bug in that parser needs another look too";
@@ -100,6 +102,20 @@ describe("what binds", () => {
     await chat.turn(ERRAND_FIRST);
     await write(chat, `"${ERRAND_FIRST}" in docs always use british spelling`);
     expect(await told(host)).toEqual(["(unconfirmed) in docs always use british spelling"]);
+  });
+
+  it("is kept without an error when the store closes before it is written", async () => {
+    await using host = new FakeHost();
+    const { engine } = host;
+    const session = { id: "session", projectId: (await engine.project).id };
+    const sign = (db) =>
+      new MemoryEditor(db, session.projectId, { actor: "user", at: 1 }).write("Sign.", "PROJECT_RULES");
+    const written = engine.store.write(withRuleNotices(engine, session, sign));
+    engine.store.close();
+    await written;
+    await host.restart();
+    expect(host.errors).toEqual([]);
+    expect(await told(host)).toEqual(["Sign."]);
   });
 
   it("is an order that follows a question, without the question", async () => {
