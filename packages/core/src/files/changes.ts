@@ -1,7 +1,7 @@
 // Whether the files that a prompt shows have changed behind the model's back.
 import type { Sighting, Sightings } from "../conversation/plan.ts";
 import { agrees, lookUp } from "./places.ts";
-import { type Files, type FileText, type Found, isText, versionOf } from "./port.ts";
+import { type Files, type FileText, type Found, fileText, isText, versionOf } from "./port.ts";
 import { isChange, type Touch } from "./touches.ts";
 
 export interface Watch {
@@ -31,6 +31,15 @@ function afterChanges(before: string | undefined, changes: readonly Touch[]): st
   return text;
 }
 
+/** Undefined if the changes cannot be taken back in just one way. */
+function beforeChanges(after: string, changes: readonly Touch[]): string | undefined {
+  const reversed = changes.toReversed().map((change) => {
+    const { oldText = "", newText = "" } = change.replacement ?? {};
+    return { ...change, kind: "edit" as const, replacement: { oldText: newText, newText: oldText } };
+  });
+  return afterChanges(after, reversed);
+}
+
 /** Whether the file differs from what the model would expect, given a sighting and its own calls since. */
 function isUnexpected(found: Found, sighting: Sighting | undefined, touches: readonly Touch[], watch: Watch): boolean {
   const since = touches.filter(({ result }) => result.tag > (sighting?.tag ?? 0));
@@ -43,8 +52,13 @@ function isUnexpected(found: Found, sighting: Sighting | undefined, touches: rea
   if (last.excerpt().isWhole) return false;
   const changes = since.filter(isChange);
   if (changes.length === 0) return differs;
-  const expected = afterChanges(sighting && watch.textOf(sighting.version), changes);
-  return expected !== undefined && expected.trimEnd() !== found.text.trimEnd();
+  const seenText = sighting && watch.textOf(sighting.version);
+  const expected = afterChanges(seenText, changes);
+  if (expected !== undefined) return expected.trimEnd() !== found.text.trimEnd();
+  if (!sighting || seenText !== undefined) return false;
+  // After a restart only the old text's hash is known, so the edits are taken back to compare with that.
+  const before = beforeChanges(found.text, changes);
+  return before !== undefined && versionOf(fileText(before, 0)) !== sighting.version;
 }
 
 export interface Changes {

@@ -192,6 +192,17 @@ describe("the working set", () => {
 });
 
 describe("a change between folds", () => {
+  it.each([true, false])("is told from the agent's own edit just after a restart (changed: %s)", async (isChanged) => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Read.", [read("a", 9)]);
+    await folded(chat);
+    await host.restart();
+    chat.step("", [edit("a", "compute(7,", "fixed(7,")]);
+    if (isChanged) change(host, "src/a.ts", "compute(2,", "other(2,");
+    expect(/Changed on disk.*src\/a.ts/.test(await noteOf(chat))).toBe(isChanged);
+  });
+
   it("is named once on the newest entry, and leaves all before it as it was", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
