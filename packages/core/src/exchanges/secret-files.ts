@@ -7,7 +7,7 @@ import type { Message, ToolCall } from "../conversation/message.ts";
 import { isSecretsFile } from "../secrets/files.ts";
 import { valuesIn, withoutValues } from "../secrets/known-values.ts";
 import { REDACTED } from "../secrets/mark.ts";
-import { readStepBefore } from "../store/documents.ts";
+import { readAnsweredCall } from "../store/documents.ts";
 import type { Database } from "../store/driver.ts";
 import { readSecretValues } from "../store/marks.ts";
 import { readStoredPath, type StoredPath } from "../store/stored-path.ts";
@@ -101,9 +101,7 @@ export function shareable(message: Message, call: ToolCall | undefined, values: 
 
 /** The same for an entry in the store. */
 export function shareableEntry(db: Database, entryId: string, message: Message): Message {
-  const { result } = message;
-  const call = result && readStepBefore(db, entryId)?.calls?.find(({ id }) => id === result.callId);
-  return shareable(message, call, readSecretValues(db, entryId));
+  return shareable(message, readAnsweredCall(db, entryId, message), readSecretValues(db, entryId));
 }
 
 /** A session's path as other sessions may read it. */

@@ -1,6 +1,6 @@
 // Reads the rows of every table that search covers, in one shape.
 
-import type { Message } from "../conversation/message.ts";
+import type { Message, ToolCall } from "../conversation/message.ts";
 import type { Database } from "./driver.ts";
 import { unpack } from "./packing.ts";
 import { type Genre, idsOf, type Origin } from "./passages.ts";
@@ -89,7 +89,7 @@ export const refsAfter = (db: Database, origin: Origin, afterRef: number, limit 
   idsOf(db, `SELECT ref AS id FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ?`, afterRef, limit);
 
 /** The step whose calls a result answers: the nearest entry before it that is no result itself. */
-export function readStepBefore(db: Database, entryId: string): Message | undefined {
+function readStepBefore(db: Database, entryId: string): Message | undefined {
   for (let id = entryId; ; ) {
     const parent = db.get<{ id: string; body: Uint8Array }>(
       "SELECT parent.id, parent.body FROM entries e CROSS JOIN entries parent ON parent.id = e.parent_id WHERE e.id = ?",
@@ -100,6 +100,10 @@ export function readStepBefore(db: Database, entryId: string): Message | undefin
     id = parent.id;
   }
 }
+
+/** The call that a stored message answers, if it is a result. */
+export const readAnsweredCall = (db: Database, entryId: string, { result }: Message): ToolCall | undefined =>
+  result && readStepBefore(db, entryId)?.calls?.find(({ id }) => id === result.callId);
 
 export const readSessionFolder = (db: Database, sessionId: string): string | undefined =>
   db.get<{ directory: string }>("SELECT directory FROM sessions WHERE id = ?", sessionId)?.directory;

@@ -4,7 +4,7 @@ import { isOwnTool } from "../../conversation/own-tools.ts";
 import type { Anchor, Basis } from "../../conversation/summary.ts";
 import { shareable, shareableCall } from "../../exchanges/secret-files.ts";
 import type { DocumentKeys, DocumentRow, Place } from "../../store/documents.ts";
-import { documentRowsAfter, isSubagentSession, readDocumentRow, readStepBefore } from "../../store/documents.ts";
+import { documentRowsAfter, isSubagentSession, readAnsweredCall, readDocumentRow } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
 import { readSecretValues } from "../../store/marks.ts";
 import { unpack } from "../../store/packing.ts";
@@ -61,7 +61,7 @@ function callPart(call: ToolCall): Part[] {
 function partsOf(db: Database, { entryId = "", session = "" }: DocumentRow, stored: Message): Part[] {
   const { result } = stored;
   if (result && isOwnTool(result.tool)) return [];
-  const answered = result && readStepBefore(db, entryId)?.calls?.find(({ id }) => id === result.callId);
+  const answered = readAnsweredCall(db, entryId, stored);
   const secrets = readSecretValues(db, entryId);
   const message = shareable(stored, answered, secrets);
   if (result) return [resultPart(message, result, answered && shareableCall(answered, secrets))];
