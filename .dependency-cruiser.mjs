@@ -51,14 +51,16 @@ const PACKAGE_IMPORTS = {
   plugin: ["core"],
   pi: ["core"],
   lmstudio: ["core"],
+  "claude-code": ["core"],
+  codex: ["core"],
   dashboard: ["core"],
   replay: ["core"],
   // It reads the hosts' session files with the adapters' dialects, and stored calls with their tables of tools.
-  cli: ["core", "dashboard", "replay", "pi", "plugin", "lmstudio"],
+  cli: ["core", "dashboard", "replay", "pi", "plugin", "lmstudio", "claude-code", "codex"],
 };
 
 const CORE = "^packages/core/src/";
-const ADAPTERS = "^packages/(plugin|pi|lmstudio|testkit/src/example)/";
+const ADAPTERS = "^packages/(plugin|pi|lmstudio|claude-code|codex|testkit/src/example)/";
 const TESTS = "\\.test\\.ts$";
 
 const oneOf = (folder, names) => `${folder}(${names.join("|")})(/|$)`;

@@ -21,14 +21,22 @@ export interface LoadedSettings {
 }
 
 export const SETTINGS_FILE = "magic-context.jsonc";
+/** Where in a project each host keeps its settings. */
+const PROJECT_FOLDERS: Partial<Record<HostName, string>> = {
+  opencode: ".opencode",
+  pi: ".pi",
+  "claude-code": ".claude",
+  codex: ".codex",
+};
 const WARNINGS_SHOWN = 30;
 
 /** Never throws: whatever cannot be used becomes a warning. */
 export function loadSettings({ host, projectDir, env = process.env }: LoadOptions = {}): LoadedSettings {
   const hostDirs = host ? hostConfigDirs(host, env) : [];
   const ownPaths = [userConfigPath(env), ...hostDirs.map((folder) => join(folder, SETTINGS_FILE))];
-  const projectDirs = projectDir && (host === "opencode" || host === "pi") ? foldersDownTo(projectDir) : [];
-  const projectPaths = projectDirs.map((folder) => join(folder, `.${host}`, SETTINGS_FILE));
+  const hostFolder = host && PROJECT_FOLDERS[host];
+  const projectPaths =
+    projectDir && hostFolder ? foldersDownTo(projectDir).map((folder) => join(folder, hostFolder, SETTINGS_FILE)) : [];
 
   const settings = structuredClone(DEFAULT_SETTINGS);
   const [warnings, files]: [string[], string[]] = [[], []];

@@ -19,8 +19,7 @@ export const SUMMARY_TURNS = 12;
 export const WINDOW_TURNS = 22;
 const QUIET_MS = 150;
 
-export const packageOf = (host: HostName): string =>
-  host.startsWith("opencode") ? "plugin" : host.split("-")[0] || "";
+export const packageOf = (host: HostName): string => (host.startsWith("opencode") ? "plugin" : host);
 
 /** A word that only one turn holds, in the user's message, the tool's output or the reply. */
 export const word = (topic: string, place: "ask" | "read" | "said", turn: number): string => `${topic}${place}${turn}x`;

@@ -2,7 +2,7 @@
 import type { FormatName } from "../provider/formats/format.ts";
 import type { Turn } from "../sessions/session.ts";
 
-export type HostName = "opencode" | "opencode2" | "pi" | "lmstudio";
+export type HostName = "opencode" | "opencode2" | "pi" | "lmstudio" | "claude-code" | "codex";
 export type ModelSize = "large" | "small";
 
 /** What only some hosts have. `history` is a past session put in place by `seed`. */
@@ -26,6 +26,8 @@ export type Ability =
 export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
   opencode2: ["compacted history"],
+  "claude-code": ["responses", "chat", "gemini"],
+  codex: ["anthropic", "chat", "gemini"],
   pi: ["subagents", "titles"],
   lmstudio: [
     "compaction",

@@ -9,7 +9,13 @@ import { badge, Card, dotted, empty, Header, NO_MATCH, when } from "../ui/parts.
 import { Archive, Calls, Compartments, Prompt } from "./contents.tsx";
 import { Overview } from "./overview.tsx";
 
-const HOSTS: Record<string, string> = { opencode: "OpenCode", pi: "Pi", lmstudio: "LM Studio" };
+const HOSTS: Record<string, string> = {
+  opencode: "OpenCode",
+  pi: "Pi",
+  lmstudio: "LM Studio",
+  "claude-code": "Claude Code",
+  codex: "Codex",
+};
 const TABS = [
   { name: "overview", label: "Overview", View: Overview },
   { name: "prompt", label: "What the model sees", View: Prompt },
