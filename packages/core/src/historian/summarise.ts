@@ -9,7 +9,7 @@ import { headWithin } from "../text/clip.ts";
 import { element } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { transcriptOfEnd } from "./ending.ts";
-import { AT_THE_END, instructionsFor, type PromptMode } from "./instructions.ts";
+import { AFTER_RECAP, AT_THE_END, instructionsFor, type PromptMode } from "./instructions.ts";
 import { type Findings, parseReply } from "./reply.ts";
 import { type Source, type Transcript, transcriptOf } from "./transcript.ts";
 
@@ -71,7 +71,7 @@ function recap({ title, p1, p2, p3 }: Summary, mode: PromptMode, windowTokens: n
   const room = Math.min(MOST_RECAP_TOKENS, windowTokens / 20);
   const tiers = mode === "full" ? [p1, p2, p3] : [p3];
   const text = tiers.find((tier) => estimateTokens(tier) <= room) ?? headWithin(p3, room);
-  return element("previous-compartment", { title }, text);
+  return `${element("previous-compartment", { title }, text)}\n${AFTER_RECAP}`;
 }
 
 function promptFor(assignment: Assignment, attempt: Attempt, mostOutputTokens: number): Wording {

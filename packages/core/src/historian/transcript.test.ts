@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { entriesOf, failingTests } from "../../../testkit/src/engine/outputs.ts";
 import { run, sourceText } from "../../../testkit/src/engine/work.ts";
+import { Entry } from "../conversation/entry.ts";
 import { transcriptOf } from "./transcript.ts";
 
 const LINE = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".repeat(2);
@@ -73,4 +74,18 @@ it("keeps the changed files of git status, and leaves out hints, listings and ti
   const text = transcriptFor(run("ls -a && npm run format && git status", output));
   expect(text).toMatch(/modified: lib\/command.js\ndeleted: lib\/error.js.*\nuntracked: lib\/new.js/);
   expect(text).not.toMatch(/use "git|LICENSE|12ms|duration/);
+});
+
+it("dates the user's first message of each day", () => {
+  const path = [4, 4, 6].map((day, index) => {
+    const message = {
+      key: `${index}`,
+      role: "user",
+      text: "Ship on Friday.",
+      time: new Date(2026, 2, day, 12).getTime(),
+    };
+    return new Entry({ tag: index + 1 }, message, { actions: {} });
+  });
+  const { text } = transcriptOf({ path, range: { start: 1, end: 3 }, directory: "/app" }, 20_000);
+  expect(text.match(/^On .*|^\[\d\]/gm)).toEqual(["On 2026-03-04:", "[1]", "[2]", "On 2026-03-06:", "[3]"]);
 });

@@ -1,4 +1,4 @@
-import { callOf, Entry, entriesIn, stepEnd } from "../conversation/entry.ts";
+import { callOf, Entry, entriesIn, isPrompt, stepEnd } from "../conversation/entry.ts";
 import { OWN_TOOLS } from "../conversation/own-tools.ts";
 import type { Range } from "../conversation/range.ts";
 import { does, type Exchange, exchangesByResult, failed } from "../exchanges/actions.ts";
@@ -10,6 +10,7 @@ import { shareable, showsSecretsFile } from "../exchanges/secret-files.ts";
 import { describeVerdict, endingOf } from "../exchanges/verdict.ts";
 import { redact } from "../secrets/redact.ts";
 import { clipMiddle, opening } from "../text/clip.ts";
+import { formatDate } from "../text/format.ts";
 import { defuse, stripTagEchoes } from "../text/markup.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { showEdit } from "./edits.ts";
@@ -83,15 +84,20 @@ export function transcriptOf({ path, range, directory, secretValues = [] }: Sour
   const steps: string[] = [];
   let end = range.start - 1;
   let tokens = 0;
+  let day: string | undefined;
   while (end < range.end) {
     const next = Math.min(range.end, stepEnd(path, end + 1));
     const step = entriesIn(path, end + 1, next).map((entry) => withoutSecretFiles(entry, secretValues));
     const whole = stepText(step, directory, Math.min(1, budgetTokens / (2 * CAPS.said)));
-    const text = clipMiddle(whole, budgetTokens, () => "\n[…]\n");
+    // Without the date, the user's "next Friday" could only be recorded as that.
+    const prompt = step.find(isPrompt);
+    const stepDay: string | undefined = prompt?.message.time ? formatDate(prompt.message.time) : day;
+    const dated = whole && stepDay !== day ? `On ${stepDay}:\n${whole}` : whole;
+    const text = clipMiddle(dated, budgetTokens, () => "\n[…]\n");
     const cost = estimateTokens(text) + 1;
     if (steps.length > 0 && tokens + cost > budgetTokens) break;
     if (text) steps.push(text);
-    [end, tokens] = [next, tokens + cost];
+    [end, tokens, day] = [next, tokens + cost, whole ? stepDay : day];
   }
   const text = `<transcript first="${range.start}" last="${end}">\n${steps.join("\n")}\n</transcript>`;
   return { start: range.start, end, tokens, text: text.toWellFormed() };

@@ -7,7 +7,7 @@ import { usableIndex } from "./index-version.ts";
 import { findMatches, type WordClue } from "./matches.ts";
 import type { SearchOwner } from "./owner.ts";
 import { passageReader } from "./passages.ts";
-import { parseQuery } from "./query.ts";
+import { isStopWord, parseQuery } from "./query.ts";
 import { bestMatches } from "./rank.ts";
 import { genresAllowed } from "./scope.ts";
 import { termsOf, termsOfWord, wordsOf } from "./terms.ts";
@@ -59,7 +59,7 @@ export function hintFor(owner: SearchOwner, projectId: string, prompt: string, v
   const index = usableIndex(store, projectId, NEWEST_PASSAGES);
   const query = parseQuery(typedText(prompt));
   const telling = query.words.filter(({ term, isPart }) => !isPart && !EVERYDAY.has(term) && !/^\d{1,3}$/.test(term));
-  if (!index || telling.length === 0) return undefined;
+  if (!index || telling.length === 0 || wordsOf(query.text).every(isStopWord)) return undefined;
   const matches = findMatches(store.db, index, { ...query, words: telling }, { deadline });
   // The weight of a word that only one passage holds. One that none holds counts as no rarer.
   const unique = Math.log(1 + (index.passages - 0.5) / 1.5);

@@ -300,6 +300,14 @@ describe("hints", () => {
     expect(await (await withPast()).chat("now").user(prompt).visible()).not.toContain("ctx_search"),
   );
 
+  it("stays silent on a prompt of small words alone, though history has the same", async () => {
+    const host = await withPast();
+    await host.chat("other").turn("where were we", bash(filler(50)), "Nowhere yet.");
+    await searchOf(host.engine).catchUp();
+    const chat = host.chat("now");
+    for (let n = 0; n < 5; n++) expect(await chat.user("where were we").visible()).not.toContain("ctx_search");
+  });
+
   it("can look at the newest passages alone", async () => {
     const { engine } = await withPast();
     const [{ db }, { id }] = [engine.store, await engine.project];
