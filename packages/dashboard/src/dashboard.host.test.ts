@@ -1,46 +1,29 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { storePath, userConfigPath } from "@magic-context/core/settings";
 import { Store } from "@magic-context/core/store";
 import { startRig } from "@magic-context/testkit";
-import { launchChromium, serveDashboard } from "@magic-context/testkit/browser";
+import { serveDashboard } from "@magic-context/testkit/browser";
 import { Stage } from "@magic-context/testkit/contract/stage";
+import {
+  dashboard,
+  env,
+  open,
+  page,
+  press,
+  rowOf,
+  see,
+  setUpDashboard,
+} from "@magic-context/testkit/dashboard-fixture";
 import { writeSampleStore } from "@magic-context/testkit/engine/sample-store";
-import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 
-const homes = mkdtempSync(join(tmpdir(), "magic-context-"));
-const env = { HOME: join(homes, "sample") };
-const problems = [];
-let browser: Awaited<ReturnType<typeof launchChromium>>;
-let dashboard: Awaited<ReturnType<typeof serveDashboard>>;
-let page: Awaited<ReturnType<typeof browser.newPage>>;
-
-const open = (hash, { url } = dashboard) => page.goto(`${url}#/${hash}`);
-const see = (text) => page.getByText(text).first().waitFor();
-const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
-const rowOf = (text) => page.locator(".item", { hasText: text });
+setUpDashboard(() => writeSampleStore({ env, played: [18, 2] }));
 
 async function saveText(text) {
   await page.getByLabel("Text").fill(text);
   await press("Save");
 }
-
-beforeAll(async () => {
-  await writeSampleStore({ env, played: [18, 2] });
-  [browser, dashboard] = await Promise.all([launchChromium(), serveDashboard(env)]);
-  page = await browser.newPage();
-  page.setDefaultTimeout(20_000);
-  page.on("pageerror", (error) => problems.push(error));
-  page.on("console", (message) => /Content Security/.test(message.text()) && problems.push(message.text()));
-  page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || problems.push(request.url()));
-});
-afterEach(() => expect(problems.splice(0)).toEqual([]));
-afterAll(async () => {
-  await browser?.close();
-  await dashboard?.[Symbol.asyncDispose]();
-  rmSync(homes, { recursive: true });
-});
 
 describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
   it("shows nothing without the token, and takes it out of the address", async () => {
@@ -150,7 +133,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
   });
 
   it("says what to do on every page of an empty store", async () => {
-    await using empty = await serveDashboard({ HOME: join(homes, "empty") });
+    await using empty = await serveDashboard({ HOME: join(env.HOME, "empty") });
     for (const name of ["sessions", "search", "memories", "profile", "notes", "key_files", "dreamer", "log"]) {
       await open(name, empty);
       expect(await page.locator(".empty p").innerText()).toMatch(/\w+ .*\./);

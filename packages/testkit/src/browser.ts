@@ -9,6 +9,13 @@ const CLI = join(import.meta.dirname, "../../cli/dist/index.js");
 
 export const launchChromium = (): Promise<Browser> => chromium.launch({ executablePath: pathOf(CHROMIUM) });
 
+/** `path` is a page with its query, such as `memories?filter=port`. The token is carried over from `url`. */
+export function addressOf({ url }: Pick<ServedDashboard, "url">, path: string): string {
+  const address = new URL(path, url);
+  for (const [name, value] of new URL(url).searchParams) address.searchParams.set(name, value);
+  return address.href;
+}
+
 export interface ServedDashboard extends AsyncDisposable {
   /** With the token. */
   url: string;

@@ -81,7 +81,9 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
   serve("GET", QUERIES, ({ req }) => req.query());
   serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new InputError("The body must be JSON."))));
   app.get("/api/changes", () => new Response(changesTo(workspace.store.path)));
-  app.get("*", serveStatic({ root: webDir }));
+  app.all("/api/*", (context) => context.json({ error: "There is no such query." }, 404));
+  // Any address that names no file is a page, which the web app's router finds.
+  app.get("*", serveStatic({ root: webDir }), serveStatic({ root: webDir, path: "index.html" }));
   app.onError((error, context) => {
     const status = error instanceof InputError ? 400 : error instanceof HTTPException ? error.status : 500;
     if (status === 500) workspace.log.error(`dashboard: ${context.req.path} failed`, error);
@@ -95,9 +97,9 @@ export async function startDashboard(workspace: Workspace, webDir: string, port 
   const token = randomBytes(24).toString("hex");
   const ticket = randomBytes(24).toString("hex");
   let visits = 0;
-  const app = createApp(workspace, webDir, token).get(`/${ticket}`, (context) =>
-    context.redirect(visits++ ? "/" : `/?token=${token}`),
-  );
+  const app = new Hono()
+    .get(`/${ticket}`, (context) => context.redirect(visits++ ? "/" : `/?token=${token}`))
+    .route("/", createApp(workspace, webDir, token));
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   await once(server.listen(port, LOOPBACK), "listening").catch((error: NodeJS.ErrnoException) => {
     throw error.code === "EADDRINUSE"

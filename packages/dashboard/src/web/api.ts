@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Outcome } from "../server/route.ts";
 import type { ACTIONS, QUERIES } from "../server/server.ts";
-import { queryOf } from "./address.ts";
+import { params, queryOf, setParam } from "./address.ts";
 
 type Routes = typeof QUERIES & typeof ACTIONS;
 type ActionName = keyof typeof ACTIONS;
@@ -12,10 +12,10 @@ export type Input<Name extends keyof Routes> = NonNullable<Routes[Name]["input"]
 export type Output<Name extends keyof Routes> = Awaited<ReturnType<Routes[Name]["run"]>>;
 
 // Kept out of the address, which gets copied. Unlike a cookie, storage is not shared with other ports.
-const given = new URLSearchParams(location.search).get("token");
+const given = params.value.token;
 if (given) {
   localStorage.setItem("token", given);
-  history.replaceState(null, "", `/${location.hash}`);
+  setParam("token", "");
 }
 
 /** What came of the last action. */

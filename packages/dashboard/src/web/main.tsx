@@ -1,6 +1,6 @@
 import { effect } from "@preact/signals";
 import { render, type VNode } from "preact";
-import { page, params, setParam } from "./address.ts";
+import { linkTo, type PageName, page, params, setParam } from "./address.ts";
 import { act, type Output, toast } from "./api.ts";
 import { Dreams, KeyFiles, Notes } from "./pages/knowledge.tsx";
 import { Log } from "./pages/log.tsx";
@@ -8,6 +8,7 @@ import { Memories, Profile } from "./pages/memories.tsx";
 import { Search } from "./pages/search.tsx";
 import { Session, Sessions } from "./pages/sessions.tsx";
 import { Settings } from "./pages/settings.tsx";
+import { keepScroll } from "./place.ts";
 import { THEMES, theme } from "./theme.ts";
 import { button, Select } from "./ui/controls.tsx";
 import { draft, Editor } from "./ui/editor.tsx";
@@ -38,24 +39,24 @@ function ofProject(title: string, about: string, Body: (props: { project: string
 }
 
 const NO_PROJECTS = empty("No projects yet", "A project appears once you have opened a session in it.");
-const PAGES = new Map(
-  Object.entries({
-    session: Session,
-    search: ofProject("Search", "All that was said, run, summarised or remembered, as ctx_search finds it.", Search),
-    memories: ofProject(
-      "Memories",
-      "What every session is told. An edit reaches live ones at no cost to the cache.",
-      Memories,
-    ),
-    profile: Profile,
-    notes: ofProject("Notes", "What the agent has put off until later.", Notes),
-    key_files: ofProject("Key files", "The files that agents read most. The dreamer can pin them.", KeyFiles),
-    dreamer: ofProject("Dreamer", "What was tidied while you were away. Every run can be undone.", Dreams),
-    log: Log,
-    settings: Settings,
-  }),
-);
-const NAVIGATION = {
+const NO_PAGE = (): VNode => empty("There is no such page", "Choose one from the menu.");
+const PAGES: Record<PageName, () => VNode> = {
+  sessions: Sessions,
+  session: Session,
+  search: ofProject("Search", "All that was said, run, summarised or remembered, as ctx_search finds it.", Search),
+  memories: ofProject(
+    "Memories",
+    "What every session is told. An edit reaches live ones at no cost to the cache.",
+    Memories,
+  ),
+  profile: Profile,
+  notes: ofProject("Notes", "What the agent has put off until later.", Notes),
+  key_files: ofProject("Key files", "The files that agents read most. The dreamer can pin them.", KeyFiles),
+  dreamer: ofProject("Dreamer", "What was tidied while you were away. Every run can be undone.", Dreams),
+  log: Log,
+  settings: Settings,
+};
+const NAVIGATION: Record<string, PageName[]> = {
   Activity: ["sessions", "search"],
   Knowledge: ["memories", "profile", "notes", "key_files", "dreamer"],
   System: ["log", "settings"],
@@ -70,7 +71,7 @@ const Navigation = (): VNode => (
     {Object.entries(NAVIGATION).flatMap(([group, names]) => [
       <small key={group}>{group}</small>,
       ...names.map((name) => (
-        <a key={name} href={`#/${name}`} aria-current={name.startsWith(page.value) && "page"}>
+        <a key={name} href={linkTo(name)} aria-current={page.value && name.startsWith(page.value) && "page"}>
           {sentenceCase(name)}
         </a>
       )),
@@ -93,7 +94,7 @@ function Toast(): VNode {
 }
 
 function App(): VNode {
-  const Page = PAGES.get(page.value) ?? Sessions;
+  const Page = page.value ? PAGES[page.value] : NO_PAGE;
   return (
     <>
       <Navigation />
@@ -106,7 +107,7 @@ function App(): VNode {
   );
 }
 
-page.subscribe(() => scrollTo(0, 0));
+keepScroll();
 effect(() => {
   const timer = toast.value && setTimeout(() => (toast.value = undefined), TOAST_MS);
   return () => clearTimeout(timer);

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
 import { type Input, type Output, type QueryName, useQuery } from "../api.ts";
+import { usePlace } from "../place.ts";
 import { button } from "./controls.tsx";
 import { notice } from "./parts.tsx";
 
@@ -28,9 +28,9 @@ interface ListProps<Item> {
   frame?(rows: VNode[]): VNode;
 }
 
-/** A long list shows a page at a time. */
+/** A long list shows a page at a time. Two lists of one page keep their places apart if a card or fold holds each. */
 export function List<Item>({ items, row, first = PAGE_ITEMS, empty, frame }: ListProps<Item>): VNode | undefined {
-  const [count, setCount] = useState(first);
+  const [count, setCount] = usePlace("rows", first);
   if (items.length === 0) return empty;
   const rows = items.slice(0, count).map(row);
   const left = items.length - count;
@@ -45,24 +45,26 @@ export function List<Item>({ items, row, first = PAGE_ITEMS, empty, frame }: Lis
 /** Cells by heading. */
 type Columns<Item> = Record<string, (item: Item) => ComponentChildren>;
 
-/** `figures` follow `columns`, and are set to the right. */
+/** `figures` follow `columns`, and are set to the right. Where that is too wide, each row wraps and names its figures. */
 export function Table<Item>(
   props: Omit<ListProps<Item>, "row"> & Record<"columns" | "figures", Columns<NoInfer<Item>>>,
 ): VNode {
   const line = (Cell: "th" | "td", item?: Item): VNode => (
     <tr>
       {Object.entries({ ...props.columns, ...props.figures }).map(([heading, cellOf]) => (
-        <Cell key={heading} class={heading in props.figures ? "number" : "text"}>
+        <Cell key={heading} class={heading in props.figures ? "number" : "text"} data-heading={heading}>
           {item ? cellOf(item) : heading}
         </Cell>
       ))}
     </tr>
   );
   const frame = (rows: VNode[]): VNode => (
-    <table>
-      <thead>{line("th")}</thead>
-      <tbody>{rows}</tbody>
-    </table>
+    <div class="sheet">
+      <table>
+        <thead>{line("th")}</thead>
+        <tbody>{rows}</tbody>
+      </table>
+    </div>
   );
   return <List {...props} row={(item) => line("td", item)} frame={frame} />;
 }
@@ -71,7 +73,7 @@ export function Table<Item>(
 export function Pages<Name extends "entries" | "compartments">(
   props: Query<Name> & Pick<ListProps<Output<Name>["items"][number]>, "row" | "empty">,
 ): VNode {
-  const [isExtended, setExtended] = useState(false);
+  const [isExtended, setExtended] = usePlace(`after ${props.input.start}`, false);
   const rest = (start: number): VNode =>
     isExtended ? <Pages {...props} input={{ ...props.input, start }} /> : button("Show more", () => setExtended(true));
   const show = ({ items, next }: Output<Name>): ComponentChildren =>

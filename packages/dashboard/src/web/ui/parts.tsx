@@ -1,7 +1,8 @@
 // The small pieces that pages are made of. Stored text only ever becomes a text node.
 import { plural } from "@magic-context/core/display";
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useId } from "preact/hooks";
+import { Scope, usePlace, useScope } from "../place.ts";
 
 export type Children = { children?: ComponentChildren };
 export type Tone = "secondary" | "accent" | "success" | "warning" | "danger";
@@ -69,7 +70,7 @@ export const Card = ({ title, aside, children }: { title: string; aside?: Compon
       <h2>{title}</h2>
       <small>{aside}</small>
     </div>
-    {children}
+    <Scope value={useScope(title)}>{children}</Scope>
   </section>
 );
 
@@ -92,13 +93,27 @@ export const Item = ({ lead, details, trail, children }: ItemProps): VNode => (
   </div>
 );
 
+interface FoldProps extends Children {
+  summary: ComponentChildren;
+  /** Unique among its neighbours. Back and reload find the fold by it, or else by a summary that is plain text. */
+  name?: string;
+  open?: boolean;
+}
+
 /** Its content is made only once it is opened. */
-export function Fold(props: { summary: ComponentChildren; open?: boolean } & Children): VNode {
-  const [isOpen, setOpen] = useState(props.open);
+export function Fold({ summary, name, open = false, children }: FoldProps): VNode {
+  const id = useId();
+  const ownName = name ?? (typeof summary === "string" ? summary : id);
+  const [isOpen, setOpen] = usePlace(ownName, open);
+  const scope = useScope(ownName);
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>{props.summary}</summary>
-      {isOpen && <div class="vstack">{props.children}</div>}
+      <summary>{summary}</summary>
+      {isOpen && (
+        <div class="vstack">
+          <Scope value={scope}>{children}</Scope>
+        </div>
+      )}
     </details>
   );
 }
