@@ -37,6 +37,11 @@ it.each([
   "kubectl get secrets",
 ])("knows that %j prints none", (command) => expect(prints(command)).toBe(false));
 
+it("knows a patch that moves a file to a secrets file's name", () => {
+  const patchText = "*** Begin Patch\n*** Update File: draft.txt\n*** Move to: .env\n@@\n+KEY=1\n*** End Patch";
+  expect(showsSecretsFile({ id: "", name: "apply_patch", input: { patchText } })).toBe(true);
+});
+
 describe("what a secrets file holds", () => {
   // No pattern would take these for secrets.
   const VALUE = "Zq7xWv93Lk";

@@ -12,12 +12,12 @@ import type { Database } from "../store/driver.ts";
 import { readSecretValues } from "../store/marks.ts";
 import { readStoredPath, type StoredPath } from "../store/stored-path.ts";
 import { filesShownBy } from "./shell.ts";
+import { filesInPatch } from "./tool-forms.ts";
 
 export const WITHHELD = `${REDACTED} (the text of a secrets file stays in its own session)`;
 
 const PATH_ARGUMENT = /^(?:path|file|file_?path|file_?name|include|glob)$/i;
 const PATCH_ARGUMENT = /^(?:patch|patchText|input)$/;
-const PATCHED_FILE = /^\*\*\* (?:Add|Update) File: (.+)/gm;
 const ONLY_LISTS = /^(?:ls|list|glob|find)/i;
 const REDIRECTED_TO = /(?:>|\btee(?: -a)?) *["']?([^\s"';&|<>]+)/g;
 const PRINTS_STORED_SECRET =
@@ -41,7 +41,7 @@ const printsSecrets = (command: string): boolean =>
   (command.split(/[\s"'<>;|&(),:=]+/).some(isSecretsFile) && filesShownBy(command).some(isSecretsFile));
 
 const namesSecretsFile = (call: ToolCall): boolean =>
-  [...textsNamed(call, PATH_ARGUMENT), ...groupsIn(textsNamed(call, PATCH_ARGUMENT), PATCHED_FILE)].some(isSecretsFile);
+  [...textsNamed(call, PATH_ARGUMENT), ...textsNamed(call, PATCH_ARGUMENT).flatMap(filesInPatch)].some(isSecretsFile);
 
 export const showsSecretsFile = (call: ToolCall): boolean =>
   (namesSecretsFile(call) && !ONLY_LISTS.test(call.name)) || commandsOf(call).some(printsSecrets);

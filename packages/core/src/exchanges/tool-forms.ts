@@ -45,6 +45,10 @@ const shell = (command: unknown, folder?: unknown): Action[] => [
   { kind: "shell", command: textOf(command), folder: textOf(folder) || undefined },
 ];
 
+/** Every path that a patch names, the new name of a moved file too. */
+export const filesInPatch = (text: string): string[] =>
+  [...text.matchAll(/^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)/gm)].map(([, path = ""]) => path);
+
 /** The `*** Update File:` patches that OpenAI's models write. */
 function patch(text: unknown): Action[] {
   const side = (hunk: string, sign: string): string =>

@@ -2,6 +2,7 @@
 // form, which is much the same everywhere. A call that it does not know is indexed as plain output.
 import type { ToolCall } from "../../conversation/message.ts";
 import { readCommand } from "../../exchanges/shell.ts";
+import { filesInPatch } from "../../exchanges/tool-forms.ts";
 import type { Genre } from "../../store/passages.ts";
 
 const CHANGES_FILES = /^(?:(?:multi_?)?edit|write|(?:apply_)?patch)(?:_file)?$/i;
@@ -10,7 +11,6 @@ const SEARCHES_FILES = /^grep$/i;
 const LISTS_TASKS = /^todo_?(?:write|read)$/i;
 const ASKS_USER = /^(?:question(?:naire)?|ask_?user(?:_?question)?)$/i;
 const DELEGATES = /^(?:task|subagent)$/i;
-const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)/gm;
 
 /** A host's line that a change went through. Diagnostics may follow it. */
 const ACKNOWLEDGEMENT = /^(?:.*\bsuccess.*|(?:Edited|Wrote|Created) .*)(?:\n[AMD] .*)*/i;
@@ -28,7 +28,7 @@ export function filesOf(call: ToolCall): string[] {
   if (!READS_FILE.test(call.name) && !changesFiles(call.name)) return [];
   const path = textArgument(call, "path", "filePath", "file_path");
   const patch = textArgument(call, "patchText", "patch", "input") ?? "";
-  return path ? [path] : [...patch.matchAll(PATCHED_FILE)].map(([, patched = ""]) => patched);
+  return path ? [path] : filesInPatch(patch);
 }
 
 /** Undefined for a read, which says nothing but its path. Its result is found by that. */
