@@ -82,6 +82,20 @@ export function transaction<T>(db: Database, work: () => T): T {
   }
 }
 
+/** Many small reads see one state of the file, and take its lock once instead of once each. */
+export function inOneRead<T>(db: Database, work: () => T): T {
+  db.exec("SAVEPOINT reading");
+  try {
+    return work();
+  } finally {
+    try {
+      db.exec("RELEASE reading");
+    } catch {
+      // SQLite has already rolled back after an I/O error.
+    }
+  }
+}
+
 /** From now until it is closed, `db` reads one state of the file, whatever other processes write. */
 export function beginSnapshot(db: Database, lockWaitMs?: number): void {
   if (lockWaitMs !== undefined) db.exec(`PRAGMA busy_timeout = ${lockWaitMs}`);

@@ -45,6 +45,12 @@ describe("which passages are hits", () => {
     expect((await hitsOf("what did the user say of the logs"))[0]).toContain("short");
   });
 
+  it("weighs the subject of a question about the user above its reporting words", async () => {
+    for (const id of ["one", "two", "three"]) await host.chat(id).turn(`Keep the logs of ${id} short.`);
+    await host.chat("four").turn("Each user may send a request.");
+    expect((await hitsOf("what did the user request for logs"))[0]).toContain("short");
+  });
+
   it("does not take a pasted stack trace for what the user said", async () => {
     const trace = [1, 2, 3].map((n) => `    at stripeZebra (/zoo/zebra/stripes.ts:${n}:1)`).join("\n");
     await host.chat("one").turn("Never repaint a zebra.");

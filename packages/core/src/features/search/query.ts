@@ -46,6 +46,8 @@ function termsFor(word: string): QueryTerm[] {
 }
 
 const NAMES_THE_USER = /\b(?:the user|user['’]s)\b|^\W*user\b(?![-./])|\buser (?:said|asked|told|want(?:s|ed))\b/i;
+/** In a question about the user, these mostly just report that they spoke. In "the user table" one is meant. */
+const REPORTING = /^(?:user|ask(?:ed)?|sa(?:y|id)|tell|told|request(?:ed)?|instruct(?:ed|ions?)?|mention(?:ed)?)$/i;
 const IDENTIFIER = /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}|[^_]_+[^_]/u;
 const DECLARING_WORDS = "function|class|interface|type|enum|struct|trait|def|fn|func|const";
 const FILE_NAME = /(?<![\w.-])[\w-]+(?:\.[\w-]+)*\.[a-z]\w{0,4}(?=[^\w/]*$|:\d)/;
@@ -75,13 +77,16 @@ function declarationOf(text: string): RegExp | undefined {
 /** No character of a query is syntax. `date` is the time that it names. */
 export function parseQuery(text: string, date?: NamedSpan): Query {
   const all = wordsOf(date ? text.replace(date.text, " ") : text);
-  const telling = all.filter((word) => !isStopWord(word));
+  const asksOfUser = NAMES_THE_USER.test(text);
+  const reporting = asksOfUser ? all.filter((word) => REPORTING.test(word)) : [];
+  const telling = all.filter((word) => !isStopWord(word) && !reporting.includes(word));
   const small = all.length <= FEW_WORDS ? all.filter(isStopWord).flatMap(termsFor) : [];
   // A date may also be what a log or a file name says.
   const dateWords = wordsOf(date?.text ?? "").flatMap(termsFor);
   const found = [
     ...(telling.length > 0 || date ? telling : all).flatMap(termsFor),
     ...small.map(({ term }) => ({ term, share: 0.4, isPart: true })),
+    ...reporting.flatMap(termsFor).map(({ term }) => ({ term, share: 0.2, isPart: true })),
     ...dateWords.map(({ term }) => ({ term, share: 0.5 / dateWords.length, isPart: true })),
   ];
   const words = [...Map.groupBy(found, ({ term }) => term).values()]
@@ -95,7 +100,7 @@ export function parseQuery(text: string, date?: NamedSpan): Query {
     text,
     words,
     dates: date ? spanTerms(date) : [],
-    asksOfUser: NAMES_THE_USER.test(text),
+    asksOfUser,
     names: namesIn(text),
     declaration: declarationOf(text),
     literals,

@@ -5,6 +5,7 @@ import { ifInTime } from "../../basics/waiting.ts";
 import { createEmbedder } from "../../embedding/embedder.ts";
 import { MissingRuntime } from "../../embedding/runtime.ts";
 import { redact } from "../../secrets/redact.ts";
+import { inOneRead } from "../../store/driver.ts";
 import { type Genre, genreOf, idsAround, isTool } from "../../store/passages.ts";
 import { readValue, writeValue } from "../../store/values.ts";
 import { namedSpan } from "./dates.ts";
@@ -92,7 +93,9 @@ export class Search {
       const around = idsAround(store.db, seeds, HIT_REACH);
       const wanted = around.filter((id) => scope.genres.includes(genreOf(id)));
       const ranked = rank(wanted, matches, query, likeness?.of(around));
-      const found = readHits(store.db, ranked, { index, query, matches, scope, limit, visible });
+      const found = inOneRead(store.db, () =>
+        readHits(store.db, ranked, { index, query, matches, scope, limit, visible }),
+      );
       const isDone = found.hits.length > 0 || seeds.length === 0 || count > SEEDS * 8;
       if (isDone) return { mode: likeness ? "hybrid" : "keyword", partial, ...found };
     }
