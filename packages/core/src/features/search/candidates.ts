@@ -25,7 +25,7 @@ const BONUS = { together: 0.1, literal: 0.5, declaration: 0.3 };
  * into a message is no likelier an answer than code in a file. When the user's words are asked for, what the user
  * pasted loses the lead that those have.
  */
-const PENALTY = { question: 0.6, code: 0.3, pasted: 0.7 };
+const PENALTY = { question: 0.6, code: 0.3, pasted: 0.8 };
 /** A comment, a line of a tree, a stack frame, a numbered line of a diff, or a line that ends as code does. */
 const LINE_OF_CODE = /^[ \t]*(?:\/[/*]|[│├└]|at .*:\d|[-+] *\d+ ).*|[;{}(,][ \t]*$/gm;
 
