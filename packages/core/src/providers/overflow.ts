@@ -7,10 +7,12 @@ export interface Overflow {
 }
 
 /** The cause is near the start; some servers go on to echo the request. */
-const MAX_ERROR_CHARS = 8000;
+export const MAX_ERROR_CHARS = 8000;
 
 const THROTTLE =
   /(?<!-)rate[ _-]?limit|throttl|too many requests|please wait|per (?:min|hour|day)|\b[TR]P[MD]\b|quota|resource[_ ]exhausted|\b(?:daily|weekly|monthly) token|^\W*429\b/i;
+
+export const isThrottle = (errorText: string): boolean => THROTTLE.test(errorText);
 
 const TOO_MANY_BYTES =
   /\brequest_too_large\b|(?:payload|entity|request|body)(?: is)? too large|(?:payload size|body) exceeds|request exceeds the maximum size|^(?:[\w -]+ error \(|\W*)413\b/i;
@@ -63,7 +65,7 @@ export function parseOverflow(errorText: string): Overflow | undefined {
     .replaceAll("\\u003e", ">")
     .replaceAll("\\u003c", "<")
     .replace(/(?<=\d),(?=\d{3}\b)/g, "");
-  if (THROTTLE.test(text)) return undefined;
+  if (isThrottle(text)) return undefined;
   if (TOO_MANY_TOKENS.some((wording) => wording.test(text))) {
     return { kind: "tokens", limitTokens: firstCount(text, LIMIT), sentTokens: firstCount(text, SENT) };
   }
