@@ -107,6 +107,8 @@ export interface Plan extends TailEdits {
   recent: Section[];
   /** What stands in for attachments that have left the tail's entries, by hash. */
   standIns: Record<string, string>;
+  /** It was made for a provider that refuses the usual form: one record, no breakpoint, and no earlier step in the tail. */
+  isPlain?: boolean;
 }
 
 export const EMPTY_PLAN: Plan = {

@@ -16,7 +16,7 @@ const MOST_ENTRIES_BEHIND = 1000;
 export type ColdCause = "start" | "idle" | "model" | "system";
 
 /** Why the next request must fold: the user asked for it, or the provider refused the last one. */
-export type Demand = "flush" | "overflow" | "thinking";
+export type Demand = "flush" | "overflow" | "thinking" | "form";
 
 export interface Signals {
   /** The size of the messages under the current plan. */
@@ -41,9 +41,9 @@ const isTailTooLong = (situation: Situation): boolean =>
 
 /** Whether to fold before this request, and how hard. */
 export function decide(situation: Situation, signals: Signals): FoldDecision | undefined {
-  const { path, plan, budgets, reasoning, firstLiveTag } = situation;
+  const { path, plan, budgets, reasoning, firstLiveTag, foldsPlainly } = situation;
   const { tokens, prospect, cold, demand } = signals;
-  const prefixChanged = cold === "system" || demand === "thinking";
+  const prefixChanged = cold === "system" || demand === "thinking" || demand === "form";
   const decision = (reason: FoldDecision["reason"], targetTokens: number, shed = true): FoldDecision => {
     return { reason, targetTokens, shed, prefixChanged, rebuild: cold !== undefined || demand === "flush" };
   };
@@ -60,13 +60,15 @@ export function decide(situation: Situation, signals: Signals): FoldDecision | u
 
   const costsThinking = (reasoning === "bound" || reasoning === "lapsing") && isMidRound(path);
   const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
-  if (cold && !(cold === "idle" && costsThinking)) return decision("cold", budgets.threshold, worthShedding);
+  // A plain fold takes results that are still in use too, so it is never made only to save money.
+  const mayWait = cold === "idle" && (costsThinking || foldsPlainly);
+  if (cold && !mayWait) return decision("cold", budgets.threshold, worthShedding);
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
   }
   if (signals.economy && isTailTooLong(situation)) return decision("length", roomy);
   const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
-  return signals.economy && pays ? { ...decision("cost", roomy), optional: true } : undefined;
+  return signals.economy && pays && !foldsPlainly ? { ...decision("cost", roomy), optional: true } : undefined;
 }
 
 /** The figures behind a request that does not fold, for the log. */

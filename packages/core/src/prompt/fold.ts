@@ -2,7 +2,7 @@ import { entriesIn } from "../conversation/entry.ts";
 import { PLAN_VERSION, type Plan } from "../conversation/plan.ts";
 import { cutKeeping, earliestCut } from "./cuts.ts";
 import type { Rung, Trial } from "./ladder.ts";
-import { applyRung, ladder, lastResorts, routine, withoutBoundThinking } from "./ladder.ts";
+import { applyRung, ladder, lastResorts, routine, withoutBoundThinking, withoutSteps } from "./ladder.ts";
 import type { Material } from "./records.ts";
 import { gatherMaterial, makeRecords } from "./records.ts";
 import { hiddenAttachments, renderRecords } from "./render.ts";
@@ -60,7 +60,7 @@ interface Draft {
 }
 
 function draftOf(material: Material, trial: Trial): Draft {
-  const { path, knowledge } = material.situation;
+  const { path, knowledge, foldsPlainly } = material.situation;
   const inTail = (tag: number | string): boolean => Number(tag) >= trial.tailStart;
   const hidden = entriesIn(path, trial.tailStart).flatMap((entry) => hiddenAttachments(entry, trial));
   const plan: Plan = {
@@ -71,6 +71,7 @@ function draftOf(material: Material, trial: Trial): Draft {
     reasoningThrough: trial.reasoningThrough,
     mediaThrough: trial.mediaThrough,
     standIns: Object.fromEntries(hidden.map((file) => [file.hash, knowledge.attachment(file)])),
+    ...(foldsPlainly && { isPlain: true }),
   };
   return { trial, plan };
 }
@@ -103,7 +104,8 @@ export function fold(situation: FoldSituation, order: FoldOrder): Plan {
   const targetTokens = reachableTarget(situation, shed.plan, order.targetTokens);
   const { trial, plan } = makeFit(descend(material, shed, ladder(situation), targetTokens));
 
-  const voidsThinking = situation.reasoning === "bound" && (order.prefixChanged || !sameView(plan, situation.plan));
-  if (!voidsThinking) return plan;
-  return makeFit(draftOf(material, applyRung(trial, withoutBoundThinking(situation)))).plan;
+  const isSensitive = situation.foldsPlainly || situation.reasoning === "bound";
+  if (!isSensitive || (!order.prefixChanged && sameView(plan, situation.plan))) return plan;
+  const mend = situation.foldsPlainly ? withoutSteps : withoutBoundThinking;
+  return makeFit(draftOf(material, applyRung(trial, mend(situation)))).plan;
 }

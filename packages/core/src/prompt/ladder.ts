@@ -1,5 +1,5 @@
 // The ways in which a fold can make a prompt smaller, in the order that it tries them.
-import { entriesIn } from "../conversation/entry.ts";
+import { entriesIn, isPlaced } from "../conversation/entry.ts";
 import { coveredThrough, type TailEdits } from "../conversation/plan.ts";
 import { does, type Exchange, exchangesIn, failed, readingOf } from "../exchanges/actions.ts";
 import { isOutdatedRead, lookUp } from "../files/places.ts";
@@ -148,4 +148,14 @@ export function withoutBoundThinking(situation: Situation): Rung {
     if (dropsStaleThinking) return { reasoningThrough: Math.max(trial.reasoningThrough, awaiting.tag - 1) };
     return { tailStart: path.length + 1 };
   };
+}
+
+/**
+ * For a provider whose rules we do not know. Nearly every known rule is about earlier steps: their reasoning, their
+ * signatures, the pairing of calls and the order of roles. So only what the user has said since the last step stays.
+ */
+export function withoutSteps({ path }: Situation): Rung {
+  const lastStep = path.findLast((entry) => isPlaced(entry) && entry.message.role !== "user");
+  const nextPrompt = entriesIn(path, (lastStep?.tag ?? 0) + 1).find(isPlaced);
+  return () => ({ tailStart: lastStep ? (nextPrompt?.tag ?? path.length + 1) : 1 });
 }

@@ -29,6 +29,7 @@ const storedPlan = z.object({
   clips: z.record(z.string(), count),
   reasoningThrough: count,
   mediaThrough: count,
+  isPlain: z.optional(z.boolean()),
 });
 
 const planOf = memoised(({ value }: Mark) => z.safeParse(storedPlan, value).data as Plan | undefined);

@@ -40,7 +40,7 @@ export interface Shape extends Pick<TailEdits, "stubbed" | "clips"> {
 
 /** The part of a plan that stands ahead of the cache breakpoint. */
 type Stable = Pick<Plan, "chapters" | "shown" | "baselineAt" | "historyBudgetTokens">;
-export type Records = Omit<Plan, keyof TailEdits | "standIns" | "version">;
+export type Records = Omit<Plan, keyof TailEdits | "standIns" | "version" | "isPlain">;
 
 const tokensIn = (sections: readonly Section[], part?: Section["part"]): number =>
   sumOf(sections, (own) => (part && own.part !== part ? 0 : own.tokens));

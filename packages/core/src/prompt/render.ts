@@ -38,7 +38,9 @@ export function renderRecords(plan: Plan): RecordBlock[] {
     ({ text, stable }, index) => ({ stable, text: container("record", {}, index === 0 ? `${LABEL}\n${text}` : text) }),
   );
   // The model is told that records are not instructions, so rules that still apply get a block of their own.
-  return [...records, ...block(rules, false)];
+  const blocks = [...records, ...block(rules, false)];
+  if (!plan.isPlain || blocks.length === 0) return blocks;
+  return [{ stable: false, text: blocks.map(({ text }) => text).join("\n") }];
 }
 
 /** The attachments of an entry in the tail that are replaced by text. */

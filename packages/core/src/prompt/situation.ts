@@ -38,6 +38,8 @@ export interface Situation {
   mediaBytes: number;
   reasoning: ReasoningRule;
   dropsStaleThinking: boolean;
+  /** The provider has refused a folded prompt in words that we do not know, so folds take the plain form. */
+  foldsPlainly: boolean;
 }
 
 /** What only a fold needs. */

@@ -30,6 +30,10 @@ interface Kept extends Learnt {
   expiresAt?: number;
 }
 
+const limitsName = ({ id }: Model): string => `model ${id}`;
+/** Kept apart from the limits, whose life may be far shorter. */
+const plainFormName = ({ id }: Model): string => `plain form ${id}`;
+
 /** What providers' refusals have taught us of each model. */
 export class Lessons {
   #services: Services;
@@ -41,32 +45,48 @@ export class Lessons {
   }
 
   of(model: Model): Kept {
-    const kept =
-      this.#unsaved.get(model.id) ?? this.#services.store.read((db) => readValue<Kept>(db, `model ${model.id}`)) ?? {};
-    const life = { retryAt: kept.expiresAt ?? 0, waitMs: LIFE_MS[kept.guessed ? "guessed" : "stated"] };
-    return isWaiting(life, this.#services.clock()) && kept.statedTokens === this.#statedTokens(model) ? kept : {};
+    const kept = this.#read(limitsName(model));
+    return kept && kept.statedTokens === this.#statedTokens(model) ? kept : {};
   }
 
   learn(model: Model, { learnt, guessed }: Lesson): void {
     const expiresAt = this.#services.clock() + LIFE_MS[guessed ? "guessed" : "stated"];
-    this.#keep(model, { ...this.of(model), ...learnt, guessed, statedTokens: this.#statedTokens(model), expiresAt });
+    const statedTokens = this.#statedTokens(model);
+    this.#keep(limitsName(model), { ...this.of(model), ...learnt, guessed, statedTokens, expiresAt });
   }
 
   /** Folding did not end the refusals, so what we guessed from them was wrong. */
   forgetGuesses(model: Model): void {
-    if (this.of(model).guessed) this.#keep(model, {});
+    if (this.of(model).guessed) this.#keep(limitsName(model), {});
+  }
+
+  needsPlainForm(model: Model): boolean {
+    return this.#read(plainFormName(model)) !== undefined;
+  }
+
+  /** It refused a folded prompt, and then took the plain form of it. */
+  learnPlainForm(model: Model): void {
+    this.#keep(plainFormName(model), { expiresAt: this.#services.clock() + LIFE_MS.stated });
   }
 
   #statedTokens(model: Model): number {
     return limitsOf(model, this.#services.settings).windowTokens;
   }
 
-  #keep({ id }: Model, kept: Kept): void {
+  /** Undefined once it has expired. */
+  #read(name: string): Kept | undefined {
+    const { store, clock } = this.#services;
+    const kept = this.#unsaved.get(name) ?? store.read((db) => readValue<Kept>(db, name));
+    const life = { retryAt: kept?.expiresAt ?? 0, waitMs: LIFE_MS[kept?.guessed ? "guessed" : "stated"] };
+    return isWaiting(life, clock()) ? kept : undefined;
+  }
+
+  #keep(name: string, kept: Kept): void {
     const { store, log } = this.#services;
-    this.#unsaved.set(id, kept);
+    this.#unsaved.set(name, kept);
     store
-      .write((db) => writeValue(db, `model ${id}`, kept))
-      .then(() => this.#unsaved.get(id) === kept && this.#unsaved.delete(id))
+      .write((db) => writeValue(db, name, kept))
+      .then(() => this.#unsaved.get(name) === kept && this.#unsaved.delete(name))
       .catch((error) => log.error("saving a model's limits failed", error));
   }
 }

@@ -3,7 +3,9 @@
 import { sumOf } from "../basics/numbers.ts";
 import type { Entry } from "../conversation/entry.ts";
 import { entriesIn } from "../conversation/entry.ts";
+import { EMPTY_PLAN } from "../conversation/plan.ts";
 import type { Budgets, Limits } from "../prompt/budgets.ts";
+import { sameView } from "../prompt/fold.ts";
 import { measure } from "../prompt/meter.ts";
 import { isThinkingRefusal, parseOverflow } from "../providers/overflow.ts";
 import { truncatedWindow } from "../providers/truncation.ts";
@@ -60,6 +62,12 @@ export function refusedRequestOf(session: SessionView): Refused | undefined {
 /** The first refusal always gets another try. Later ones do while there is room for any message at all. */
 export const isWorthRetrying = ({ refusals, demand }: SessionState, { most }: Budgets): boolean =>
   refusals <= MOST_REFUSALS && (demand === "thinking" || refusals === 1 || most > 0);
+
+/** Whether the last request was folded, and in a form that could be plainer. */
+export function hasPlainerForm({ plan, history, state }: SessionView): boolean {
+  if (state.triesPlainOn || state.refusals >= MOST_REFUSALS || sameView(plan, EMPTY_PLAN)) return false;
+  return !plan.isPlain || entriesIn(history.path, plan.tailStart).some(({ message }) => message.role !== "user");
+}
 
 /** Some gateways report the sum of several requests, or only the part that was not cached. */
 export const isPossibleCount = (reported: number, estimated: number, { source, windowTokens }: Limits): boolean =>

@@ -42,6 +42,8 @@ export interface Prompt<HostMessage> {
   tail: HostMessage[];
   /** The plan changed for this request. */
   folded: boolean;
+  /** The provider refuses the usual form, so the records should share one message with the user's words after them. */
+  isPlain?: boolean;
   /** By the host's own count, no fold makes it fit. The user has been told why, and it should not be sent. */
   isTooLarge?: boolean;
 }

@@ -5,6 +5,7 @@ import { entriesIn, isPlaced, isPrompt } from "../conversation/entry.ts";
 import type { HostTools } from "../conversation/host-tools.ts";
 import type { Message, Usage } from "../conversation/message.ts";
 import { promptTokensOf } from "../conversation/message.ts";
+import type { Plan } from "../conversation/plan.ts";
 import { recordRequest, recordUsage } from "../cost/account.ts";
 import type { Files } from "../files/port.ts";
 import { hostCompartmentOf, newBacklogEnd } from "../historian/adoption.ts";
@@ -21,9 +22,12 @@ import { renderRecords } from "../prompt/render.ts";
 import type { FoldSituation, Situation } from "../prompt/situation.ts";
 import { isOutdated } from "../prompt/situation.ts";
 import { promptTokens } from "../prompt/sizes.ts";
+import { isBadRequest, wordsOf } from "../providers/bad-request.ts";
 import type { Model } from "../providers/model.ts";
+import { redact } from "../secrets/redact.ts";
 import type { Services } from "../services.ts";
 import type { SessionRow } from "../store/sessions.ts";
+import { opening } from "../text/clip.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Contributions } from "./contributions.ts";
 import { annotationsThatFit } from "./contributions.ts";
@@ -31,7 +35,14 @@ import { Fallback } from "./fallback.ts";
 import type { Controls, Wanted } from "./feature.ts";
 import { FileWatch } from "./file-watch.ts";
 import type { Lessons } from "./lessons.ts";
-import { isPossibleCount, isWorthRetrying, lessonOf, refusedRequestOf, truncationOf } from "./limits.ts";
+import {
+  hasPlainerForm,
+  isPossibleCount,
+  isWorthRetrying,
+  lessonOf,
+  refusedRequestOf,
+  truncationOf,
+} from "./limits.ts";
 import { MessageReader } from "./live-messages.ts";
 import type { Causes } from "./planning.ts";
 import { coldCauseOf, propose, sentRequestOf, signalsOf, survivingTokens } from "./planning.ts";
@@ -40,7 +51,7 @@ import type { FixedPart, LastRequest, SessionEvent } from "./state.ts";
 import { next, parseState } from "./state.ts";
 import type { Running } from "./view.ts";
 import { SessionView } from "./view.ts";
-import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings, silentlyCut } from "./warnings.ts";
+import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings, silentlyCut, tookPlainForm } from "./warnings.ts";
 
 /** An undo further back than these costs one fold, and loses nothing. */
 const PLANS_KEPT = 3;
@@ -48,6 +59,7 @@ const PLANS_KEPT = 3;
 const SIGHTINGS_KEPT = 6;
 const USUAL_FIXED_TOKENS = 8000;
 const MOST_RECOUNTS = 3;
+const LOGGED_ERROR_CHARS = 600;
 /** A prompt that no fold can shrink is still sent while it leaves a tenth of the window for the reply. */
 const FULLEST_SHARE = 0.9;
 
@@ -81,6 +93,8 @@ export class Session {
   #watch = new FileWatch();
   #fallback = new Fallback();
   #fixed: FixedPart | undefined;
+  /** The plan that a provider has refused, while its plain form is being tried. */
+  #refusedPlan: Plan | undefined;
   /** Requests and flushes wait their turn here. */
   #queue: Promise<unknown> = Promise.resolve();
   #preparing = 0;
@@ -258,7 +272,8 @@ export class Session {
     const { plan, annotations, budgets } = situation;
     const limits = this.view.limits(model);
     const estimated = promptTokens(plan, situation);
-    const sent = { ...newest.anchor, at: this.#services.clock(), model, limits, estimated, fixed };
+    const pricedAs = plan.isPlain ? { ...model, lacksBreakpoint: true } : model;
+    const sent = { ...newest.anchor, at: this.#services.clock(), model: pricedAs, limits, estimated, fixed };
     this.#send(sent, { fold: reason, cold }, reason ? survivingTokens(planBefore, plan) : 0);
 
     for (const [key, text] of limitWarnings(model.id, limits, budgets)) this.#warn(text, key);
@@ -271,7 +286,7 @@ export class Session {
       );
     }
     const tail = this.#reader.tailOf(live, request.dialect, plan, annotations);
-    const prompt = { records: renderRecords(plan), tail, folded: reason !== undefined };
+    const prompt = { records: renderRecords(plan), tail, folded: reason !== undefined, isPlain: plan.isPlain };
     this.#fallback.remember(prompt, history.path);
     return prompt;
   }
@@ -403,8 +418,9 @@ export class Session {
 
   #takeReply(usage: Usage | undefined): void {
     const { view } = this;
-    const { last, meter, requests } = view.state;
+    const { last, meter, requests, triesPlainOn } = view.state;
     if (!last || last.measured) return;
+    if (triesPlainOn && view.plan.isPlain) this.#learnPlainForm(last.model);
     this.#apply({ type: "answered" });
     const reported = usage ? promptTokensOf(usage) : 0;
     if (!usage || reported === 0) return;
@@ -430,7 +446,8 @@ export class Session {
     const model = view.state.last?.model;
     const refused = refusedRequestOf(view);
     const lesson = refused && lessonOf(errorText, refused);
-    if (!model || !lesson) return false;
+    if (!model) return false;
+    if (!lesson) return isBadRequest(errorText) && this.#takeUnknownRefusal(model, errorText);
     lessons.learn(model, lesson);
     this.#apply({ type: "refused", demand: lesson.demand, tokens: lesson.sentTokens });
     const tryAgain = isWorthRetrying(view.state, view.situation(model).budgets);
@@ -445,5 +462,33 @@ export class Session {
     }
     this.#save();
     return tryAgain;
+  }
+
+  /** Our fold may be at fault, so a folded prompt gets one more try in the plain form. */
+  #takeUnknownRefusal(model: Model, errorText: string): boolean {
+    const { view } = this;
+    const tryAgain = hasPlainerForm(view);
+    const outcome = tryAgain ? "trying a plainer form" : "giving up";
+    const words = opening(redact(wordsOf(errorText)), LOGGED_ERROR_CHARS);
+    this.#services.log.warn(`session ${view.id}: ${model.id} refused a request (form); ${outcome}: ${words}`);
+    if (tryAgain) {
+      this.#refusedPlan = view.plan;
+      this.#commit({ type: "refused", demand: "form" });
+      return true;
+    }
+    // The form was not at fault, so the agent gets back the steps that the plain one took.
+    if (view.state.triesPlainOn && this.#refusedPlan) {
+      this.#history.mark("plan", this.#refusedPlan, { keep: PLANS_KEPT });
+    }
+    this.#commit({ type: "gave up" });
+    return false;
+  }
+
+  #learnPlainForm(model: Model): void {
+    const { lessons } = this.#parts;
+    if (lessons.needsPlainForm(model)) return;
+    lessons.learnPlainForm(model);
+    this.#log(`${model.id} took the plainer form`);
+    this.#warn(tookPlainForm(model.id));
   }
 }

@@ -37,6 +37,8 @@ export interface SessionState {
   demand?: Demand;
   /** Requests in a row that the provider has refused. */
   refusals: number;
+  /** The model that has refused a folded prompt, and has yet to answer the plain form of it. */
+  triesPlainOn?: string;
   rebuild?: Rebuild;
   upgradeOffered?: boolean;
   /** The user has had the prompt folded since the last request. */
@@ -101,7 +103,12 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
   const { last, meter } = state;
   switch (event.type) {
     case "requested":
-      return { ...state, meter: meterFor(state, event), rent: event.isUndone ? 0 : state.rent };
+      return {
+        ...state,
+        meter: meterFor(state, event),
+        rent: event.isUndone ? 0 : state.rent,
+        triesPlainOn: !event.isUndone && state.triesPlainOn === event.model.id ? state.triesPlainOn : undefined,
+      };
     case "decided":
       return { ...state, rent: event.rent, demand: undefined };
     case "folded":
@@ -126,13 +133,19 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
     case "fell back":
       return { ...state, last: last && { ...last, answered: true, measured: true } };
     case "answered":
-      return { ...state, last: last && { ...last, answered: true }, refusals: 0 };
+      return { ...state, last: last && { ...last, answered: true }, refusals: 0, triesPlainOn: undefined };
     case "measured":
       return { ...state, last: last && { ...last, measured: true }, meter: calibrated(state, event.tokens) };
     case "refused":
-      return { ...state, refusals: state.refusals + 1, demand: event.demand, meter: calibrated(state, event.tokens) };
+      return {
+        ...state,
+        refusals: state.refusals + 1,
+        demand: event.demand,
+        meter: calibrated(state, event.tokens),
+        triesPlainOn: event.demand === "form" ? last?.model.id : state.triesPlainOn,
+      };
     case "gave up":
-      return { ...state, refusals: 0 };
+      return { ...state, refusals: 0, triesPlainOn: undefined };
     case "cache refreshed":
       return { ...state, last: last && { ...last, at: event.at } };
     case "system prompt seen":

@@ -119,6 +119,7 @@ export class SessionView {
       mediaBytes: learnt.mediaBytes ?? MOST_MEDIA_BYTES,
       reasoning: learnt.bound ? "bound" : reasoningRuleOf(model),
       dropsStaleThinking: model.dropsStaleThinking ?? false,
+      foldsPlainly: this.state.triesPlainOn === model.id || this.#lessons.needsPlainForm(model),
     };
   }
 }

@@ -41,3 +41,6 @@ export const silentlyCut = (modelId: string, windowTokens: number): string =>
 
 export const entryTooLarge = (tag: number, cutChars: number): string =>
   `Entry ${formatTag(tag)} is over the limit of ${formatTokens(MOST_ENTRY_CHARS)} characters, so ${formatTokens(cutChars)} from its middle can be neither searched nor expanded. The host still has them. Put such text in a file for the agent to read.`;
+
+export const tookPlainForm = (modelId: string): string =>
+  `${modelId} refused a folded prompt and took a plainer one, so for a week its folds keep no earlier step whole. The log has the provider's words: please report them, with \`magic-context doctor --issue\`.`;

@@ -5,7 +5,7 @@ import { describeContract } from "./suite.ts";
 const LONG_CASES = [
   /keeps a long session small|sets a cache breakpoint|gives a folded result back|drops a result|writes summaries again/,
   /restores the summaries on redo|a fork from behind|finishes a job|exits promptly|in print mode|from another folder/,
-  /10,000-message|another extension|not even the system prompt|historian fails|rules for reasoning/,
+  /10,000-message|another extension|not even the system prompt|historian fails|rules for reasoning|plainer form/,
 ];
 
 beforeEach(({ task, skip }) => {
