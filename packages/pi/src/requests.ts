@@ -1,5 +1,5 @@
 import type { BeforeAgentStartEvent } from "@earendil-works/pi-coding-agent";
-import { copiedPlaceholder, stripTagEchoes } from "@magic-context/core";
+import { copiedPlaceholder, type Prompt, stripTagEchoes } from "@magic-context/core";
 import { branchOf, messagesOn } from "./branch.ts";
 import { recordFold } from "./compaction.ts";
 import type { Conversation } from "./conversation.ts";
@@ -30,6 +30,16 @@ function toolsText({ pi }: Conversation): string {
   const active = new Set(pi.getActiveTools());
   const tools = pi.getAllTools().filter(({ name }) => active.has(name));
   return JSON.stringify(tools.map(({ name, description, parameters }) => ({ name, description, parameters })));
+}
+
+/** The records are a message of their own. A plain prompt's join the user's, for a provider that wants roles to alternate. */
+function layOut({ records, tail, isPlain }: Omit<Prompt<PiMessage>, "folded">): Record<"head" | "rest", PiMessage[]> {
+  const content = records.map(({ text }) => ({ type: "text" as const, text }));
+  if (content.length === 0) return { head: [], rest: tail };
+  const [first, ...others] = tail;
+  if (!isPlain || first?.role !== "user") return { head: [{ role: "user", content, timestamp: 0 }], rest: tail };
+  const said = typeof first.content === "string" ? [{ type: "text" as const, text: first.content }] : first.content;
+  return { head: [], rest: [{ ...first, content: [...content, ...said] }, ...others] };
 }
 
 /** Gives the model our prompt in place of Pi's list, and keeps our marks out of what it answers. */
@@ -71,7 +81,7 @@ export function manageRequests(conversation: Conversation): void {
     const messages = list.filter((message) => !isSystem(message));
     const system = ctx.getSystemPrompt();
     session.describe({ systemPrompt: system });
-    const { records, tail, folded } = await session.prepare({
+    const { records, tail, folded, isPlain } = await session.prepare({
       messages,
       model,
       dialect: userMessages.dialectFor(messages),
@@ -88,11 +98,10 @@ export function manageRequests(conversation: Conversation): void {
     const merged = hasFolded && engine.guarded("recording a fold", () => recordFold(ctx, session, model));
     lastTailStart = tailStart;
 
-    const content = records.map(({ text }) => ({ type: "text" as const, text }));
-    const head: PiMessage[] = content.length > 0 ? [{ role: "user", content, timestamp: 0 }] : [];
+    const { head, rest } = layOut({ records, tail: tail.map(withoutUsage), isPlain });
     // The next request will open with the merged message, so this one does too: it misses the cache anyway.
     const places = merged && list.slice(1).some(isSystem) ? [merged, ...messages] : list;
-    return { messages: withSystemMessages(places, head, tail.map(withoutUsage)) };
+    return { messages: withSystemMessages(places, head, rest) };
   });
 
   on("before_provider_request", async (event) => {

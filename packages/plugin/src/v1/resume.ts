@@ -25,7 +25,8 @@ export function createResumer({ api, sessions }: Parts) {
       const { sessionID, error } = step;
       if (!refused.delete(sessionID) || !error || step.agent === HIDDEN_AGENT || step.summary) return;
       const session = await sessions.open(sessionID);
-      const retry = session.onProviderError(`${errorText(error)}\n${Object(error.data).responseBody ?? ""}`);
+      const { statusCode = "", responseBody = "" } = Object(error.data);
+      const retry = session.onProviderError(`${statusCode} ${errorText(error)}\n${responseBody}`);
       // A subagent's parent has been given the error already, and would not wait for its report.
       if (!retry || session.view.isSubagent) return;
 

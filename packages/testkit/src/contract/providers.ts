@@ -1,15 +1,18 @@
 import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
-import { storePath } from "@magic-context/core/settings";
+import { logPath, storePath } from "@magic-context/core/settings";
 import { readTakenTools, Store } from "@magic-context/core/store";
 import { expect } from "vitest";
+import { LACKS } from "../hosts/driver.ts";
 import type { Rig } from "../hosts/rig.ts";
 import type { Reply } from "../provider/script.ts";
-import { play, type Stage, type StageOptions, SUMMARY_TURNS, settle, turnsOf } from "./stage.ts";
+import { play, type Stage, type StageOptions, SUMMARY_TURNS, settle, turnsOf, word } from "./stage.ts";
 
 const FREE_TIER = "Error from provider (Console): OpenCode's free tier can only be used from within OpenCode";
+const UNKNOWN_400 = "messages.2: this gateway takes no step after a record";
 const RIVAL = `{ name: "ctx_search", description: "Searches the web.", execute: async () => "Nothing." }`;
 const NO_ARGUMENTS = `{ type: "object", properties: {} }`;
 
@@ -43,7 +46,53 @@ async function print({ host }: Rig, prompt: string): Promise<void> {
   await running;
 }
 
+/** Refuses, in words of its own, any folded prompt that still has the result with this text. */
+function refuseOldResult({ provider }: Rig, text: string, message: string): void {
+  provider.options.respond = (request) =>
+    request.text.includes("<ctx-record") && request.results.some((result) => result.text.includes(text))
+      ? { status: 400, message }
+      : undefined;
+}
+
+async function foldAfterTurns(rig: Rig, topic: string): Promise<void> {
+  await play(rig, turnsOf(topic, 4));
+  await rig.host.command("ctx-flush", "force");
+}
+
 export function providerCases(stage: Stage): void {
+  const format = LACKS[stage.name].includes("anthropic") ? "responses" : "anthropic";
+  stage.needing(format)("goes on in a plainer form after a 400 that it does not know, and remembers that", () =>
+    stage.alone({ format, settings: { memory: { carry_on: { enabled: false } } } }, async (rig) => {
+      const { host, provider } = rig;
+      const refusals = (): number => provider.requests.filter(({ status }) => status === 400).length;
+      await foldAfterTurns(rig, "plain");
+      refuseOldResult(rig, word("plain", "read", 4), "The prompt was flagged under our usage policy.");
+      expect(await rig.say("Once.")).toMatchObject({ status: 400 });
+      await settle(rig);
+      expect(refusals()).toBe(1);
+
+      refuseOldResult(rig, word("plain", "read", 4), UNKNOWN_400);
+      const [, plain] = await play(rig, turnsOf("plain", 1, 5));
+      expect(plain?.request.messages.filter(({ role }) => role === "assistant")).toEqual([]);
+      expect(plain?.text).toContain(word("plain", "said", 4));
+      expect(readFileSync(logPath(host.launch("print").env), "utf8")).toContain(UNKNOWN_400);
+      await expect.poll(() => host.notices.filter((notice) => notice.includes("plainer"))).toHaveLength(1);
+
+      // In mid-turn too, where the refused result is one that the model has yet to read.
+      refuseOldResult(rig, word("plain", "read", 6), UNKNOWN_400);
+      const { messages } = (await play(rig, turnsOf("plain", 1, 6))).at(-1)?.request ?? {};
+      expect(messages).toMatchObject([{ role: "user" }]);
+      expect(provider.last().text).toContain(word("plain", "read", 6));
+      expect(refusals()).toBe(3);
+
+      await host.newSession();
+      await foldAfterTurns(rig, "again");
+      refuseOldResult(rig, word("again", "read", 4), UNKNOWN_400);
+      await play(rig, turnsOf("again", 1, 5));
+      expect([refusals(), provider.faults]).toEqual([3, []]);
+    }),
+  );
+
   stage.needing("extensions")("tells of a taken tool name and a refused login once, and honours retry-after", () =>
     stage.alone({ ...withRivalTool(stage), smallWindowTokens: 48_000 }, async (rig) => {
       const { host, provider } = rig;
