@@ -70,6 +70,8 @@ export type Annotation = Authorship & {
   text: string;
   /** It still matters once its entry has left the tail, until the baseline is rebuilt. */
   lasting?: boolean;
+  /** It says that something shown earlier no longer holds, so the next fold rebuilds the baseline. */
+  corrects?: boolean;
   /** Without it the prompt would mislead, so it is sent even when there is no room. */
   essential?: boolean;
 };

@@ -46,11 +46,15 @@ const tokensIn = (sections: readonly Section[], part?: Section["part"]): number 
   sumOf(sections, (own) => (part && own.part !== part ? 0 : own.tokens));
 const tagOf = ({ tag = 0 }: Section): number => tag;
 
+const isBaselineCorrected = ({ plan, annotations }: FoldSituation): boolean =>
+  [...annotations].some(([tag, own]) => tag >= plan.baselineAt && own.some(({ corrects }) => corrects));
+
 /** The last plan's chapters and one more, if they still tell the same story within the budgets. */
 function extended(situation: FoldSituation, stretches: Stretch[], words: Section[], fresh: Stable): Stable | undefined {
   const { plan, budgets } = situation;
   const same = plan.shown.every(({ id, end }, index) => stretches[index]?.id === id && stretches[index]?.end === end);
   if (!same || isOutdated(situation) || plan.chapters.length >= MOST_CHAPTERS) return undefined;
+  if (isBaselineCorrected(situation)) return undefined;
   const copies = plan.chapters.flat().flatMap(({ files = {} }) => Object.entries(files));
   if (copies.some(([name, version]) => versionOf(situation.files.look(name)) !== version)) return undefined;
   const newWords = words.filter((word) => tagOf(word) > coveredThrough(plan));

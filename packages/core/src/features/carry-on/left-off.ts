@@ -10,7 +10,7 @@ import { excerpt, labelOf, type PastSession } from "./past.ts";
 
 /** Within 300 by any model's count. */
 const LEFT_OFF_TOKENS = 270;
-const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, note: 28 };
+const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, note: 28, firstNote: 70 };
 /** The share of those caps for an older session, and for the newest where room is short. */
 const BRIEF_SHARE = 0.5;
 const LEAST_REQUEST_TOKENS = 12;
@@ -60,7 +60,9 @@ function describeSession(past: PastSession, branch: string | undefined, share: n
 }
 
 function describeNotes(notes: readonly Note[], count: number): string[] {
-  const lines = notes.slice(0, count).map(({ id, content }) => `Open note #${id}: ${excerpt(content, CAPS.note)}`);
+  const lines = notes
+    .slice(0, count)
+    .map(({ id, content }, index) => `Open note #${id}: ${excerpt(content, index === 0 ? CAPS.firstNote : CAPS.note)}`);
   const rest = notes.length - lines.length;
   return rest > 0 ? [...lines, `ctx_note reads ${plural(rest, count > 0 ? "more note" : "open note")}.`] : lines;
 }
@@ -70,7 +72,7 @@ export function leftOffSection({ branch, sessions, notes }: LeftOff, budgetToken
   const [newest] = sessions;
   if (!newest) return [];
   const showing = (described: readonly string[], noteCount: number): Section => {
-    const lines = [PREFACE, ...described, ...describeNotes(notes, noteCount)];
+    const lines = [PREFACE, ...described.slice(0, 1), ...describeNotes(notes, noteCount), ...described.slice(1)];
     return section("notes", element("left-off", { branch: branch && redact(branch) }, lines.join("\n")));
   };
   const fits = (described: readonly string[], noteCount: number): boolean =>

@@ -37,9 +37,9 @@ export interface Ruling {
 export function listing(memories: readonly Memory[]): string {
   const lines = memories.flatMap(({ id, category, statedAt, content, gloss }) => [
     `#${id} [${category}, ${formatDate(statedAt)}] ${content}`,
-    ...(gloss ? [`  ${UNCONFIRMED}${gloss}`] : []),
+    ...(gloss ? [`  ${UNCONFIRMED}gloss: ${gloss}`] : []),
   ]);
-  return element("memories", {}, lines.join("\n"));
+  return element("memories", { today: formatDate(Date.now()) }, lines.join("\n"));
 }
 
 export const reasonOf = (text = ""): string | undefined => opening(redact(text), 200) || undefined;

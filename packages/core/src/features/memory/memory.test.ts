@@ -129,6 +129,7 @@ describe("corrections", () => {
       expect(count(seen, "Memory changed")).toBeLessThanOrEqual(1);
     }
     expect((await chat.view()).plan.tailStart).toBeGreaterThan(5);
+    expect(await chat.visible()).not.toMatch(/port is 80|Memory changed/);
   });
 
   it("are offered again when the turn that carried one is undone", async () => {

@@ -9,7 +9,7 @@ const QUOTATION = /"([^"]+)"|“([^”]+)”|«([^»]+)»|„([^“]+)“|「([^
 /** Fewer words between quotation marks are a name or a value. */
 const QUOTED_WORDS = 3;
 /** The share of a model's words that a sentence must have. A quotation may still mend a slip of the pen. */
-const FOUND_SHARE = { quoted: 0.8, reworded: 0.6 };
+const FOUND_SHARE = { quoted: 0.8, reworded: 0.6, whole: 0.4 };
 /** A rewording that has less of a sentence than this only happens to share a word with it. */
 const COVERED_SHARE = 0.25;
 /** A sentence with this many words beyond a model's, and more than it shares with them, is about something else too. */
@@ -17,6 +17,9 @@ const OTHER_MATTER_WORDS = 5;
 /** Signs that an order is meant for more than one occasion. */
 const GENERAL =
   /\b(?:always|every|each|all|any|when(?:ever)?|before|after|only|must|should|use|prefer|keep|remember|rule|from now on)\b/i;
+
+/** Before a quotation that has been taken out, this explains nothing. */
+const ATTRIBUTION = /^(?:(?:per|from|the|user(?:['’]s)?|rule|said|says|stated|words|quote)\b[\s:,]*)+(?=…)/i;
 
 interface Sentence {
   text: string;
@@ -62,10 +65,13 @@ function couldGround(sentence: string, claim: string): boolean {
 }
 
 function rewordedIn(text: string, said: readonly Sentence[]): Sentence[] {
-  return sentencesOf(text).flatMap((claim) => {
+  const found = sentencesOf(text).flatMap((claim) => {
     const sentence = closest(claim, said, FOUND_SHARE.reworded);
     return sentence && couldGround(sentence.text, claim) ? sentence : [];
   });
+  // A closing aside such as "that is fine" must not take the place of all that came before it.
+  const foundStems = stemsOf(found.map((sentence) => sentence.text).join(" "));
+  return shareIn(stemsOf(text), foundStems) >= FOUND_SHARE.whole ? found : [];
 }
 
 /** What follows a question mostly gives its reason, and is no rule without it. */
@@ -90,6 +96,7 @@ function remarksOf(text: string, usersWords: string, isQuoted: boolean): Pick<Qu
     .replace(QUOTATION, (quotation) =>
       repeats(quotation) || holdsWordForWord(quotation, usersWords) ? "…" : quotation,
     )
+    .replace(ATTRIBUTION, "")
     .replace(/^…[\s:;,.…–—]*|[\s:;,.…–—]+$/g, "");
   if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return { gloss };
   // The historian quotes the whole sentence, and names the part after it.

@@ -23,6 +23,15 @@ async function told(host) {
 }
 
 describe("what binds", () => {
+  it("is not an aside that shares a word with the end of a model's text", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    const content = "The gateways run this library on Node 14, so its code must work there. Chaining is fine.";
+    await chat.turn("They were upgraded in November. so chaining is fine");
+    await write(chat, content);
+    expect(await told(host)).toEqual([`(unconfirmed) ${content}`]);
+  });
+
   it.each([
     ["Never use npm, always use pnpm", "Never use pnpm", []],
     ["From now on, don't push to main, ok?", "Never push to main.", []],
@@ -46,6 +55,9 @@ describe("what binds", () => {
     ["Run the tests, always.", "Always run the tests.", []],
     ["the script chokes on a leading ticket. goes at the end now.", '"goes at the end now."', []],
     ["I saw tabs in the makefile. They should always stay.", '"They should always stay."', []],
+    ["never stage anything", 'User: "never stage anything"', []],
+    ["never stage anything", 'The user said: "never stage anything" in git', ["in git"]],
+    ["never use ?. or ?? in the library", "Never use ?. or ?? in the library.", []],
     ["Use pnpm and never npm.", "Use pnpm, never npm.", []],
     ["Use tabs.", '"Use tabs." in Go sources and makefiles', ["in Go sources and makefiles"]],
   ])("after %j, is that sentence and not %j", async (said, content, glosses) => {

@@ -15,8 +15,9 @@ const LIST_MARKER = /^(?:[-*•]|\d+[.)])\s+(?:\[[ x]\]\s+)?/;
 const UNFINISHED_LINE = /(?:[,;:]|\b(?:not|never|n['’]t|don['’]?t|to|the|a|and|or|if|unless|except))$/i;
 /** A line of this length may have been wrapped by an editor. */
 const WRAPPED_CHARS = 60;
-/** No sentence ends inside one of these. */
-const UNBROKEN = /`[^`]{0,200}`|"[^"]{0,400}"|“[^”]{0,400}”|\b(?:e\.g|i\.e|vs|cf|etc)\.|\.{2,}|\s\./;
+/** No sentence ends inside one of these. The last are operators, such as `?.`. */
+const UNBROKEN =
+  /`[^`]{0,200}`|"[^"]{0,400}"|“[^”]{0,400}”|\b(?:e\.g|i\.e|vs|cf|etc)\.|\.{2,}|\s[?!]?\.|\s\?\?(?= [a-z])/;
 const SENTENCE = new RegExp(`(?:${UNBROKEN.source}|.)+?(?:[.!?؟]{1,9}(?=\\s|$)|[。！？]+|$)`, "gis");
 const QUALIFIER =
   /^(?:except|unless|but|only (?:if|when|for|in|until|during)|however|(?:just )?for now\W*$|just kidding)\b/i;

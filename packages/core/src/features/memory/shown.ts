@@ -28,9 +28,9 @@ const NEWS_TOKENS = 400;
 /** On a line of its own, so that no word of a model's stands on a line that binds. */
 const glossLineOf = ({ gloss }: Memory): string => (gloss ? `\n  ${UNCONFIRMED}gloss: ${gloss}` : "");
 
-/** A model may have noted a rule down, but the words are the user's. */
+/** A model may have noted a rule down, but the words are the user's. So are any that have a gloss. */
 const speakerOf = (memory: Memory): string =>
-  isUsersRule(memory) && memory.statedBy !== "import" ? "user" : memory.statedBy;
+  (isUsersRule(memory) || memory.gloss) && memory.statedBy !== "import" ? "user" : memory.statedBy;
 
 /** With who said it, and when. */
 const attributed = (memory: Memory): string =>
@@ -156,5 +156,11 @@ export function correctionOf(
     ...(untold > 0 ? [`ctx_search finds ${plural(untold, "other")}.`] : []),
   ];
   const stamp = toldOf([...wrong, ...news], position);
-  return { source: "memory", lasting: true, text: `Memory changed.\n${lines.join("\n")}`, stamp };
+  return {
+    source: "memory",
+    lasting: true,
+    corrects: wrong.length > 0,
+    text: `Memory changed.\n${lines.join("\n")}`,
+    stamp,
+  };
 }

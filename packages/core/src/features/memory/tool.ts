@@ -57,11 +57,13 @@ function refuseLosingRule(memories: readonly Memory[], { content, confirmed }: W
   throw new InputError(`Not changed: #${lost.id} is a rule of the user's. ${remedy}`);
 }
 
-function reply(verb: string, { id, content, unconfirmed }: Memory, wording?: Wording): string {
+function reply(verb: string, memory: Memory, wording?: Wording): string {
+  const { id, content, unconfirmed } = memory;
   if (unconfirmed)
     return `${verb} #${id}. It is marked unconfirmed. If the user stated this rule, quote their sentence.`;
   const isReworded = wording?.confirmed && wordingHashOf(content) !== wordingHashOf(wording.proposed);
-  return `${verb} #${id}.${isReworded ? ` What binds is the user's own sentence: ${content}` : ""}`;
+  const kept = isUsersRule(memory) ? "What binds" : "What is kept";
+  return `${verb} #${id}.${isReworded ? ` ${kept} is the user's own sentence: ${content}` : ""}`;
 }
 
 function write(editor: MemoryEditor, entries: readonly Entry[], offered: Wording, category: Category): string {

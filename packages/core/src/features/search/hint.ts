@@ -27,6 +27,8 @@ const SUGGESTED_WORDS = 4;
  */
 const LEAST_SHARE = 0.6;
 const LEAST_WEIGHT = { name: 0.5, words: 1.1, alone: 2.6 };
+/** In a shorter history even "export" and "null" are rare, so a few shared words may well be chance. */
+const PASSAGES_FOR_RARITY = 2000;
 
 /** Words of any request, which say nothing of its subject. */
 const EVERYDAY = termsOf(
@@ -70,7 +72,7 @@ export function hintFor(owner: SearchOwner, projectId: string, prompt: string, v
     const isMost =
       weigh(held) >= LEAST_SHARE * weigh(matches.words) &&
       weigh(held) >= (isName ? LEAST_WEIGHT.name : LEAST_WEIGHT.words);
-    return isMost || weigh(held) >= LEAST_WEIGHT.alone;
+    return isMost || (index.passages >= PASSAGES_FOR_RARITY && weigh(held) >= LEAST_WEIGHT.alone);
   };
 
   const read = passageReader(store.db);
