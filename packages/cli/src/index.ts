@@ -69,7 +69,7 @@ program
 program
   .command("dashboard")
   .description("Serve the dashboard on this machine, and print its address")
-  .option("--port <number>", "the port to listen on (default: any free one)", parsePort)
+  .option("--port <number>", "the port to listen on (default: the same as last time)", parsePort)
   .option("--no-open", "do not open a browser")
   .action(async (options) => (await import("./dashboard.ts")).serveDashboard(options));
 

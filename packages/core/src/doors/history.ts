@@ -2,13 +2,16 @@
 
 export { Entry, stepEnd } from "../conversation/entry.ts";
 export { NO_TOOLS } from "../conversation/host-tools.ts";
-export { fullText } from "../conversation/message.ts";
+export { argumentsText, fullText } from "../conversation/message.ts";
 export type { Section, Tier } from "../conversation/plan.ts";
 export { coveredThrough, sectionsOf } from "../conversation/plan.ts";
 export type { Range } from "../conversation/range.ts";
 export type { Summary } from "../conversation/summary.ts";
 export { COMPARTMENT_TYPES } from "../conversation/summary.ts";
+export type { Exchange } from "../exchanges/actions.ts";
+export { exchangesIn } from "../exchanges/actions.ts";
 export { secretValuesIn } from "../exchanges/secret-files.ts";
+export { describeVerdict, endingOf } from "../exchanges/verdict.ts";
 export { PART_OF_SECTION } from "../features/status/parts.ts";
 export type { Seen } from "../features/status/seen.ts";
 export { readSeen } from "../features/status/seen.ts";

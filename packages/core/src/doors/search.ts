@@ -9,6 +9,7 @@ export { hintFor } from "../features/search/hint.ts";
 export type { Hit } from "../features/search/hits.ts";
 export { indexBacklog, rebuildIndex } from "../features/search/indexer.ts";
 export type { SearchOwner } from "../features/search/owner.ts";
+export { matchingWords } from "../features/search/query.ts";
 export type { Narrowing } from "../features/search/scope.ts";
 export { Search, searchOf } from "../features/search/search.ts";
 export { wordsOf } from "../features/search/terms.ts";

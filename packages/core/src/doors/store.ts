@@ -9,7 +9,7 @@ export { insertCompartment } from "../store/compartments.ts";
 export { abandonedWorkshops, damagedCopies, removeAbandonedWorkshops } from "../store/copies.ts";
 export type { Database } from "../store/driver.ts";
 export { beginSnapshot, faultOf, openDatabase } from "../store/driver.ts";
-export { readMessage, readPath, undoneKeysOf } from "../store/entries.ts";
+export { newestEntryAt, readMessage, readPath, undoneKeysOf } from "../store/entries.ts";
 export type { HeldSession } from "../store/forgetting.ts";
 export {
   deleteProjectContents,
@@ -20,7 +20,7 @@ export {
 } from "../store/forgetting.ts";
 export { identifyProject, leaveProject } from "../store/identify.ts";
 export type { LeaseRow } from "../store/leases.ts";
-export { deleteLease, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
+export { deleteLease, isRunning, isStale, staleLeases, unsavedSessionsOf } from "../store/leases.ts";
 export { joinProject, moveSession } from "../store/moving.ts";
 export type { Project, ProjectLine } from "../store/projects.ts";
 export {
@@ -44,6 +44,8 @@ export {
   sessionHandle,
   sessionIdsOf,
 } from "../store/sessions.ts";
+export type { Cost } from "../store/spending.ts";
+export { costsOfProjects, costsOfSessions } from "../store/spending.ts";
 export { IN_MEMORY, remedyFor, Store } from "../store/store.ts";
 export { readStoredPath } from "../store/stored-path.ts";
 export { readTakenTools } from "../store/taken-tools.ts";

@@ -124,6 +124,15 @@ export const readRetracted = (
     sessionId,
   );
 
+/** Of the entries that have this tag on any branch of a tree, the newest that had been written by `at`. */
+export const newestEntryAt = (db: Database, rootId: string, tag: number, at: number): string | undefined =>
+  db.get<{ id: string }>(
+    "SELECT id FROM entries WHERE root_id = ? AND tag = ? AND time <= ? ORDER BY time DESC, seq DESC",
+    rootId,
+    tag,
+    at,
+  )?.id;
+
 export function undoneKeysOf(db: Database, sessionId: string): Set<string> {
   const rows = db.all<{ key: string }>("SELECT key FROM entries WHERE session_id = ? AND abandoned", sessionId);
   return new Set(rows.map(({ key }) => key));

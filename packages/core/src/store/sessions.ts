@@ -132,8 +132,12 @@ export const newestEntryTime = (db: Database, projectId: string): number | null 
   )?.time ?? null;
 
 /** A session as a list shows it. */
-export interface SessionLine extends Pick<SessionRow, "id" | "host" | "title" | "parentId" | "rootId" | "updatedAt"> {
+export interface SessionLine extends Omit<SessionRow, "directory" | "keptIn" | "state" | "createdAt"> {
   project: string;
+  /** Set on a fork: the oldest of the sessions that begin as it does. */
+  originId: string | null;
+  /** When its newest entry was written, which for an imported session is long before `updatedAt`. */
+  activeAt: number;
   entries: number;
   /** These are null until its first request. */
   model: string | null;
@@ -143,7 +147,9 @@ export interface SessionLine extends Pick<SessionRow, "id" | "host" | "title" | 
 
 /** All sessions, the most recently used first, or only the one with this id. */
 export function readSessionLines(db: Database, onlyId?: string): SessionLine[] {
-  const select = `SELECT s.id, host, title, s.parent_id AS parentId, s.root_id AS rootId, updated_at AS updatedAt,
+  const select = `SELECT s.id, host, title, s.parent_id AS parentId, s.root_id AS rootId, head_id AS headId,
+      s.project_id AS projectId, updated_at AS updatedAt, ifnull(e.time, updated_at) AS activeAt,
+      nullif((SELECT id FROM sessions WHERE root_id = s.root_id ORDER BY created_at, rowid), s.id) AS originId,
       ifnull(p.name, 'Unnamed project') AS project, ifnull(e.tag, 0) AS entries, r.model,
       input + cache_read + cache_write AS promptTokens, state ->> '$.last.limits.windowTokens' AS windowTokens
     FROM sessions s LEFT JOIN (${NAMED_PROJECTS}) p USING (project_id) LEFT JOIN entries e ON e.id = head_id

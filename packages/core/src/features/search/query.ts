@@ -107,3 +107,16 @@ export function parseQuery(text: string, date?: NamedSpan): Query {
     spellings: telling.slice(0, MOST_WORDS).map((word) => word.toLowerCase()),
   };
 }
+
+/**
+ * The words of `text` that the query asks for in any form, as `text` spells them. They are what to mark in it. Parts of
+ * an identifier count only where nothing else does.
+ */
+export function matchingWords(query: string, text: string): string[] {
+  const asked = parseQuery(query).words;
+  const pieces = [...new Set(wordsOf(text).flatMap((word) => (isUnspaced(word) ? pairsOf(word) : word)))];
+  const having = (terms: QueryTerm[]): string[] =>
+    pieces.filter((piece) => termsOfWord(piece).some((own) => terms.some(({ term }) => term === own)));
+  const whole = having(asked.filter(({ isPart }) => !isPart));
+  return whole.length > 0 ? whole : having(asked);
+}
