@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { formatTokens, sumOf } from "@magic-context/core/display";
+import { formatCost, formatTokens, sumOf } from "@magic-context/core/display";
 
 /** One request. Its cost is in plain input tokens, with any background work since the last. */
 export interface Point {
@@ -30,7 +30,13 @@ function resample(values: readonly number[], columns: number): number[] {
 }
 
 /** Two areas, told apart by texture so that colour is not needed. Ours is in front. */
-function areaChart(title: string, bare: readonly number[], ours: readonly number[], columns: number): string {
+function areaChart(
+  title: string,
+  bare: readonly number[],
+  ours: readonly number[],
+  columns: number,
+  format = formatTokens,
+): string {
   const [behind, inFront] = [resample(bare, columns), resample(ours, columns)];
   const rowTokens = peakOf([1, ...behind, ...inFront]) / ROWS;
   const rows = Array.from({ length: ROWS }, (_, row) => {
@@ -40,36 +46,50 @@ function areaChart(title: string, bare: readonly number[], ours: readonly number
       if (eighths <= 0) return bareFills ? styleText("gray", "░") : " ";
       return styleText("cyan", EIGHTHS.charAt(eighths));
     });
-    const label = row % 2 === 1 ? `${formatTokens((row + 1) * rowTokens)} ┤` : "│";
+    const label = row % 2 === 1 ? `${format((row + 1) * rowTokens)} ┤` : "│";
     return (label.padStart(AXIS_COLUMNS) + cells.join("")).trimEnd();
   });
   return [styleText("bold", title), ...rows.reverse(), "0 └".padStart(AXIS_COLUMNS) + "─".repeat(columns)].join("\n");
+}
+
+interface ChartOptions {
+  width?: number;
+  /** Dollars for a plain input token. With it, costs are shown in dollars, as the dashboard shows them. */
+  price?: number;
 }
 
 /** Prompt size and cost from the first request to the last, then the totals. Coloured only on a terminal. */
 export function comparisonChart(
   bare: readonly Point[],
   ours: readonly Point[],
-  width = process.stdout.columns,
+  { width = process.stdout.columns, price }: ChartOptions = {},
 ): string {
   const columns = Math.max(10, Math.min(width || 80, WIDEST_COLUMNS) - AXIS_COLUMNS - 1);
   const sizes = (points: readonly Point[]): number[] => points.map(({ tokens }) => tokens);
-  const totals = (points: readonly Point[]): number[] => [
-    sumOf(points, ({ tokens }) => tokens / points.length),
-    peakOf(sizes(points)),
-    costOfAll(points),
+  const costText = (cost: number): string => (price ? formatCost(cost * price, "dollars") : formatTokens(cost));
+  const totals = (points: readonly Point[]): string[] => [
+    formatTokens(sumOf(points, ({ tokens }) => tokens / points.length)),
+    formatTokens(peakOf(sizes(points))),
+    costText(costOfAll(points)),
   ];
   const line = (label: string, cells: string[]): string =>
     label.padEnd(22) + cells.map((cell) => cell.padStart(13)).join("");
+  const paidFor = price ? "the session" : "the input";
   const percent = Math.round(100 * (costOfAll(ours) / costOfAll(bare) - 1));
   return [
     areaChart("Prompt size, in tokens", sizes(bare), sizes(ours), columns),
-    areaChart("Cost so far, in plain input tokens", spent(bare), spent(ours), columns),
+    areaChart(
+      `Cost so far, in ${price ? "dollars" : "plain input tokens"}`,
+      spent(bare),
+      spent(ours),
+      columns,
+      costText,
+    ),
     [
       `  ${line("", ["Mean prompt", "Peak prompt", "Cost"])}`,
-      `${styleText("gray", "░")} ${line("Without Magic Context", totals(bare).map(formatTokens))}`,
-      `${styleText("cyan", "█")} ${line("With Magic Context", totals(ours).map(formatTokens))}`,
+      `${styleText("gray", "░")} ${line("Without Magic Context", totals(bare))}`,
+      `${styleText("cyan", "█")} ${line("With Magic Context", totals(ours))}`,
     ].join("\n"),
-    styleText("bold", `With Magic Context the input costs ${Math.abs(percent)}% ${percent > 0 ? "more" : "less"}.`),
+    styleText("bold", `With Magic Context ${paidFor} costs ${Math.abs(percent)}% ${percent > 0 ? "more" : "less"}.`),
   ].join("\n\n");
 }

@@ -2,15 +2,16 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { styleText } from "node:util";
-import { formatTag, formatTokens, plural } from "@magic-context/core/display";
+import { formatCost, formatTag, formatTokens, plural, savingOf } from "@magic-context/core/display";
 import { userConfigPath } from "@magic-context/core/settings";
-import { comparisonChart } from "@magic-context/replay";
+import type { Point } from "@magic-context/replay";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { writeFile } from "../hosts/base.ts";
-import { type Figures, playSession, pointsOf } from "../hosts/play.ts";
+import { type Figures, playSession } from "../hosts/play.ts";
 import { PRODUCTS, productFor } from "../hosts/products.ts";
 import { type Rig, type RigOptions, withRig } from "../hosts/rig.ts";
 import { generateSession } from "../sessions/generate.ts";
+import { chargesOf, chartOf, dashboardCost } from "./bill.ts";
 import { DEMO_FOLDER, DEMO_HOME } from "./folder.ts";
 import { Progress } from "./progress.ts";
 import { type Recalled, recallEarlyResult } from "./recall.ts";
@@ -21,11 +22,13 @@ const QUOTED_LINES = 6;
 
 const heading = (text: string): void => console.log(`\n${styleText("bold", text)}`);
 
-function printOutcome(title: string, bare: Figures, ours: Figures): void {
+type Run = Figures & { charges: Point[] };
+
+function printOutcome(title: string, bare: Run, ours: Run): void {
   const kept = ({ userMessagesKept, turns }: Figures): string => `${Math.round(userMessagesKept * turns)} of ${turns}`;
-  console.log(`\n${comparisonChart(pointsOf(bare), pointsOf(ours))}`);
+  console.log(`\n${chartOf(bare.charges, ours.charges)}`);
   console.log(
-    `That includes ${plural(ours.backgroundCalls, "background call")} and ${plural(ours.rereads, "file")} read again before an edit.`,
+    `That includes output, ${plural(ours.backgroundCalls, "background call")} and ${plural(ours.rereads, "file")} read again before an edit.`,
   );
   console.log(`Your messages still in the prompt, word for word: ${kept(ours)}. ${title} alone: ${kept(bare)}.`);
 }
@@ -78,11 +81,15 @@ No key is needed, and your own settings are not touched.\n`);
       return figures;
     };
     const [bare, { ours, recalled }] = await Promise.all([
-      withRig(setUp(join(DEMO_FOLDER, "without")), (rig) => play("Without", rig)),
+      withRig(setUp(join(DEMO_FOLDER, "without")), async (rig) => ({
+        ...(await play("Without", rig)),
+        charges: chargesOf(rig),
+      })),
       withRig({ ...setUp(DEMO_HOME), plugin }, async (rig) => {
-        const outcome = { ours: await play("With", rig), recalled: await recallEarlyResult(rig, session.turns) };
+        const figures = await play("With", rig);
+        const recalled = await recallEarlyResult(rig, session.turns);
         await rig.host.stop();
-        return outcome;
+        return { ours: { ...figures, charges: chargesOf(rig) }, recalled };
       }),
     ]);
 
@@ -92,5 +99,8 @@ No key is needed, and your own settings are not touched.\n`);
     console.log(
       `The session is kept in .demo/. To open the dashboard on it:\n\n  ${styleText("cyan", "npm run demo:dashboard")}\n`,
     );
+    const cost = dashboardCost(DEMO_HOME);
+    console.log(`It shows a cost of ${formatCost(cost.ours, cost.unit)}. It knows nothing of the run without the plugin, so it
+estimates that at ${formatCost(cost.bare, cost.unit)}, and the saving at ${savingOf({ cost })}.\n`);
   },
 );

@@ -139,7 +139,7 @@ function requestFigures(played: { turn: number; record: RecordedRequest }[]) {
 }
 
 /** The agent's requests, for a chart. Each also bears the cost of the background calls that follow it. */
-export function pointsOf({ requests }: Pick<Figures, "requests">): Point[] {
+export function pointsOf({ requests }: { requests: Pick<RequestFigures, "kind" | "tokens" | "cost">[] }): Point[] {
   const points: Point[] = [];
   let earlyCost = 0;
   for (const { kind, tokens, cost } of requests) {
