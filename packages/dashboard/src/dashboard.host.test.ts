@@ -37,7 +37,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
 
   it("leads from a project's session to its charts, its prompt and a summary's original", async () => {
     await open("sessions");
-    await rowOf("OpenCode").click();
+    await page.locator("a.session", { hasText: "OpenCode" }).click();
     await see("Fold: cheaper than carrying on");
     expect(await page.locator(".chart canvas").count()).toBe(3);
     await page.getByRole("tab", { name: "What the model sees" }).click();
@@ -46,7 +46,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
       .first()
       .click();
     await page.getByText("Original, §1§-").click();
-    await page.locator("summary", { hasText: "assistant§2§" }).waitFor();
+    await page.locator(".entry[data-tag='1']").waitFor();
     await page.getByRole("tab", { name: "Compartments" }).click();
     await page
       .getByText(/P\d in use/)
@@ -87,7 +87,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
     const learnt = rowOf("from the historian").first();
     const content = await learnt.locator("p").innerText();
     await learnt.getByRole("link").click();
-    expect(await page.locator("pre").innerText()).toContain(content);
+    expect(await page.locator(".entry.target").innerText()).toContain(content);
   });
 
   it("undoes a dream, dismisses a note and searches", async () => {

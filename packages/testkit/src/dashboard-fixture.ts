@@ -38,9 +38,19 @@ export function setUpDashboard(fill: () => Promise<unknown>): void {
   });
 }
 
+/** Stops the server, does `meanwhile`, and starts it again as a user would. */
+export async function restartDashboard(meanwhile: () => Promise<unknown>): Promise<void> {
+  await dashboard[Symbol.asyncDispose]();
+  await meanwhile();
+  dashboard = await serveDashboard(env);
+}
+
 /** Loads a page afresh, such as `memories?filter=port`. */
 export const open = (path: string, served = dashboard): Promise<unknown> => page.goto(addressOf(served, path));
-export const see = (text: string | RegExp): Promise<void> => page.getByText(text).first().waitFor();
+export const see = (text: string | RegExp): Promise<void> =>
+  page.getByText(text).filter({ visible: true }).first().waitFor();
 export const press = (name: string, within: Page | Locator = page): Promise<void> =>
   within.getByRole("button", { name, exact: true }).click();
 export const rowOf = (text: string | RegExp): Locator => page.locator(".item", { hasText: text });
+/** Like `expect`, but it reads again until the expectation holds. */
+export const polled = <Value>(read: () => Value) => expect.poll(read, { timeout: PATIENCE_MS });

@@ -1,12 +1,11 @@
-// What a session holds: its prompt, its compartments and its archive.
+// What a session holds: its prompt and its compartments.
 
-import type { Part } from "@magic-context/core/display";
-import type { Entry, Range, Summary } from "@magic-context/core/history";
+import { apportion, type Part } from "@magic-context/core/display";
+import type { Range, Status, Summary } from "@magic-context/core/history";
 import {
   coveredThrough,
   fullText,
   PART_OF_SECTION,
-  parseState,
   readSeen,
   renderEntry,
   type Section,
@@ -15,16 +14,14 @@ import {
   type Tier,
   tokensInTail,
 } from "@magic-context/core/history";
-import { readStoredPath } from "@magic-context/core/store";
 import * as z from "zod/mini";
-import { route } from "./route.ts";
-import { SESSION, sessionOf } from "./sessions.ts";
+import { POSITION, route } from "./route.ts";
+import { SESSION, sessionOf, statusOf } from "./sessions.ts";
 
-const ENTRIES_PER_PAGE = 40;
 const COMPARTMENTS_PER_PAGE = 60;
 const SECTION_LABELS: Record<string, string> = { history: "summary", bridge: "stub", "working-set": "file copy" };
 
-/** A piece of the prompt or of the archive. `original` is what it stands for, where it is not itself verbatim. */
+/** A piece of the prompt. `original` is what it stands for, where it is not itself verbatim. */
 export interface Block {
   label: string;
   part: Part;
@@ -32,20 +29,12 @@ export interface Block {
   text: string;
   tokens: number;
   original?: Range;
-  /** The host has taken it out of the middle of the session. */
-  removed?: boolean;
 }
 
 export interface Stretch extends Range, Partial<Omit<Summary, keyof Range>> {
   kind: ReturnType<Seen["readChain"]>[number]["kind"] | "digest";
   /** Undefined while its entries are still in the prompt themselves. */
   tier?: Tier;
-}
-
-function blockOf({ tag, tokens, message, absent }: Entry): Block {
-  const label = message.result?.tool ?? (message.foreign ? "host" : message.role);
-  const part = message.result ? "toolCalls" : "conversation";
-  return { label, part, tag, tokens, text: fullText(message), removed: absent };
 }
 
 function recordsOf({ plan, entries }: Seen): Block[] {
@@ -74,7 +63,9 @@ function tailOf({ plan, readTail, annotations }: Seen): Block[] {
     const text = message.foreign && !isCut ? message.text : (edit.text ?? message.text);
     const reasoning = message.reasoning && !edit.dropReasoning ? `[reasoning]\n${message.reasoning}\n\n` : "";
     return {
-      ...blockOf(entry),
+      label: message.result?.tool ?? (message.foreign ? "host" : message.role),
+      part: message.result ? "toolCalls" : "conversation",
+      tag,
       text: reasoning + fullText({ ...message, text, attachments: edit.dropAttachments ? [] : message.attachments }),
       tokens: tokensInTail(entry, plan, annotations),
       original: isCut ? { start: tag, end: tag } : undefined,
@@ -93,32 +84,37 @@ function stretchesOf({ readChain, plan }: Seen): Stretch[] {
   ].sort((a, b) => b.start - a.start);
 }
 
-const POSITION = z.pipe(z.coerce.number(), z.int().check(z.positive()));
+/** A block's size is our own estimate. The status goes by the provider's count, so that is shared out among them. */
+function measured(records: Block[], tail: Block[], { promptTokens, parts }: Status) {
+  const fixedTokens = parts.system + parts.tools;
+  const blocks = [...records, ...tail];
+  const shares = apportion(
+    blocks.map(({ tokens }) => tokens),
+    promptTokens - fixedTokens,
+  );
+  const scaled = blocks.map((block, index) => ({ ...block, tokens: shares[index] ?? 0 }));
+  return { promptTokens, fixedTokens, records: scaled.slice(0, records.length), tail: scaled.slice(records.length) };
+}
 
-/** The two long lists come a page at a time: `next` is the `start` of the following one, if there is any. */
 export const CONTENT_QUERIES = {
-  prompt: route(SESSION, ({ id }, { store: { db }, toolsOfHost }) => {
+  prompt: route(SESSION, ({ id }, workspace) => {
+    const { db } = workspace.store;
     const session = sessionOf(db, id);
-    const seen = readSeen(db, session, toolsOfHost(session.host));
+    const seen = readSeen(db, session, workspace.toolsOfHost(session.host));
+    const status = statusOf(session, workspace);
     // An imported session has no prompt yet, however long it is.
-    return { records: recordsOf(seen), tail: parseState(session.state).last ? tailOf(seen) : [] };
+    if (!status) return { promptTokens: 0, fixedTokens: 0, records: [], tail: [] };
+    return measured(recordsOf(seen), tailOf(seen), status);
   }),
+  /** A page at a time: `next` is the `start` of the following one, if any. With `tag`, only those that cover it. */
   compartments: route(
-    { ...SESSION, start: z._default(POSITION, 1) },
-    ({ id, start }, { store: { db }, toolsOfHost }) => {
+    { ...SESSION, start: z._default(POSITION, 1), tag: z.optional(POSITION) },
+    ({ id, start, tag }, { store: { db }, toolsOfHost }) => {
       const session = sessionOf(db, id);
-      const stretches = stretchesOf(readSeen(db, session, toolsOfHost(session.host)));
+      const all = stretchesOf(readSeen(db, session, toolsOfHost(session.host)));
+      const stretches = all.filter((own) => !tag || (own.start <= tag && tag <= own.end));
       const next = start + COMPARTMENTS_PER_PAGE;
       return { items: stretches.slice(start - 1, next - 1), next: next <= stretches.length ? next : undefined };
-    },
-  ),
-  entries: route(
-    { ...SESSION, start: POSITION, end: z.optional(POSITION) },
-    ({ id, start, end }, { store: { db } }) => {
-      const { entries, headTag } = readStoredPath(db, sessionOf(db, id));
-      const last = Math.min(end ?? headTag, headTag);
-      const next = start + ENTRIES_PER_PAGE;
-      return { items: entries(start, Math.min(last, next - 1)).map(blockOf), next: next <= last ? next : undefined };
     },
   ),
 };

@@ -1,4 +1,4 @@
-// What a project knows: its memories, notes, key files and dreams, and a search of all that it holds.
+// What a project knows: its memories, notes, key files and dreams.
 
 import { InputError, plural } from "@magic-context/core/display";
 import {
@@ -25,13 +25,11 @@ import {
   undoDream,
   wordingHashOf,
 } from "@magic-context/core/memory";
-import { KINDS, searchOf } from "@magic-context/core/search";
 import type { Database } from "@magic-context/core/store";
 import { hasProject } from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
 
-const HITS = 30;
 const RECENT_CHANGES = 200;
 const RECENT_RUNS = 200;
 const PROJECT = { project: z.string() };
@@ -86,11 +84,6 @@ export const MEMORY_QUERIES = {
   files: route(PROJECT, ({ project }, { store }) => listReadFiles(store.db, project)),
   dreams: route(PROJECT, ({ project }, { store }) => listDreamRuns(store.db, project, RECENT_RUNS)),
   dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) => withBefore(db, changesOfRun(db, id))),
-  search: route(
-    { ...PROJECT, query: z.string(), source: z.optional(z.enum(KINDS)) },
-    ({ project, query, source }, workspace) =>
-      searchOf(workspace).find(project, { query, limit: HITS, sources: source && [source] }),
-  ),
 };
 
 export const MEMORY_ACTIONS = {

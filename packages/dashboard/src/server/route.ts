@@ -22,6 +22,9 @@ export interface Route<Input = unknown, Output = unknown> {
   run(input: unknown, workspace: Workspace): Promise<Output>;
 }
 
+/** A tag, or a place in a list. */
+export const POSITION = z.pipe(z.coerce.number(), z.int().check(z.positive()));
+
 /** A query or an action, whose input is checked first. A InputError from it is shown to the user. */
 export function route<Shape extends z.core.$ZodShape, Output>(
   shape: Shape,

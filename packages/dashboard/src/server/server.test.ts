@@ -90,9 +90,7 @@ describe("a session", () => {
     for (const { text } of records) expect(sent.records.map((record) => record.text).join("\n")).toContain(text);
     const { original } = records.find(({ text }) => text.includes("make 0"));
     const { items: blocks } = await get("entries", { id: "session", ...original });
-    expect(blocks.map(({ text }) => text)).toEqual(
-      expect.arrayContaining([outputOf(0), "[call bash]\ncommand: make 0"]),
-    );
+    expect(blocks.flatMap(({ exchanges }) => exchanges)).toMatchObject([{ subject: "make 0", output: outputOf(0) }]);
   });
 
   it("goes by its first words when the host gave it no title, and ends its cost curve at its total", async () => {
@@ -111,6 +109,17 @@ describe("a session", () => {
     const { items } = await get("entries", { id: "pruned", start: 1 });
     expect(items.filter(({ removed }) => removed).map(({ text }) => text)).toEqual(["Oops."]);
   });
+});
+
+it("keeps a call with its result, wherever a page of entries begins or ends", async () => {
+  const calls = ["a", "b"].map((name) => ({ name: "bash", args: { command: `cat ${name}` }, output: name }));
+  const chat = host.chat("parallel");
+  await chat.user("Read both").step("Reading.", calls).request();
+  await chat.settle();
+  const exchangesOf = async (tag) =>
+    (await get("entries", { id: "parallel", start: tag, end: tag })).items[0].exchanges;
+  expect(await exchangesOf(2)).toEqual([]);
+  expect(await exchangesOf(4)).toMatchObject([{ subject: "cat b", output: "b" }]);
 });
 
 it("shows no prompt and no status of a session that has made no request", async () => {

@@ -1,21 +1,22 @@
-import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { InputError, messageOf } from "@magic-context/core/display";
 import { searchOf } from "@magic-context/core/search";
+import { logPath } from "@magic-context/core/settings";
 import { type Context, Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
+import { claimAccess, LOOPBACK, newSecret, passFor, releaseAccess } from "./access.ts";
+import { ARCHIVE_QUERIES } from "./archive.ts";
 import { changesTo } from "./changes.ts";
 import { CONTENT_QUERIES } from "./contents.ts";
 import { LOG_QUERIES } from "./log.ts";
 import { MEMORY_ACTIONS, MEMORY_QUERIES } from "./memory.ts";
 import type { Route, Workspace } from "./route.ts";
+import { SEARCH_QUERIES } from "./search.ts";
 import { SESSION_QUERIES } from "./sessions.ts";
 import { SETTING_ACTIONS, SETTING_QUERIES } from "./settings.ts";
 
@@ -23,13 +24,16 @@ import { SETTING_ACTIONS, SETTING_QUERIES } from "./settings.ts";
 export const QUERIES = {
   ...SESSION_QUERIES,
   ...CONTENT_QUERIES,
+  ...ARCHIVE_QUERIES,
+  ...SEARCH_QUERIES,
   ...MEMORY_QUERIES,
   ...LOG_QUERIES,
   ...SETTING_QUERIES,
 };
 export const ACTIONS = { ...MEMORY_ACTIONS, ...SETTING_ACTIONS };
 
-const LOOPBACK = "127.0.0.1";
+/** An address holds a search's query, at nine bytes for a Chinese character. */
+const MOST_HEADER_BYTES = 1024 * 1024;
 const MOST_BODY_BYTES = 64 * 1024;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
@@ -49,10 +53,13 @@ export interface Dashboard {
   url: string;
   /** Leads to `url` once. It is for a command line, which other users of the machine can read. */
   openUrl: string;
+  /** The user's dashboard was running already, so no other was started. */
+  wasRunning: boolean;
   close(): Promise<void>;
 }
 
 function createApp(workspace: Workspace, webDir: string, token: string): Hono {
+  const challenge = newSecret();
   const app = new Hono();
   app.use(secureHeaders({ contentSecurityPolicy: POLICY, strictTransportSecurity: false }));
   app.use(async (context, next) => {
@@ -64,9 +71,10 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
     context.header("Cache-Control", "no-store");
     return next();
   });
+  app.get("/challenge", (context) => context.text(challenge));
   app.use("/api/*", (context, next) =>
     // The library would answer a malformed header with 400.
-    bearerAuth({ token })(context, next).catch(() =>
+    bearerAuth({ token: [token, passFor(token, challenge)] })(context, next).catch(() =>
       context.json({ error: "Open the address that `magic-context dashboard` printed: it holds the token." }, 401),
     ),
   );
@@ -80,7 +88,7 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
   };
   serve("GET", QUERIES, ({ req }) => req.query());
   serve("POST", ACTIONS, ({ req }) => req.json().catch(() => Promise.reject(new InputError("The body must be JSON."))));
-  app.get("/api/changes", () => new Response(changesTo(workspace.store.path)));
+  app.get("/api/changes", () => new Response(changesTo(workspace.store.path, logPath(workspace.env))));
   app.all("/api/*", (context) => context.json({ error: "There is no such query." }, 404));
   // Any address that names no file is a page, which the web app's router finds.
   app.get("*", serveStatic({ root: webDir }), serveStatic({ root: webDir, path: "index.html" }));
@@ -92,26 +100,27 @@ function createApp(workspace: Workspace, webDir: string, token: string): Hono {
   return app;
 }
 
-/** `webDir` holds the built web app. Port 0 takes any free one. */
-export async function startDashboard(workspace: Workspace, webDir: string, port = 0): Promise<Dashboard> {
-  const token = randomBytes(24).toString("hex");
-  const ticket = randomBytes(24).toString("hex");
+/** `webDir` holds the built web app. Without `port`, it has the address that it had last time. */
+export async function startDashboard(workspace: Workspace, webDir: string, port?: number): Promise<Dashboard> {
+  const server = createServer({ maxHeaderSize: MOST_HEADER_BYTES });
+  const access = await claimAccess(server, workspace.env, port);
+  const origin = `http://${LOOPBACK}:${access.port}`;
+  const withToken = `/?token=${access.token}`;
+  if (!server.listening) return { url: origin + withToken, openUrl: origin, wasRunning: true, close: async () => {} };
+
+  const ticket = newSecret();
   let visits = 0;
   const app = new Hono()
-    .get(`/${ticket}`, (context) => context.redirect(visits++ ? "/" : `/?token=${token}`))
-    .route("/", createApp(workspace, webDir, token));
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-  await once(server.listen(port, LOOPBACK), "listening").catch((error: NodeJS.ErrnoException) => {
-    throw error.code === "EADDRINUSE"
-      ? new InputError(`Port ${port} is in use. Choose another, or leave out --port.`)
-      : error;
-  });
-  const origin = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+    .get(`/${ticket}`, (context) => context.redirect(visits++ ? "/" : withToken))
+    .route("/", createApp(workspace, webDir, access.token));
+  server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   return {
-    url: `${origin}/?token=${token}`,
+    url: origin + withToken,
     openUrl: `${origin}/${ticket}`,
+    wasRunning: false,
     async close() {
       server.close().closeAllConnections();
+      releaseAccess(workspace.env);
       await searchOf(workspace).close();
     },
   };

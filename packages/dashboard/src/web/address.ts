@@ -1,6 +1,7 @@
 // The page, and all that is chosen on it, stand in the address: `/page?name=value`.
 import { createRouter, getPagePath } from "@nanostores/router";
 import { computed, signal } from "@preact/signals";
+import { hasWords } from "../words.ts";
 
 const ROUTES = {
   sessions: "/sessions",
@@ -55,5 +56,4 @@ export function goTo(changes: Values): void {
 }
 
 /** Whether `text` has every word of the page's filter. */
-export const matches = (text: string): boolean =>
-  (params.value.filter?.toLowerCase().split(/\s+/) ?? []).every((word) => text.toLowerCase().includes(word));
+export const matches = (text: string): boolean => hasWords(text, params.value.filter);

@@ -3,7 +3,8 @@ import { signal } from "@preact/signals";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Outcome } from "../server/route.ts";
 import type { ACTIONS, QUERIES } from "../server/server.ts";
-import { params, queryOf, setParam } from "./address.ts";
+import { queryOf } from "./address.ts";
+import { fetchWithPass } from "./pass.ts";
 
 type Routes = typeof QUERIES & typeof ACTIONS;
 type ActionName = keyof typeof ACTIONS;
@@ -11,12 +12,11 @@ export type QueryName = keyof typeof QUERIES;
 export type Input<Name extends keyof Routes> = NonNullable<Routes[Name]["input"]>;
 export type Output<Name extends keyof Routes> = Awaited<ReturnType<Routes[Name]["run"]>>;
 
-// Kept out of the address, which gets copied. Unlike a cookie, storage is not shared with other ports.
-const given = params.value.token;
-if (given) {
-  localStorage.setItem("token", given);
-  setParam("token", "");
-}
+const RETRY_MS = 1000;
+export const STOPPED = "The dashboard has stopped. Run `magic-context dashboard` again, and this page will resume.";
+
+export const isStopped = signal(false);
+const logRevision = signal(0);
 
 /** What came of the last action. */
 export const toast = signal<Outcome & { failed?: boolean }>();
@@ -24,11 +24,20 @@ const revision = signal(0);
 const refresh = (): void => void revision.value++;
 
 async function call(path: string, init: RequestInit): Promise<Response> {
-  const headers = { Authorization: `Bearer ${localStorage.getItem("token")}` };
-  const response = await fetch(`/api/${path}`, { ...init, headers }).catch(() => undefined);
-  if (!response) throw new Error("The dashboard has stopped. Run `magic-context dashboard` again.");
-  if (!response.ok) throw new Error((await response.json()).error);
+  const response = await fetchWithPass(path, init).catch(() => undefined);
+  if (!response) throw new Error(STOPPED);
+  if (!response.ok) {
+    // A refusal may come from Node itself, or from a tunnel, and is then no JSON.
+    const body = await response.json().catch(() => undefined);
+    throw new Error(body?.error ?? `The server refused: ${response.status} ${response.statusText}.`);
+  }
   return response;
+}
+
+function revisionOf(name: QueryName): number {
+  // A search may write to the store, and would then set itself off.
+  if (name === "search") return 0;
+  return revision.value + (name === "log" ? logRevision.value : 0);
 }
 
 /** Keeps its last answer until the next, and asks again whenever the store changes. */
@@ -38,8 +47,7 @@ export function useQuery<Name extends QueryName>(
 ): { data?: Output<Name>; error?: string } {
   const path = `${name}?${queryOf(input)}`;
   const [answer, setAnswer] = useState<{ data?: Output<Name>; error?: string }>({});
-  // A search may write to the store, and would then set itself off.
-  const asOf = name === "search" ? 0 : revision.value;
+  const asOf = revisionOf(name);
   useLayoutEffect(() => {
     const asking = new AbortController();
     call(path, { signal: asking.signal })
@@ -66,17 +74,28 @@ export async function act<Name extends ActionName>(name: Name, input: Input<Name
   if (message) toast.value = { message, failed: true };
 }
 
-/** A hidden tab lets go, since a browser allows only six connections to a server. */
-function followChanges(): void {
-  const following = new AbortController();
-  document.addEventListener("visibilitychange", () => following.abort(), { once: true });
-  if (document.hidden) return;
-  call("changes", { signal: following.signal })
-    .then(({ body }) => body?.pipeTo(new WritableStream({ write: refresh })))
-    // The queries say what is wrong.
-    .catch(refresh);
+function takeChanges(sources: string): void {
+  if (sources.includes("store")) refresh();
+  if (sources.includes("log")) logRevision.value++;
 }
 
-followChanges();
+/** Waits out a restart of the server. A hidden tab lets go, since a browser allows only six connections to a server. */
+async function followChanges(): Promise<void> {
+  const following = new AbortController();
+  document.addEventListener("visibilitychange", () => following.abort(), { once: true });
+  for (let isRetry = false; !document.hidden && !following.signal.aborted; isRetry = true) {
+    try {
+      const { body } = await call("changes", { signal: following.signal });
+      isStopped.value = false;
+      if (isRetry) refresh();
+      await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: takeChanges }));
+    } catch (error) {
+      if (!following.signal.aborted) isStopped.value = messageOf(error) === STOPPED;
+    }
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+void followChanges();
 document.addEventListener("visibilitychange", followChanges);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -1,44 +1,57 @@
 import { effect } from "@preact/signals";
 import { render, type VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { linkTo, type PageName, page, params, setParam } from "./address.ts";
-import { act, type Output, toast } from "./api.ts";
+import { act, isStopped, type Output, STOPPED, toast } from "./api.ts";
 import { Dreams, KeyFiles, Notes } from "./pages/knowledge.tsx";
 import { Log } from "./pages/log.tsx";
 import { Memories, Profile } from "./pages/memories.tsx";
 import { Search } from "./pages/search.tsx";
-import { Session, Sessions } from "./pages/sessions.tsx";
+import { Session } from "./pages/session.tsx";
+import { Sessions } from "./pages/sessions.tsx";
 import { Settings } from "./pages/settings.tsx";
 import { keepScroll } from "./place.ts";
 import { THEMES, theme } from "./theme.ts";
 import { button, Select } from "./ui/controls.tsx";
 import { draft, Editor } from "./ui/editor.tsx";
 import { Load } from "./ui/lists.tsx";
-import { empty, Header, sentenceCase } from "./ui/parts.tsx";
+import { empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
 
 const TOAST_MS = 12_000;
 
-/** A page about one project, which is the last one chosen. */
+const NO_PROJECTS = empty("No projects yet", "A project appears once you have opened a session in it.");
+const NO_SUCH_PROJECT = empty(
+  "This project is not in the store",
+  "It may have been joined to another. Choose one above.",
+);
+
+/** A page about one project: the one in the address, or else the last one chosen. */
 function ofProject(title: string, about: string, Body: (props: { project: string }) => VNode): () => VNode {
-  const show = (projects: Output<"projects">): VNode => {
-    const wanted = params.value.project ?? sessionStorage.getItem("project");
-    const project = (projects.find(({ id }) => id === wanted) ?? projects[0])?.id;
-    if (project) sessionStorage.setItem("project", project);
+  function Page({ projects }: { projects: Output<"projects"> }): VNode {
     const names = Object.fromEntries(projects.map(({ id, name }) => [id, name]));
+    const usual = projects.find(({ id }) => id === sessionStorage.getItem("project")) ?? projects[0];
+    const project = params.value.project ?? usual?.id ?? "";
+    const isKnown = Object.hasOwn(names, project);
+    // The address must name it, or another tab would show another project.
+    useLayoutEffect(() => {
+      if (!isKnown) return;
+      sessionStorage.setItem("project", project);
+      if (!params.value.project) setParam("project", project);
+    });
     return (
       <>
         <Header title={title} about={about}>
-          {project && (
+          {usual && (
             <Select label="Project" options={names} value={project} onChange={(id) => setParam("project", id)} />
           )}
         </Header>
-        {project ? <Body key={project} project={project} /> : NO_PROJECTS}
+        {isKnown ? <Body key={project} project={project} /> : usual ? NO_SUCH_PROJECT : NO_PROJECTS}
       </>
     );
-  };
-  return () => <Load name="projects" input={{}} show={show} />;
+  }
+  return () => <Load name="projects" input={{}} show={(projects) => <Page projects={projects} />} />;
 }
 
-const NO_PROJECTS = empty("No projects yet", "A project appears once you have opened a session in it.");
 const NO_PAGE = (): VNode => empty("There is no such page", "Choose one from the menu.");
 const PAGES: Record<PageName, () => VNode> = {
   sessions: Sessions,
@@ -99,6 +112,7 @@ function App(): VNode {
     <>
       <Navigation />
       <main class="container vstack" tabIndex={-1}>
+        {isStopped.value && <div class="stopped">{notice(STOPPED)}</div>}
         <Page key={params.value.id} />
       </main>
       {draft.value && <Editor {...draft.value} />}

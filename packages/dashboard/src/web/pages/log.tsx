@@ -1,33 +1,52 @@
+import { plural } from "@magic-context/core/display";
 import type { VNode } from "preact";
-import { matches, params } from "../address.ts";
+import type { LogEvent } from "../../server/log.ts";
+import { params } from "../address.ts";
 import type { Output } from "../api.ts";
-import { Choice, Filter } from "../ui/controls.tsx";
-import { List, Load } from "../ui/lists.tsx";
-import { badge, empty, Header, Item, NO_MATCH, type Tone, when } from "../ui/parts.tsx";
+import { usePlace } from "../place.ts";
+import { button, Choice, Filter } from "../ui/controls.tsx";
+import { Load } from "../ui/lists.tsx";
+import { badge, empty, Header, Item, NO_MATCH, prose, type Tone, when } from "../ui/parts.tsx";
 
-const LEVELS = { "": "All levels", "WARN ERROR": "Warnings and errors", ERROR: "Errors" };
+const PAGE_LINES = 100;
+const KINDS = { "": "All lines", problems: "Errors and warnings" };
 const TONES: Record<string, Tone> = { WARN: "warning", ERROR: "danger" };
 const NO_EVENTS = empty("The log is empty", "Folds, background calls and errors are written here as they happen.");
 
-const eventRow = ({ at, level, message }: Output<"log">["events"][number]): VNode => (
-  <Item lead={badge(level.toLowerCase(), TONES[level])} trail={at > 0 && <small>{when(at)}</small>}>
+const eventRow = ({ at, level, message }: LogEvent): VNode => (
+  <Item
+    lead={<span class="level">{badge(level.toLowerCase(), TONES[level])}</span>}
+    trail={at > 0 && <small>{when(at)}</small>}
+  >
     <p class="mono">{message}</p>
   </Item>
 );
 
-function show({ path, events }: Output<"log">): VNode {
-  const found = events.filter(
-    ({ level, message }) => (params.value.levels ?? level).includes(level) && matches(message),
-  );
+export function Log(): VNode {
+  const { filter, only } = params.value;
+  const [count, setCount] = usePlace("lines", PAGE_LINES);
+  const show = ({ path, lines, matches, events }: Output<"log">): VNode => {
+    if (matches === 0) return lines > 0 ? NO_MATCH : NO_EVENTS;
+    const left = matches - events.length;
+    return (
+      <>
+        <small class="text">
+          {prose(`${matches < lines ? `${matches} of ` : ""}${plural(lines, "line")} in \`${path}\``)}
+        </small>
+        <div class="list">
+          {events.map(eventRow)}
+          {left > 0 && button(`Show more (${left} left)`, () => setCount(count + PAGE_LINES))}
+        </div>
+      </>
+    );
+  };
   return (
     <>
-      <Header title="Log" about={`The newest lines of ${path}`}>
+      <Header title="Log" about="What every host has noted, the newest first.">
         <Filter label="Filter the log" />
-        <Choice name="levels" options={LEVELS} />
+        <Choice name="only" options={KINDS} />
       </Header>
-      <List items={found} row={eventRow} empty={events.length > 0 ? NO_MATCH : NO_EVENTS} />
+      <Load name="log" input={{ filter, only: only as "problems" | undefined, count }} show={show} />
     </>
   );
 }
-
-export const Log = (): VNode => <Load name="log" input={{}} show={show} />;

@@ -12,14 +12,15 @@ import {
   savingOf,
 } from "@magic-context/core/display";
 import type { Status } from "@magic-context/core/history";
-import type { Period, RequestRow } from "@magic-context/core/store";
+import type { Period } from "@magic-context/core/store";
 import type { VNode } from "preact";
+import type { ShownRequest } from "../../server/sessions.ts";
 import { entryLink, params } from "../address.ts";
 import type { Output } from "../api.ts";
 import { Chart, loadPlot } from "../ui/chart.tsx";
 import { Choice } from "../ui/controls.tsx";
 import { Load, Table } from "../ui/lists.tsx";
-import { Card, dotted, NO_REQUEST, notice, when } from "../ui/parts.tsx";
+import { badge, Card, dotted, NO_REQUEST, notice, when } from "../ui/parts.tsx";
 
 const LENGTHS = { 200: "Last 200 requests", 400: "Last 400 requests", 600: "Last 600 requests" };
 
@@ -83,10 +84,10 @@ const comparison = (curves: Period[], ours: keyof Period, bare: keyof Period, fo
   />
 );
 
-const describe = ({ miss, reported }: RequestRow): string =>
+const describe = ({ miss, reported }: ShownRequest): string =>
   `${miss ? missText(miss) : ""} ${reported ? "" : "(estimated)"}`;
 
-function timeline(requests: RequestRow[]): VNode {
+function timeline(requests: ShownRequest[]): VNode {
   const misses = requests.filter(({ miss }) => miss).reverse();
   return (
     <Card title="Cache" aside={<Choice name="length" options={LENGTHS} />}>
@@ -105,8 +106,9 @@ function timeline(requests: RequestRow[]): VNode {
         items={misses}
         first={6}
         columns={{
-          Request: ({ number }) => number,
-          Entry: ({ sessionId, tag }) => <a href={entryLink(sessionId, tag)}>{formatTag(tag)}</a>,
+          Request: ({ number }) => `#${number}`,
+          Entry: ({ sessionId, tag, isUndone }) =>
+            isUndone ? badge("undone") : <a href={entryLink(sessionId, tag)}>{formatTag(tag)}</a>,
           "Cause of the miss": describe,
         }}
         figures={{

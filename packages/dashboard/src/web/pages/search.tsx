@@ -1,12 +1,15 @@
-import { formatTag } from "@magic-context/core/display";
-import type { Hit } from "@magic-context/core/search";
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { entryLink, linkTo, params, setParam } from "../address.ts";
+import { formatRange, plural } from "@magic-context/core/display";
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { ShownHit } from "../../server/search.ts";
+import { goTo, linkTo, params } from "../address.ts";
 import type { Output } from "../api.ts";
 import { Choice } from "../ui/controls.tsx";
 import { List, Load } from "../ui/lists.tsx";
-import { badge, empty, Item, NO_MATCH, when } from "../ui/parts.tsx";
+import { patternOf } from "../ui/marks.ts";
+import { badge, empty, Fold, Item, NO_MATCH, notice, when } from "../ui/parts.tsx";
+
+type OfProject = { project: string };
 
 const SOURCES = {
   "": "Everything",
@@ -17,38 +20,61 @@ const SOURCES = {
   note: "Notes",
   commit: "Commits",
 };
-const WORD = /([\p{L}\p{N}]{3,})/gu;
 const HINT = "A question, a name or an exact value";
 const NO_QUERY = empty("Nothing is lost", "What has left the prompt is still here. Ask why, or paste an error.");
+const NO_WORDS = "Nothing holds a word of the query. What is nearest in meaning may be beside the point.";
 
-export function Search({ project }: { project: string }): VNode {
-  const { query = "", source } = params.value;
-  const [typed, setTyped] = useState(query);
-  const sought = new Set(query.toLowerCase().match(WORD));
-  const row = ({ source, label, session, tag, id, timestamp, text }: Hit): VNode => {
-    const link = session && tag && <a href={entryLink(session, tag)}>Open {formatTag(tag)}</a>;
-    const memoryLink = source === "memory" && <a href={linkTo("memories", { project, filter: `#${id}` })}>Open</a>;
-    return (
-      <Item details={[[badge(label, "accent"), " ", when(timestamp)], link, memoryLink]}>
-        <p class={source === "tool" ? "mono" : ""}>
-          {text.split(WORD).map((piece) => (sought.has(piece.toLowerCase()) ? <mark>{piece}</mark> : piece))}
-        </p>
-      </Item>
-    );
-  };
-  const show = ({ hits, mode, partial }: Output<"search">): VNode => (
+function linkOf({ source, session, tag, endTag, id, words }: ShownHit, project: string): ComponentChildren {
+  if (source === "memory") return <a href={linkTo("memories", { project, filter: `#${id}` })}>Open</a>;
+  if (source === "note") return <a href={linkTo("notes", { project })}>Open</a>;
+  if (!session || !tag) return undefined;
+  const tab = source === "compartment" ? "compartments" : "archive";
+  const href = linkTo("session", { id: session, tab, tag, mark: words.join(" ") || undefined });
+  return <a href={href}>Open {formatRange(tag, endTag ?? tag)}</a>;
+}
+
+function hitRow(hit: ShownHit, project: string): VNode {
+  const { source, label, timestamp, text, words, sessionTitle, holdsWords } = hit;
+  const details = [when(timestamp), !holdsWords && "by meaning only", linkOf(hit, project)];
+  return (
+    <Item details={details}>
+      <small class="clip hit-source">
+        {badge(label, "accent")} {sessionTitle && `in “${sessionTitle}”`}
+      </small>
+      <p class={source === "tool" ? "mono" : ""}>
+        {text.split(patternOf(words)).map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece))}
+      </p>
+    </Item>
+  );
+}
+
+function results({ hits, mode, partial }: Output<"search">, project: string): VNode {
+  const list = <List items={hits} row={(hit) => hitRow(hit, project)} empty={NO_MATCH} />;
+  const isBesideThePoint = hits.length > 0 && !hits.some(({ holdsWords }) => holdsWords);
+  return (
     <>
       <small>
         By {mode === "hybrid" && "meaning and by "}keyword. {partial && "Indexing is still under way."}
       </small>
-      <List items={hits} row={row} empty={NO_MATCH} />
+      {isBesideThePoint && notice(NO_WORDS)}
+      {isBesideThePoint ? <Fold summary={`Show the nearest ${plural(hits.length, "hit")}`}>{list}</Fold> : list}
     </>
   );
-  const submit = (event: Event): void => {
+}
+
+export function Search({ project }: OfProject): VNode {
+  const { query = "", source } = params.value;
+  const [typed, setTyped] = useState(query);
+  useLayoutEffect(() => setTyped(query), [query]);
+  // The same query is asked anew each time, since more may have been said meanwhile.
+  const [searches, setSearches] = useState(0);
+  const submit = (event: SubmitEvent): void => {
     event.preventDefault();
-    setParam("query", typed.trim());
+    goTo({ query: typed.trim() || undefined });
+    setSearches(searches + 1);
   };
-  const input = { project, query, source: source as Hit["source"] | undefined };
+  const input = { project, query, source: source as ShownHit["source"] | undefined };
+  const show = (found: Output<"search">): VNode => results(found, project);
   return (
     <>
       <form class="hstack" onSubmit={submit}>
@@ -63,7 +89,7 @@ export function Search({ project }: { project: string }): VNode {
         <Choice name="source" options={SOURCES} />
         <button type="submit">Search</button>
       </form>
-      {query ? <Load key={query + source} name="search" input={input} show={show} /> : NO_QUERY}
+      {query ? <Load key={[query, source, searches].join()} name="search" input={input} show={show} /> : NO_QUERY}
     </>
   );
 }

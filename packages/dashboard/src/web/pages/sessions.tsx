@@ -1,92 +1,107 @@
-import { formatTokens, plural } from "@magic-context/core/display";
-import type { SessionLine } from "@magic-context/core/store";
-import type { ComponentChildren, VNode } from "preact";
-import { linkTo, matches, params } from "../address.ts";
-import { useQuery } from "../api.ts";
-import { Filter } from "../ui/controls.tsx";
-import { List, Load } from "../ui/lists.tsx";
-import { badge, Card, dotted, empty, Header, NO_MATCH, when } from "../ui/parts.tsx";
-import { Archive, Calls, Compartments, Prompt } from "./contents.tsx";
-import { Overview } from "./overview.tsx";
+import { formatCost, formatTokens, plural, savingOf } from "@magic-context/core/display";
+import type { Cost } from "@magic-context/core/store";
+import type { VNode } from "preact";
+import type { ListedSession } from "../../server/sessions.ts";
+import { hostTitle } from "../../words.ts";
+import { linkTo, params, setParam } from "../address.ts";
+import { type Output, useQuery } from "../api.ts";
+import { Filter, Select } from "../ui/controls.tsx";
+import { Load, type Order, Table } from "../ui/lists.tsx";
+import { badge, dotted, empty, Header, NO_MATCH, when } from "../ui/parts.tsx";
 
-const HOSTS: Record<string, string> = {
-  opencode: "OpenCode",
-  pi: "Pi",
-  lmstudio: "LM Studio",
-  "claude-code": "Claude Code",
-  codex: "Codex",
-};
-const TABS = [
-  { name: "overview", label: "Overview", View: Overview },
-  { name: "prompt", label: "What the model sees", View: Prompt },
-  { name: "compartments", label: "Compartments", View: Compartments },
-  { name: "calls", label: "Background calls", View: Calls },
-  { name: "archive", label: "Archive", View: Archive },
-] as const;
 const NO_SESSIONS = empty(
   "No sessions yet",
   "Run `magic-context setup` and start your agent, or bring in past sessions with `magic-context import`.",
 );
 
-function sessionRow({ id, title, host, model, entries, promptTokens, windowTokens, ...line }: SessionLine): VNode {
+/** Tokens cannot be weighed against dollars, so they come after them. Last come sessions with no request. */
+function byCost(amountOf: (cost: Cost) => number): Order<ListedSession> {
+  const rankOf = (cost?: Cost): number => (cost ? { dollars: 2, tokens: 1 }[cost.unit] : 0);
+  return ({ cost: a }, { cost: b }) => rankOf(b) - rankOf(a) || (a && b ? amountOf(b) - amountOf(a) : 0);
+}
+
+const ORDERS: Record<string, Order<ListedSession>> = {
+  Active: (a, b) => b.activeAt - a.activeAt,
+  Session: (a, b) => a.title.localeCompare(b.title),
+  Entries: (a, b) => b.entries - a.entries,
+  Context: (a, b) => (b.promptTokens ?? 0) - (a.promptTokens ?? 0),
+  Cost: byCost(({ ours }) => ours),
+  "Est. saving": byCost(({ ours, bare }) => bare - ours),
+};
+
+const nameCell = ({ id, title, project, host, model, parentId, originId }: ListedSession): VNode => (
   // A session that was imported has only its archive.
-  const href = linkTo("session", { id, tab: model ? undefined : "archive" });
+  <a class="session" href={linkTo("session", { id, tab: model ? undefined : "archive" })} title={title}>
+    <b class="clip">{title}</b>
+    <small class="clip">
+      {parentId && badge("subagent")} {originId && badge("fork", "accent")} {dotted([project, hostTitle(host), model])}
+    </small>
+  </a>
+);
+
+function sessionTable(sessions: ListedSession[]): VNode {
+  const { project, filter } = params.value;
   return (
-    <a key={id} class="item hstack" href={href}>
-      <span class="grow">
-        <b class="clip">{title}</b>
-        <small>{dotted([HOSTS[host] ?? host, model, plural(entries, "entry", "entries")])}</small>
-      </span>
-      {line.parentId && badge("subagent")}
-      {promptTokens !== null && windowTokens !== null && (
-        <small class="hstack">
-          {formatTokens(promptTokens)} / {formatTokens(windowTokens)}{" "}
-          <progress max={windowTokens} value={promptTokens} />
-        </small>
-      )}
-      <small class="slot number">{when(line.updatedAt)}</small>
-    </a>
+    <Table
+      items={sessions.filter(({ projectId }) => !project || projectId === project)}
+      empty={project || filter ? NO_MATCH : NO_SESSIONS}
+      orders={ORDERS}
+      first={30}
+      columns={{ Session: nameCell }}
+      figures={{
+        Entries: ({ entries }) => entries.toLocaleString("en"),
+        Context: ({ promptTokens }) => promptTokens !== null && formatTokens(promptTokens),
+        Cost: ({ cost }) => cost && formatCost(cost.ours, cost.unit),
+        "Est. saving": ({ cost }) => cost && savingOf({ cost }),
+        Active: ({ activeAt }) => when(activeAt),
+      }}
+    />
   );
 }
 
-function byProject(sessions: SessionLine[]): ComponentChildren {
-  const found = sessions.filter(({ title, project, host, model }) => matches(`${title} ${project} ${host} ${model}`));
-  if (found.length === 0) return sessions.length > 0 ? NO_MATCH : NO_SESSIONS;
-  return [...Map.groupBy(found, ({ project }) => project)].map(([project, own]) => (
-    <Card key={project} title={project} aside={plural(own.length, "session")}>
-      <List items={own} first={6} row={sessionRow} />
-    </Card>
-  ));
+function totals({ days, projects }: Output<"spending">): VNode | false {
+  const tile = ({ id, name, costs }: (typeof projects)[number]): VNode => {
+    const isChosen = params.value.project === id;
+    return (
+      <button
+        key={id}
+        type="button"
+        class="card"
+        aria-pressed={isChosen}
+        onClick={() => setParam("project", isChosen ? "" : id)}
+      >
+        <span class="clip">{name}</span>
+        {costs.map((cost) => [
+          <strong key={cost.unit} class="figure">
+            {formatCost(cost.ours, cost.unit)}
+          </strong>,
+          <small key={`saving in ${cost.unit}`}>Est. saving {savingOf({ cost })}</small>,
+        ])}
+      </button>
+    );
+  };
+  return (
+    projects.length > 0 && (
+      <section class="vstack gap-2 totals" aria-label="Totals by project">
+        <small>The last {plural(days, "day")}, background work and the dreamer included</small>
+        <div class="columns">{projects.map(tile)}</div>
+      </section>
+    )
+  );
 }
 
-export const Sessions = (): VNode => (
-  <>
-    <Header title="Sessions" about="What each conversation sends to its model, and what that costs.">
-      <Filter label="Filter sessions" />
-    </Header>
-    <Load name="sessions" input={{}} show={byProject} />
-  </>
-);
-
-export function Session(): VNode {
-  const { id = "", tab } = params.value;
-  const current = TABS.find(({ name }) => name === tab) ?? TABS[0];
-  // The view asks at the same time, and is the one to report an error.
-  const { data: line } = useQuery("session", { id });
-  const details = line ? [line.project, HOSTS[line.host] ?? line.host, line.model, when(line.updatedAt)] : [];
+export function Sessions(): VNode {
+  const { filter, project = "" } = params.value;
+  const { data: projects = [] } = useQuery("projects", {});
+  const names = { "": "All projects", ...Object.fromEntries(projects.map(({ id, name }) => [id, name])) };
   return (
     <>
-      <Header title={line?.title ?? "Session"} about={dotted(details)}>
-        {line?.parentId && <a href={linkTo("session", { id: line.parentId })}>Parent session</a>}
+      <Header title="Sessions" about="What each conversation sends to its model, and what that costs.">
+        <Filter label="Filter sessions" />
+        <Select label="Project" options={names} value={project} onChange={(id) => setParam("project", id)} />
       </Header>
-      <div role="tablist" aria-label="Views of the session">
-        {TABS.map(({ name, label }) => (
-          <a key={name} role="tab" href={linkTo("session", { id, tab: name })} aria-selected={name === current.name}>
-            {label}
-          </a>
-        ))}
-      </div>
-      <current.View id={id} />
+      <Load name="spending" input={{}} show={totals} />
+      <Load name="sessions" input={{ filter }} show={sessionTable} />
     </>
   );
 }

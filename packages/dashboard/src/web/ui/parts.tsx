@@ -1,5 +1,6 @@
 // The small pieces that pages are made of. Stored text only ever becomes a text node.
 import { plural } from "@magic-context/core/display";
+import { signal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useId } from "preact/hooks";
 import { Scope, usePlace, useScope } from "../place.ts";
@@ -8,6 +9,10 @@ export type Children = { children?: ComponentChildren };
 export type Tone = "secondary" | "accent" | "success" | "warning" | "danger";
 
 const UNIT_MS = Object.entries({ day: 86_400_000, hour: 3_600_000, minute: 60_000 });
+
+/** Read by all that shows an age, so that it stays true on a page that is left open. */
+const now = signal(Date.now());
+setInterval(() => (now.value = Date.now()), 60_000);
 
 export const sentenceCase = (name: string): string =>
   name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
@@ -27,7 +32,7 @@ export const badge = (text = "", tone: Tone = "secondary"): VNode => (
 );
 
 export function when(at: number): VNode {
-  const ageMs = Date.now() - at;
+  const ageMs = now.value - at;
   const [unit, unitMs = 0] = UNIT_MS.find(([, ms]) => ageMs >= ms) ?? [];
   // The first date in the user's locale takes long, so none is made until it is wanted.
   const addTitle = ({ target }: Event): void =>
@@ -56,7 +61,9 @@ export function Header({ title, about, children }: { title: string; about: Compo
   return (
     <header class="hstack">
       <div class="grow text">
-        <h1>{title}</h1>
+        <h1 class="clip" title={title}>
+          {title}
+        </h1>
         <p class="text-light">{about}</p>
       </div>
       {children}
