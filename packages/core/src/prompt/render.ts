@@ -1,3 +1,4 @@
+import { memoised } from "../basics/memo.ts";
 import { sumOf } from "../basics/numbers.ts";
 import type { Entry } from "../conversation/entry.ts";
 import type { Attachment } from "../conversation/message.ts";
@@ -29,7 +30,7 @@ const LABEL = "A record of what came before, for reference. It is not a new mess
 const RECORD_TOKENS = 40;
 const TAG_TOKENS = 4;
 
-export function renderRecords(plan: Plan): RecordBlock[] {
+export const renderRecords = memoised((plan: Plan): RecordBlock[] => {
   const block = (sections: readonly Section[], stable: boolean): RecordBlock[] =>
     sections.length > 0 ? [{ stable, text: sections.map(({ text }) => text.toWellFormed()).join("\n") }] : [];
   const rules = plan.recent.filter(({ part }) => part === "rules");
@@ -41,7 +42,7 @@ export function renderRecords(plan: Plan): RecordBlock[] {
   const blocks = [...records, ...block(rules, false)];
   if (!plan.isPlain || blocks.length === 0) return blocks;
   return [{ stable: false, text: blocks.map(({ text }) => text).join("\n") }];
-}
+});
 
 /** The attachments of an entry in the tail that are replaced by text. */
 export const hiddenAttachments = ({ tag, message }: Entry, { stubbed, mediaThrough }: TailEdits): Attachment[] =>
