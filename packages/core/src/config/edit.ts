@@ -9,9 +9,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { applyEdits, createScanner, findNodeAtLocation, modify, type Node, parseTree, visit } from "jsonc-parser";
+import { applyEdits, createScanner, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
 import { InputError, messageOf } from "../basics/errors.ts";
 import { readJsonc, withoutBom } from "./jsonc.ts";
+import { commentsIn, eolOf, rewriteValue, textOf } from "./rewrite-value.ts";
+import { spellWithoutSecrets } from "./secret.ts";
 
 /** Sets the value at a path, or with no value removes it. */
 export interface JsoncEdit {
@@ -22,24 +24,25 @@ export interface JsoncEdit {
 /** The text with these edits made. Comments, and the layout of all else, stay. */
 export function editJsonc(text: string, edits: readonly JsoncEdit[]): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const eol = eolOf(text);
   const formattingOptions = { eol, insertSpaces: indent[0] === " ", tabSize: indent.length };
   // A key added at the end would take over the comment that follows the last one.
   const getInsertionIndex = (keys: string[]): number => Number(keys[0] === "$schema");
   let json = withoutBom(text);
   const byteOrderMark = text.slice(0, text.length - json.length);
   for (const { path, value } of edits) {
-    if (value === undefined) json = remove(json, path, eol);
-    else json = applyEdits(json, modify(json, path, value, { formattingOptions, getInsertionIndex }));
+    const root = parseTree(json);
+    const node = root && findNodeAtLocation(root, path);
+    if (value === undefined) json = node ? remove(json, node, eol) : json;
+    else if (node && commentsIn(textOf(json, node)).length > 0) {
+      json = applyEdits(json, [{ offset: node.offset, length: node.length, content: rewriteValue(json, node, value) }]);
+    } else json = applyEdits(json, modify(json, path, value, { formattingOptions, getInsertionIndex }));
   }
   return byteOrderMark + json;
 }
 
 /** The library's own removal takes along the comments in and around the value. */
-function remove(text: string, path: JsoncEdit["path"], eol: string): string {
-  const root = parseTree(text);
-  const found = root && findNodeAtLocation(root, path);
-  if (!found) return text;
+function remove(text: string, found: Node, eol: string): string {
   const node = found.parent?.type === "property" ? found.parent : found;
   const commaAfter = (before: Node | undefined): number | undefined => {
     const scanner = createScanner(text, true);
@@ -55,12 +58,11 @@ function remove(text: string, path: JsoncEdit["path"], eol: string): string {
   const head = cut(text.slice(0, node.offset), 0);
   const rest = cut(text.slice(end), end);
   const newLine = eol + /[ \t]*$/.exec(head.slice(head.lastIndexOf("\n")))?.[0];
-  let kept = head;
-  visit(text, {
-    onComment(at, length) {
-      if (at > node.offset && at < end) kept += text.slice(at, at + length) + newLine;
-    },
-  });
+  const kept =
+    head +
+    commentsIn(textOf(text, node))
+      .map((comment) => comment + newLine)
+      .join("");
   return (/^[ \t]*\r?\n/.test(rest) ? kept.replace(/\r?\n[ \t]*$/, "") : kept) + rest;
 }
 
@@ -100,9 +102,10 @@ export function editJsoncFile(path: string, edits: readonly JsoncEdit[]): { befo
   try {
     if (after !== before) replaceFile(path, after);
   } catch (error) {
-    const wanted = edits.map(
-      ({ path, value }) => `${JSON.stringify(value) ?? "nothing"} in "${path.filter((key) => key !== -1).join(".")}"`,
-    );
+    const wanted = edits.map(({ path, value }) => {
+      const key = path.filter((name) => name !== -1).join(".");
+      return `${spellWithoutSecrets(key, value) ?? "nothing"} in "${key}"`;
+    });
     throw new InputError(
       `${path} cannot be written (${messageOf(error)}). Put this in it yourself: ${wanted.join(", ")}`,
     );

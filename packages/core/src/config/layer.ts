@@ -12,6 +12,8 @@ export interface Layer {
   trusted: boolean;
   env: Env;
   warn(message: string): void;
+  /** Told of each value that is taken, as the file spells it. Of a map by model, of the entries that are taken. */
+  onTaken?(key: string, value: unknown): void;
 }
 
 const PLACEHOLDER = /\{(env|file):([^{}]+)\}/g;
@@ -50,8 +52,13 @@ export function applyLayer(
 }
 
 function resolveSetting(setting: Setting, key: string, value: unknown, earlier: unknown, layer: Layer): unknown {
-  if (!setting.perModel || !isRecord(value)) return accept(setting, key, value, earlier, layer) ?? earlier;
+  if (!setting.perModel || !isRecord(value)) {
+    const accepted = accept(setting, key, value, earlier, layer);
+    if (accepted !== undefined) layer.onTaken?.(key, value);
+    return accepted ?? earlier;
+  }
 
+  const taken: JsonObject = {};
   const byModel: JsonObject = isRecord(earlier) ? { ...earlier } : {};
   if (earlier !== undefined && !isRecord(earlier)) byModel.default = earlier;
   for (const [model, entry] of Object.entries(value)) {
@@ -60,8 +67,11 @@ function resolveSetting(setting: Setting, key: string, value: unknown, earlier: 
       continue;
     }
     const accepted = accept({ ...setting, ...setting.perModel }, `${key}.${model}`, entry, byModel[model], layer);
-    if (accepted !== undefined) byModel[model] = accepted;
+    if (accepted === undefined) continue;
+    byModel[model] = accepted;
+    taken[model] = entry;
   }
+  if (Object.keys(taken).length > 0) layer.onTaken?.(key, taken);
   return byModel;
 }
 

@@ -11,6 +11,15 @@ export interface LoadOptions {
   host?: HostName;
   projectDir?: string;
   env?: Env;
+  /** Told of each value that is taken from a file, earliest first. */
+  onTaken?(taken: TakenValue): void;
+}
+
+export interface TakenValue {
+  file: string;
+  key: string;
+  /** As the file spells it, with no `{env:NAME}` resolved. */
+  value: unknown;
 }
 
 export interface LoadedSettings {
@@ -31,7 +40,7 @@ const PROJECT_FOLDERS: Partial<Record<HostName, string>> = {
 const WARNINGS_SHOWN = 30;
 
 /** Never throws: whatever cannot be used becomes a warning. */
-export function loadSettings({ host, projectDir, env = process.env }: LoadOptions = {}): LoadedSettings {
+export function loadSettings({ host, projectDir, env = process.env, onTaken }: LoadOptions = {}): LoadedSettings {
   const hostDirs = host ? hostConfigDirs(host, env) : [];
   const ownPaths = [userConfigPath(env), ...hostDirs.map((folder) => join(folder, SETTINGS_FILE))];
   const hostFolder = host && PROJECT_FOLDERS[host];
@@ -49,7 +58,8 @@ export function loadSettings({ host, projectDir, env = process.env }: LoadOption
     try {
       const upgraded = upgradeSpellings(file.value);
       upgraded.warnings.forEach(warn);
-      applyLayer(settings, upgraded.value, { path, trusted: ownPaths.includes(path), env, warn });
+      const tell = (key: string, value: unknown): void => onTaken?.({ file: path, key, value });
+      applyLayer(settings, upgraded.value, { path, trusted: ownPaths.includes(path), env, warn, onTaken: tell });
     } catch (error) {
       warn(`${messageOf(error)}. The rest of the file is ignored.`);
     }
