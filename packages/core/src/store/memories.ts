@@ -157,8 +157,30 @@ export const changesBetween = (db: Database, projectId: string, after: number, t
     PROFILE,
   );
 
-export const changeBefore = (db: Database, { memoryId, id }: Change): Change | undefined =>
+export const changeBefore = (db: Database, { memoryId, id }: Pick<Change, "memoryId" | "id">): Change | undefined =>
   db.get(`${CHANGES} WHERE memory_id = ? AND id < ? ORDER BY id DESC`, memoryId, id);
+
+/** Notes that the newest change in the log has taken these back. */
+export function markUndone(db: Database, changes: readonly Change[]): void {
+  const sql = "UPDATE memory_changes SET undone_by = (SELECT max(id) FROM memory_changes) WHERE id = ?";
+  for (const { id } of changes) db.run(sql, id);
+}
+
+/** An undo may have been undone in its turn, and so on. */
+export function isUndone(db: Database, { id }: Pick<Change, "id">): boolean {
+  const undo = db.get<{ id: number }>("SELECT undone_by AS id FROM memory_changes WHERE id = ? AND undone_by", id);
+  return undo !== undefined && !isUndone(db, undo);
+}
+
+/** The newest operations on a project's memory, newest first. */
+export const recentBatches = (db: Database, projectId: string, limit: number): number[] =>
+  db
+    .all<{ batch: number }>(
+      "SELECT DISTINCT batch FROM memory_changes WHERE project_id = ? ORDER BY id DESC LIMIT ?",
+      projectId,
+      limit,
+    )
+    .map(({ batch }) => batch);
 
 /** The newest change that was not the dreamer's own. */
 export const lastEditId = (db: Database, projectId: string): number | undefined =>

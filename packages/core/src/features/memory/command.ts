@@ -26,10 +26,7 @@ function idsIn(text: string): number[] {
 }
 
 /** One that was retired or forgotten comes back too. */
-function confirm(editor: MemoryEditor, id: number): Memory {
-  if (editor.get(id).status !== "active") editor.restore(id);
-  return editor.confirm(id);
-}
+const confirm = (editor: MemoryEditor, id: number): Memory => editor.confirm(editor.restore(id).id);
 
 /** Returns a line for each memory that it changes. */
 function change(db: Database, projectId: string, verb: string, rest: string, at: number): string[] {

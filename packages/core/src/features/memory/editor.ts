@@ -3,7 +3,6 @@ import { sumOf } from "../../basics/numbers.ts";
 import type { Database } from "../../store/driver.ts";
 import type { Actor, Category, Change, Memory, MemoryState } from "../../store/memories.ts";
 import * as table from "../../store/memories.ts";
-import { plural } from "../../text/format.ts";
 import { flawInCorrection, flawInRewording, saysAllOf } from "./particulars.ts";
 import { commands, isRule, isUsersRule } from "./provenance.ts";
 import { type CleanText, indexKeyOf, wordingHashOf } from "./text.ts";
@@ -22,25 +21,25 @@ export interface Author {
 export interface MemoryEdit {
   content?: CleanText;
   category?: Category;
-  /** The user stands behind these words. By default, only when the user is the author or imports them. */
+  /** The user stands behind these words. By default, only when they write or import new ones. */
   confirmed?: boolean;
   /** By default a gloss stays for as long as the content that it explains. */
   gloss?: CleanText | null;
   reason?: string;
 }
 
+/** What an undo did to a memory, or why it left the memory as it is. */
 export interface Undone {
-  restored: number[];
-  /** Memories that have changed again since, and are left as they are. */
-  skipped: number[];
+  id: number;
+  effect: "put back" | "changed back" | "removed" | "changed since" | "duplicate";
 }
 
-export function describeUndone({ restored, skipped }: Undone): string {
-  const left = skipped.length > 0 ? ` Changed since, and left alone: #${skipped.join(", #")}.` : "";
-  return `${plural(restored.length, "memory", "memories")} put back.${left}`;
+function effectOf(from: MemoryState, to: MemoryState): Undone["effect"] {
+  if ((from.status === "active") === (to.status === "active")) return "changed back";
+  return to.status === "active" ? "put back" : "removed";
 }
 
-const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
+export const saysTheSame = (a: MemoryState, b: MemoryState): boolean =>
   a.content === b.content &&
   a.gloss === b.gloss &&
   a.category === b.category &&
@@ -94,6 +93,25 @@ export class MemoryEditor {
     return findByWording(this.#db, this.#projectId, content);
   }
 
+  /** An active memory, other than these, that says the same. */
+  twinOf(content: string, except: readonly number[]): Memory | undefined {
+    const fingerprint = wordingHashOf(content);
+    return this.withWording(content).find(
+      (other) =>
+        other.status === "active" && !except.includes(other.id) && wordingHashOf(other.content) === fingerprint,
+    );
+  }
+
+  /** Refuses to go on if one of these is no longer as the user saw it, at that position in the log. */
+  checkUnchanged(ids: readonly number[], position: number): void {
+    for (const memory of ids.map((id) => this.get(id))) {
+      const seen = table.changeBefore(this.#db, { memoryId: memory.id, id: position + 1 });
+      if (seen && saysTheSame(seen, memory)) continue;
+      const now = memory.status === "active" ? `now reads "${memory.content}"` : `is now ${memory.status}`;
+      throw new InputError(`Nothing was saved: #${memory.id} has changed meanwhile, and ${now}`);
+    }
+  }
+
   /** A repeat strengthens the memory that says the same, and makes it active. */
   write(content: CleanText, category: Category, confirmed?: boolean, gloss?: MemoryEdit["gloss"]): Memory {
     const fingerprint = wordingHashOf(content);
@@ -114,8 +132,10 @@ export class MemoryEditor {
   }
 
   /** If another memory already has the new wording, the two are merged. */
-  update(id: number, edit: MemoryEdit): Memory {
+  update(id: number, given: MemoryEdit): Memory {
     const memory = this.#active(id);
+    const isUsers = isPerson(this.#author.actor) && (given.content !== undefined || this.#isInUsersWords(memory));
+    const edit = { ...given, confirmed: given.confirmed ?? isUsers };
     const wording = this.#worded([memory], edit);
     if (saysTheSame(memory, { ...memory, ...wording })) return memory;
     const flaw = this.#flawInUpdate(memory, edit);
@@ -136,11 +156,17 @@ export class MemoryEditor {
     return this.update(id, { content: (gloss ? `${content} (${gloss})` : content) as CleanText, confirmed: true });
   }
 
-  /** The first memory gets the new wording, and the strength of them all. Only the user may leave anything out. */
+  /**
+   * The first memory gets the new wording, and the strength of them all. Only the user may leave anything out.
+   * What takes in an unconfirmed rule is unconfirmed, unless the edit says otherwise.
+   */
   merge(ids: readonly number[], edit: MemoryEdit): Memory {
     const [kept, ...others] = [...new Set(ids)].map((id) => this.#active(id));
     if (!kept || others.length === 0) throw new InputError("A merge takes two memories or more.");
-    if (isPerson(this.#author.actor)) return this.#merge(kept, others, edit);
+    if (isPerson(this.#author.actor)) {
+      const { confirmed = [kept, ...others].every(({ unconfirmed }) => !unconfirmed) } = edit;
+      return this.#merge(kept, others, { ...edit, confirmed });
+    }
     const flaw = flawInMerge([kept, ...others], edit.content ?? kept.content);
     if (flaw) throw new InputError(`Not merged: ${flaw}. Leave them apart, or archive one that no longer holds.`);
     const rule = [kept, ...others].find(isUsersRule);
@@ -164,24 +190,40 @@ export class MemoryEditor {
 
   /** Its words stay in the log, so that it can be undone and is not learnt again. */
   delete(id: number): Memory {
-    return this.#log("delete", this.get(id), { status: "deleted" });
+    const memory = this.get(id);
+    return memory.status === "deleted" ? memory : this.#log("delete", memory, { status: "deleted" });
   }
 
+  /** If an active memory says the same, nothing changes, and that one is returned. */
   restore(id: number): Memory {
-    return this.#log("restore", this.get(id), { status: "active" });
+    const memory = this.get(id);
+    if (memory.status === "active") return memory;
+    return this.twinOf(memory.content, [id]) ?? this.#log("restore", memory, { status: "active" });
   }
 
   /** Takes back changes of this project, given oldest first. */
-  undo(changes: readonly Change[]): Undone {
-    const undone: Undone = { restored: [], skipped: [] };
-    for (const [id, own] of Map.groupBy(changes, ({ memoryId }) => memoryId)) {
+  undo(changes: readonly Change[]): Undone[] {
+    const groups = [...Map.groupBy(changes, ({ memoryId }) => memoryId)];
+    const unchanged = groups.filter(([id, own]) => saysTheSame(this.get(id), own.at(-1) as Change)).map(([id]) => id);
+    return groups.map(([id, own]) => {
+      if (!unchanged.includes(id)) return { id, effect: "changed since" };
       const memory = this.get(id);
-      const isLatest = saysTheSame(memory, own.at(-1) as Change);
       const before = table.changeBefore(this.#db, own[0] as Change) ?? { ...memory, status: "withdrawn" as const };
-      if (isLatest) this.#log("undo", memory, before);
-      undone[isLatest ? "restored" : "skipped"].push(id);
-    }
-    return undone;
+      const bringsWordsBack =
+        before.status === "active" && (memory.status !== "active" || before.content !== memory.content);
+      if (bringsWordsBack && this.twinOf(before.content, unchanged)) return { id, effect: "duplicate" };
+      this.#log("undo", memory, before);
+      table.markUndone(this.#db, own);
+      return { id, effect: effectOf(memory, before) };
+    });
+  }
+
+  /** Whether the user wrote these words or has confirmed them, under whatever category. */
+  #isInUsersWords({ id, content, statedBy }: Memory): boolean {
+    const asRule = table
+      .changesOfMemory(this.#db, id)
+      .findLast((change) => change.content === content && isRule(change.category, content));
+    return asRule ? isUsersRule(asRule) : isPerson(statedBy);
   }
 
   #flawInUpdate(memory: Memory, { content, confirmed }: MemoryEdit): string | undefined {
@@ -224,20 +266,4 @@ export class MemoryEditor {
     table.insertChange(this.#db, change, indexKeyOf(change.content));
     return this.get(memory.id);
   }
-}
-
-/** The user takes back one operation. Undoing that undo does it again. */
-export function undoBatch(db: Database, projectId: string, batch: number): Undone {
-  const changes = table.changesOfBatch(db, projectId, batch);
-  if (changes.length === 0) throw new InputError(`There is no change ${batch} in this project.`);
-  return new MemoryEditor(db, projectId, { actor: "user" }).undo(changes);
-}
-
-/** The user takes back all that one of a project's dreams did to its memory and to the profile. */
-export function undoDream(db: Database, projectId: string, runId: number): Undone {
-  const changes = table.changesOfRun(db, runId);
-  const results = [projectId, table.PROFILE].map((owner) =>
-    new MemoryEditor(db, owner, { actor: "user" }).undo(changes.filter((change) => change.projectId === owner)),
-  );
-  return { restored: results.flatMap((own) => own.restored), skipped: results.flatMap((own) => own.skipped) };
 }

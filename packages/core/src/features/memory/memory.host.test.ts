@@ -145,7 +145,7 @@ describe.each(["opencode", "pi"])("in %s", (name) => {
     expect(asked.at(-1).text).toContain("Refused: you have no such tool");
     expect(existsSync(join(project, "made"))).toBe(false);
 
-    expect(await rig.host.command("ctx-dream", "undo")).toContain("4 memories put back");
+    expect(await rig.host.command("ctx-dream", "undo")).toContain("2 memories put back, 2 memories changed back.");
     expect(contents()).toEqual(seeded.toSorted());
   });
 

@@ -6,9 +6,9 @@ import { add, contents, edit, fact, stored, summarised } from "../../../../testk
 import { jsonSchemaOf } from "../../engine/tool-arguments.ts";
 import { changesOfProject, PROFILE, sourceOf } from "../../store/memories.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { undoBatch } from "./editor.ts";
 import { memoryFeature } from "./feature.ts";
 import { labelled } from "./text.ts";
+import { undoBatch } from "./undo.ts";
 
 const KEY = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
 const count = (text, part) => text.split(part).length - 1;
@@ -289,10 +289,16 @@ describe("undoing a change", () => {
     await add(host, "A.", "B.");
     const undo = (batch) => edit(host, (_, db, id) => undoBatch(db, id, batch ?? changesOfProject(db, id, 1)[0].batch));
     await edit(host, (editor) => editor.merge([1, 2], { content: "A and B." }));
-    expect(await undo()).toEqual({ restored: [1, 2], skipped: [] });
+    expect(await undo()).toEqual([
+      { id: 1, effect: "changed back" },
+      { id: 2, effect: "put back" },
+    ]);
     expect((await contents(host)).sort()).toEqual(["A.", "B."]);
     await edit(host, (editor) => editor.update(2, { content: "C." }));
-    expect(await undo(1)).toEqual({ restored: [1], skipped: [2] });
+    expect(await undo(1)).toEqual([
+      { id: 1, effect: "removed" },
+      { id: 2, effect: "changed since" },
+    ]);
     expect(await contents(host)).toEqual(["C."]);
   });
 });
