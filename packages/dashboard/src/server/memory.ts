@@ -1,117 +1,138 @@
-// What a project knows: its memories, notes, key files and dreams.
+// What a project knows: its memories, notes and key files.
 
 import { InputError, plural } from "@magic-context/core/display";
 import {
   CATEGORIES,
   type Category,
-  type Change,
-  changeBefore,
-  changesOfProject,
-  changesOfRun,
   cleanText,
-  describeUndone,
-  listDreamRuns,
+  listIds,
   listMemories,
   listNotes,
   listObservations,
   listReadFiles,
+  logPosition,
+  type Memory,
   MemoryEditor,
   nextBatch,
   PROFILE,
   STATUSES,
   saveNote,
   sourceOf,
-  undoBatch,
-  undoDream,
-  wordingHashOf,
+  toldAtStart,
 } from "@magic-context/core/memory";
+import { type HostName, loadSettings } from "@magic-context/core/settings";
 import type { Database } from "@magic-context/core/store";
-import { hasProject } from "@magic-context/core/store";
+import { hasProject, lastActiveSession } from "@magic-context/core/store";
 import * as z from "zod/mini";
-import { type Outcome, route } from "./route.ts";
+import { HISTORY_ACTIONS, HISTORY_QUERIES } from "./memory-history.ts";
+import { type Outcome, route, type Workspace } from "./route.ts";
 
-const RECENT_CHANGES = 200;
-const RECENT_RUNS = 200;
 const PROJECT = { project: z.string() };
+/** `seenAt` is the log's position when the page read these memories. */
+const CHOSEN = { ...PROJECT, ids: z.array(z.int()), seenAt: z.int() };
 const DRAFT = {
-  ...PROJECT,
-  ids: z.array(z.int()),
+  ...CHOSEN,
   content: z.string(),
   category: z.enum([...CATEGORIES, "HABITS"]),
+  confirmed: z.optional(z.boolean()),
 };
+const DEEDS = { confirm: "confirmed", archive: "archived", delete: "deleted", restore: "restored" } as const;
+export type Verb = keyof typeof DEEDS;
+type Given<Shape extends z.core.$ZodShape> = z.output<z.ZodMiniObject<Shape>>;
 
-export type ChangeLine = Change & { before?: string };
-
-const withBefore = (db: Database, changes: Change[]): ChangeLine[] =>
-  changes.map((change) => ({ ...change, before: changeBefore(db, change)?.content }));
-
-function editorOf(db: Database, project: string): MemoryEditor {
+/** The user decides on what they saw, so a memory that has changed since is refused. */
+function editorOf(db: Database, { project, ids, seenAt }: Given<typeof CHOSEN>): MemoryEditor {
   if (project !== PROFILE && !hasProject(db, project)) {
     throw new InputError("There is no such project.");
   }
-  return new MemoryEditor(db, project, { actor: "user" });
+  const editor = new MemoryEditor(db, project, { actor: "user" });
+  editor.checkUnchanged(ids, seenAt);
+  return editor;
 }
 
+const undoOf = (db: Database, project: string, { batch }: MemoryEditor): Outcome["undo"] =>
+  nextBatch(db) > batch ? { project, batch } : undefined;
+
 /** With no id it adds a memory, with one it edits, and with more it merges. */
-function saveMemory(
-  db: Database,
-  { project, ids, category, ...draft }: z.output<z.ZodMiniObject<typeof DRAFT>>,
-): Outcome {
+function saveMemory(db: Database, draft: Given<typeof DRAFT>): Outcome {
+  const { project, ids, category, confirmed } = draft;
   if ((category === "HABITS") !== (project === PROFILE)) throw new InputError("HABITS is the profile's category.");
-  const editor = editorOf(db, project);
-  const content = cleanText(draft.content);
-  const others = editor.withWording(content).filter(({ id, status }) => status === "active" && !ids.includes(id));
-  const twin = others.find((other) => wordingHashOf(other.content) === wordingHashOf(content));
-  const advice = ids.length > 0 ? "Select both to merge them." : "There is no need to add it again.";
+  const editor = editorOf(db, draft);
+  const [first] = ids.map((id) => editor.get(id));
+  const content = draft.content === first?.content ? undefined : cleanText(draft.content);
+  const twin = content && editor.twinOf(content, ids);
+  const advice = first ? "Select both to merge them." : "There is no need to add it again.";
   if (twin) throw new InputError(`Memory #${twin.id} already says that. ${advice}`);
 
-  const undo = { project, batch: editor.batch };
-  if (ids.length > 1) return { message: `Merged into #${editor.merge(ids, { content, category }).id}.`, undo };
-  const { id } = ids[0] ? editor.update(ids[0], { content, category }) : editor.write(content, category);
-  return { message: `Saved #${id}.`, undo: nextBatch(db) > editor.batch ? undo : undefined };
+  function save(): Memory {
+    if (!first) return editor.write(cleanText(draft.content), category);
+    const edit = { content, category, confirmed };
+    return ids.length > 1 ? editor.merge(ids, edit) : editor.update(first.id, edit);
+  }
+  const { id, unconfirmed } = save();
+  const message = `${ids.length > 1 ? "Merged into" : "Saved"} #${id}${unconfirmed ? ", as an unconfirmed rule" : ""}.`;
+  return { message, undo: undoOf(db, project, editor) };
+}
+
+function changeMemories(db: Database, chosen: Given<typeof CHOSEN>, verb: Verb): Outcome {
+  const editor = editorOf(db, chosen);
+  const results = [...new Set(chosen.ids)].map((id) => ({ id, resultId: editor[verb](id).id }));
+  const repeats = verb === "restore" ? results.filter(({ id, resultId }) => id !== resultId) : [];
+  const done = `${plural(results.length - repeats.length, "memory", "memories")} ${DEEDS[verb]}.`;
+  const twins = listIds(repeats.map(({ resultId }) => resultId));
+  const left = `Left out, as already said by ${twins}: ${listIds(repeats.map(({ id }) => id))}.`;
+  return { message: repeats.length > 0 ? `${done} ${left}` : done, undo: undoOf(db, chosen.project, editor) };
+}
+
+/** What a new session would start with, if it had the host, folder and model of the last one. */
+function forecastOf(project: string, { store: { db }, env }: Workspace): { told: Set<number>; offBy?: string } {
+  const last = lastActiveSession(db, project === PROFILE ? undefined : project);
+  const { settings } = loadSettings({ host: last?.host as HostName | undefined, projectDir: last?.directory, env });
+  const switches = {
+    enabled: settings.enabled,
+    "memory.enabled": settings.memory.enabled,
+    "dreamer.user_memories.enabled": project !== PROFILE || settings.dreamer.user_memories.enabled,
+  };
+  const [offBy] = Object.entries(switches).find(([, isOn]) => !isOn) ?? [];
+  return { told: toldAtStart(db, last?.projectId ?? project, settings, last), offBy };
 }
 
 export const MEMORY_QUERIES = {
-  memories: route({ ...PROJECT, status: z.enum(STATUSES) }, ({ project, status }, { store: { db } }) => ({
-    categories: (project === PROFILE ? ["HABITS"] : CATEGORIES) as readonly Category[],
-    memories: listMemories(db, project, { status }).map((memory) => ({ ...memory, origin: sourceOf(db, memory) })),
-    sightings: project === PROFILE ? listObservations(db) : [],
-  })),
-  recentChanges: route(PROJECT, ({ project }, { store: { db } }) =>
-    withBefore(db, changesOfProject(db, project, RECENT_CHANGES)),
-  ),
+  ...HISTORY_QUERIES,
+  /** The most useful first, which is the order in which they get room in the prompt. */
+  memories: route({ ...PROJECT, status: z.enum(STATUSES) }, ({ project, status }, workspace) => {
+    const { db } = workspace.store;
+    // Read first: a change that lands in between then refuses an edit, rather than being overwritten by it.
+    const seenAt = logPosition(db, project);
+    const { told, offBy } = forecastOf(project, workspace);
+    const memories = listMemories(db, project, { status });
+    return {
+      status,
+      seenAt,
+      offBy,
+      categories: (project === PROFILE ? ["HABITS"] : CATEGORIES) as readonly Category[],
+      memories: memories.map((memory) => ({ ...memory, isTold: told.has(memory.id), origin: sourceOf(db, memory) })),
+      sightings: project === PROFILE ? listObservations(db) : [],
+    };
+  }),
   notes: route(PROJECT, ({ project }, { store }) => listNotes(store.db, project).reverse()),
   files: route(PROJECT, ({ project }, { store }) => listReadFiles(store.db, project)),
-  dreams: route(PROJECT, ({ project }, { store }) => listDreamRuns(store.db, project, RECENT_RUNS)),
-  dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) => withBefore(db, changesOfRun(db, id))),
 };
 
 export const MEMORY_ACTIONS = {
+  ...HISTORY_ACTIONS,
   saveMemory: route(DRAFT, (draft, { store }) => store.write((db) => saveMemory(db, draft))),
-  moveMemories: route(
-    { ...PROJECT, ids: z.array(z.int()).check(z.minLength(1)), verb: z.enum(["archive", "delete", "restore"]) },
-    ({ project, ids, verb }, { store }) =>
-      store.write((db): Outcome => {
-        const editor = editorOf(db, project);
-        for (const id of ids) editor[verb](id);
-        return {
-          message: `${plural(ids.length, "memory", "memories")} ${verb}d.`,
-          undo: { project, batch: editor.batch },
-        };
-      }),
+  changeMemories: route({ ...CHOSEN, verb: z.enum(Object.keys(DEEDS) as Verb[]) }, (chosen, { store }) =>
+    store.write((db) => changeMemories(db, chosen, chosen.verb)),
   ),
-  undo: route({ ...PROJECT, batch: z.int() }, ({ project, batch }, { store }) =>
-    store.write((db) => ({ message: describeUndone(undoBatch(db, project, batch)) })),
-  ),
-  undoDream: route({ ...PROJECT, id: z.int() }, ({ project, id }, { store }) =>
-    store.write((db) => ({ message: describeUndone(undoDream(db, project, id)) })),
-  ),
+  /** `was` is the text that the page showed. */
   saveNote: route(
-    { ...PROJECT, id: z.int(), content: z.optional(z.string()), dismissed: z.optional(z.boolean()) },
-    ({ project, id, dismissed, content }, { store }) =>
+    { ...PROJECT, id: z.int(), was: z.string(), content: z.optional(z.string()), dismissed: z.optional(z.boolean()) },
+    ({ project, id, was, dismissed, content }, { store }) =>
       store.write((db): Outcome => {
         const note = listNotes(db, project).find((own) => own.id === id);
         if (!note) throw new InputError(`There is no note ${id} in this project.`);
+        if (note.content !== was) throw new InputError(`Nothing was saved: the note has changed meanwhile.`);
         const reopened = { status: note.condition ? "waiting" : "open", undecided: 0 } as const;
         const state = dismissed === undefined ? {} : dismissed ? ({ status: "dismissed" } as const) : reopened;
         saveNote(

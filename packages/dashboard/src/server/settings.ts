@@ -1,97 +1,136 @@
-import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { InputError } from "@magic-context/core/display";
 import {
-  applyLayer,
   DEFAULT_SETTINGS,
   type Env,
-  editJsoncFile,
-  hostConfigDir,
-  isRecord,
-  type JsonObject,
+  isSecret,
   listSettings,
   loadSettings,
-  readJsonc,
-  SETTINGS_FILE,
+  type Setting,
+  saveSetting,
   settingsSchema,
-  upgradeSpellings,
-  userConfigPath,
   valueAt,
+  valuesIn,
 } from "@magic-context/core/settings";
+import { listFolders } from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
+import { GROUPS } from "./setting-labels.ts";
+import { combined, fileOf, HOST_NAMES, inheritedBy, overridesOf, SCOPES, type Scope } from "./setting-sources.ts";
 
 const SETTINGS = new Map(listSettings(settingsSchema.shape));
-const SCOPE = z.enum(["all", "opencode", "pi"]);
-export type Scope = z.output<typeof SCOPE>;
+const SCOPE = z.enum(["all", ...HOST_NAMES]);
+const ANYTHING = z.optional(z.unknown());
 
-const pathOf = (scope: Scope, env: Env): string =>
-  scope === "all" ? userConfigPath(env) : join(hostConfigDir(scope, env), SETTINGS_FILE);
-const sharedOr = (scope: Scope, env: Env): JsonObject => (scope === "all" ? {} : valuesIn(userConfigPath(env)));
-const valuesIn = (path: string): JsonObject => upgradeSpellings(readJsonc(path)?.value ?? {}).value;
+/** The control that a value is edited with. */
+export type Form =
+  | { type: "switch" | "text" }
+  | { type: "number"; isWhole: boolean }
+  | { type: "choice"; names: string[] }
+  | { type: "list"; of: Form };
 
-const settingIn = (values: JsonObject, key: string): unknown => valueAt(values, key.split("."));
-
-/** An address can carry a password or a key too. */
-const isSecret = (key: string, value: unknown): boolean =>
-  key.endsWith("api_key") || (key.endsWith("endpoint") && /[@?]|[\w-]{24}/.test(JSON.stringify(value ?? "")));
-
-function spell(key: string, value: unknown): string {
-  if (value === undefined || isSecret(key, value)) return "";
-  return value && typeof value === "string" ? value : JSON.stringify(value);
+/** As its file spells it, so `{env:NAME}` is never resolved. A secret is never sent. */
+export interface Shown {
+  value?: unknown;
+  isHidden: boolean;
 }
 
-function parseValue(text: string, takes: z.ZodMiniType): unknown {
-  if (text === "") return undefined;
-  if (text !== '""' && takes.safeParse(text).success) return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+export interface Field {
+  key: string;
+  group: string;
+  label: string;
+  description: string;
+  takes: string;
+  takesEmpty: boolean;
+  form: Form;
+  isPerModel: boolean;
+  /** What is typed for it is masked. */
+  isMasked: boolean;
+  /** What the file being edited says, and whether a host would pass that over. */
+  own?: Shown & { isIgnored: boolean };
+  /** What applies otherwise. Without `from`, it is the default. */
+  inherited: Shown & { from?: string };
+  overrides: (Shown & { from: string })[];
+}
+
+function formOf({ type, enum: names, items }: z.core.JSONSchema.JSONSchema): Form {
+  if (names) return { type: "choice", names: names.map(String) };
+  if (type === "array") return { type: "list", of: formOf(items as z.core.JSONSchema.JSONSchema) };
+  if (type === "integer" || type === "number") return { type: "number", isWhole: type === "integer" };
+  return { type: type === "boolean" ? "switch" : "text" };
+}
+
+const settingIn = (values: unknown, key: string): unknown => valueAt(values, key.split("."));
+const shown = (key: string, value: unknown): Shown =>
+  isSecret(key, value) ? { isHidden: true } : { value, isHidden: false };
+
+/** In the order of the page. */
+function labelledSettings(): { key: string; group: string; label: string }[] {
+  const listed = Object.entries(GROUPS).flatMap(([group, labels]) =>
+    Object.entries(labels).map(([key, label]) => ({ key, group, label })),
+  );
+  const others = [...SETTINGS.keys()].filter((key) => !listed.some((own) => own.key === key));
+  return [...listed, ...others.map((key) => ({ key, group: "Other", label: key }))];
+}
+
+function settingsOf(scope: Scope, env: Env, folders: string[]): { fields: Field[]; warnings: string[] } {
+  const file = fileOf(scope, env);
+  const values = valuesIn(file);
+  const takenKeys = new Set<string>();
+  const { warnings } = loadSettings({
+    host: scope === "all" ? undefined : scope,
+    env,
+    onTaken: (taken) => taken.file === file && takenKeys.add(taken.key),
+  });
+  const allInherited = Map.groupBy(inheritedBy(scope, env), ({ key }) => key);
+  const allOverrides = Map.groupBy(overridesOf(scope, env, folders), ({ key }) => key);
+
+  const fields = labelledSettings().map(({ key, group, label }): Field => {
+    const { description, takes, schema, perModel } = SETTINGS.get(key) as Setting;
+    const own = settingIn(values, key);
+    const earlier = allInherited.get(key) ?? [];
+    const inherited = combined([settingIn(DEFAULT_SETTINGS, key), ...earlier.map(({ value }) => value)]);
+    return {
+      key,
+      group,
+      label,
+      description,
+      takes,
+      takesEmpty: schema.safeParse("").success,
+      form: formOf(z.toJSONSchema(perModel?.schema ?? schema)),
+      isPerModel: perModel !== undefined,
+      isMasked: isSecret(key, "any text"),
+      own: own === undefined ? undefined : { ...shown(key, own), isIgnored: !takenKeys.has(key) },
+      inherited: { ...shown(key, inherited), from: earlier.at(-1)?.from },
+      overrides: (allOverrides.get(key) ?? []).map(({ value, from }) => ({ ...shown(key, value), from })),
+    };
+  });
+  return { fields, warnings };
 }
 
 export const SETTING_QUERIES = {
-  /** Values are as the file spells them: `{env:NAME}` is never resolved, and a secret is never sent. */
-  settings: route({ scope: SCOPE }, ({ scope }, { env }) => {
-    const path = pathOf(scope, env);
-    const own = valuesIn(path);
-    const shared = sharedOr(scope, env);
-    const fields = [...SETTINGS].map(([key, { description, takes, schema, perModel }]) => {
-      const value = settingIn(own, key);
-      const inherited = settingIn(shared, key) ?? settingIn(DEFAULT_SETTINGS, key);
-      const { type, enum: names } = z.toJSONSchema(schema);
-      const choices = type === "boolean" ? ["true", "false"] : names?.map(String);
-      const hint = `Takes ${takes}${perModel ? ', or a map such as {"default": …, "provider/model": …}' : ""}.`;
-      const shown = { value: spell(key, value), inherited: spell(key, inherited), isSet: value !== undefined };
-      return { key, description, hint, choices, secret: isSecret(key, value ?? inherited), ...shown };
-    });
-    return { path, fields, warnings: loadSettings({ host: scope === "all" ? undefined : scope, env }).warnings };
+  settings: route({ scope: SCOPE }, ({ scope }, { env, store }) => {
+    const folders = listFolders(store.db).map(({ path }) => path);
+    return { path: fileOf(scope, env), scopes: SCOPES, ...settingsOf(scope, env, folders) };
   }),
 };
 
 export const SETTING_ACTIONS = {
-  /** Empty text removes the key. */
-  saveSetting: route({ scope: SCOPE, key: z.string(), text: z.string() }, ({ scope, key, text }, { env }): Outcome => {
-    const setting = SETTINGS.get(key);
-    if (!setting) throw new InputError(`"${key}" is not a setting.`);
-    const file = pathOf(scope, env);
-    const path = key.split(".");
-    const value = parseValue(text.trim(), setting.schema);
-    const nested = path.reduceRight<unknown>((child, name) => ({ [name]: child }), value) as JsonObject;
-    const warn = (message: string): never => {
-      throw new InputError(message.replace("It is ignored.", "Nothing was saved."));
-    };
-    if (value !== undefined) {
-      applyLayer(structuredClone(DEFAULT_SETTINGS), nested, { path: file, trusted: true, env, warn });
-    }
-
-    const { value: values, edits } = upgradeSpellings(readJsonc(file)?.value ?? {});
-    const misshapen = path.slice(1).flatMap((_, index) => {
-      const section = valueAt(values, path.slice(0, index + 1));
-      if (section === undefined || isRecord(section)) return [];
-      return { path: path.slice(0, index + 1), value: {} };
-    });
-    editJsoncFile(file, [...edits, ...misshapen, { path, value }]);
-    return { message: `${key} is ${value === undefined ? "reset" : "saved"}. It applies when a host next starts.` };
-  }),
+  /** With no `value`, removes the key. `was` and `wasHidden` are what the page showed of the file's own value. */
+  saveSetting: route(
+    { scope: SCOPE, key: z.string(), value: ANYTHING, was: ANYTHING, wasHidden: z._default(z.boolean(), false) },
+    ({ scope, key, value, was, wasHidden }, { env }): Outcome => {
+      if (!SETTINGS.has(key)) throw new InputError(`"${key}" is not a setting.`);
+      const file = fileOf(scope, env);
+      const current = shown(key, settingIn(valuesIn(file), key));
+      // A parsed file's objects have no prototype, and their clones have.
+      const isAsShown = current.isHidden ? wasHidden : isDeepStrictEqual(structuredClone(current.value), was);
+      if (!isAsShown)
+        throw new InputError("Nothing was saved: the file has changed meanwhile. This is what it says now.");
+      if (isSecret(key, value) && String(value).trim() === "")
+        throw new InputError("Nothing was saved: that is blank.");
+      saveSetting(file, key, value, env);
+      return { message: `${key} is ${value === undefined ? "reset" : "saved"}. It applies when a host next starts.` };
+    },
+  ),
 };

@@ -1,41 +1,49 @@
 // What a project knows besides its memories: its notes, its key files, and what the dreamer has done to them.
 
 import { formatTokens, plural, sumOf } from "@magic-context/core/display";
-import type { DreamRun, Note } from "@magic-context/core/memory";
+import type { Note } from "@magic-context/core/memory";
 import type { VNode } from "preact";
-import type { ChangeLine } from "../../server/memory.ts";
+import { useState } from "preact/hooks";
+import type { ChangeLine } from "../../server/memory-history.ts";
 import { linkTo } from "../address.ts";
 import { act, attempt, type Output } from "../api.ts";
 import { button } from "../ui/controls.tsx";
-import { edit } from "../ui/editor.tsx";
+import { Editor } from "../ui/editor.tsx";
 import { List, Load, Table } from "../ui/lists.tsx";
 import { badge, empty, Fold, Item, type Tone, when } from "../ui/parts.tsx";
-import { changeRow } from "./memories.tsx";
+import { changeRow, undoneBadge } from "./memories-history.tsx";
 
 type OfProject = { project: string };
+type Dream = Output<"dreams">[number];
 
 const LIVE_NOTES: Partial<Record<Note["status"], Tone>> = { open: "accent", ready: "success", waiting: "warning" };
 const NO_NOTES = empty("No notes", "Ask the agent to note something for later, or for when a condition comes true.");
 const NO_FILES = empty("No key files", "Turn on `dreamer.pin_key_files.enabled` in Settings to see what is read most.");
 const NO_DREAMS = empty("The dreamer has not run here", "Type `/ctx-dream`, or set `dreamer.model` to schedule it.");
 
-function noteRow({ id, projectId: project, sessionId, status, content, condition, finding, updatedAt }: Note): VNode {
+function NoteRow({ note }: { note: Note }): VNode {
+  const { id, projectId: project, sessionId, status, content, condition, finding, updatedAt } = note;
+  const [isEditing, setEditing] = useState(false);
   const tone = LIVE_NOTES[status];
-  const save = (text: string): Promise<string | undefined> => attempt("saveNote", { project, id, content: text });
+  const seen = { project, id, was: content };
+  const save = (text: string): Promise<string | undefined> => attempt("saveNote", { ...seen, content: text });
   const scope = sessionId ? <a href={linkTo("session", { id: sessionId })}>one session</a> : "whole project";
   const lead = <span class="slot">{badge(status, tone)}</span>;
   const trail = [
-    button("Edit", () => edit({ title: `Edit note #${id}`, text: content, save })),
-    button(tone ? "Dismiss" : "Reopen", () => act("saveNote", { project, id, dismissed: Boolean(tone) })),
+    button("Edit", () => setEditing(true)),
+    button(tone ? "Dismiss" : "Reopen", () => act("saveNote", { ...seen, dismissed: Boolean(tone) })),
+    isEditing && <Editor title={`Edit note #${id}`} stored={content} save={save} onClose={() => setEditing(false)} />,
   ];
   return (
-    <Item key={id} lead={lead} details={[`#${id}`, scope, when(updatedAt)]} trail={trail}>
+    <Item lead={lead} details={[`#${id}`, scope, when(updatedAt)]} trail={trail}>
       <p>{content}</p>
       {condition && <p class="text-light">When: {condition}</p>}
       {finding && <p class="text-light">Last check: {finding}</p>}
     </Item>
   );
 }
+
+const noteRow = (note: Note): VNode => <NoteRow key={note.id} note={note} />;
 
 export const Notes = ({ project }: OfProject): VNode => (
   <Load name="notes" input={{ project }} show={(notes) => <List items={notes} row={noteRow} empty={NO_NOTES} />} />
@@ -52,13 +60,15 @@ const fileTable = (files: Output<"files">): VNode => (
 
 export const KeyFiles = ({ project }: OfProject): VNode => <Load name="files" input={{ project }} show={fileTable} />;
 
-function dreamRow({ id, projectId: project, cause, startedAt, endedAt, tasks }: DreamRun, open: boolean): VNode {
+function dreamRow(dream: Dream, open: boolean): VNode {
+  const { id, projectId: project, cause, startedAt, endedAt, tasks, undoable } = dream;
+  const hasErrors = tasks.some(({ error }) => error);
   const state = endedAt ? badge("done", "success") : badge("unfinished", "warning");
   const summary = (
     <>
       <b class="grow">
-        {cause === "user" ? "Run by /ctx-dream" : "Scheduled run"}{" "}
-        {tasks.some(({ error }) => error) ? badge("had errors", "danger") : state}
+        {cause === "user" ? "Run by /ctx-dream" : "Scheduled run"} {hasErrors && badge("had errors", "danger")}{" "}
+        {undoneBadge(dream) ?? (!hasErrors && state)}
       </b>
       <small>{`${plural(tasks.length, "task")} · ${formatTokens(sumOf(tasks, ({ tokens }) => tokens))} tokens`}</small>
       <small class="slot number">{when(startedAt)}</small>
@@ -68,7 +78,7 @@ function dreamRow({ id, projectId: project, cause, startedAt, endedAt, tasks }: 
     <>
       <div class="hstack justify-between">
         <h2>{plural(changes.length, "memory change")}</h2>
-        {changes.length > 0 && button("Undo this run", () => act("undoDream", { project, id }), "outline")}
+        {undoable > 0 && button("Undo this run", () => act("undoDream", { project, id }), "outline")}
       </div>
       <List items={changes} row={(change) => changeRow(change)} />
     </>
@@ -89,7 +99,7 @@ function dreamRow({ id, projectId: project, cause, startedAt, endedAt, tasks }: 
   );
 }
 
-const dreamList = (runs: DreamRun[]): VNode => (
+const dreamList = (runs: Dream[]): VNode => (
   <List items={runs} row={(run) => dreamRow(run, run === runs[0])} empty={NO_DREAMS} />
 );
 

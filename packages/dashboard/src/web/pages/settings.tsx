@@ -1,65 +1,158 @@
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Scope } from "../../server/settings.ts";
-import { matches, params } from "../address.ts";
-import { attempt, type Output } from "../api.ts";
-import { button, Choice, Filter, Select } from "../ui/controls.tsx";
-import { List, Load } from "../ui/lists.tsx";
-import { Card, Header, Item, NO_MATCH, notice, prose, sentenceCase } from "../ui/parts.tsx";
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Scope } from "../../server/setting-sources.ts";
+import type { Field, Shown } from "../../server/settings.ts";
+import { linkTo, matches, params } from "../address.ts";
+import { attempt, type Output, refresh } from "../api.ts";
+import { button, Choice, Filter } from "../ui/controls.tsx";
+import { Load } from "../ui/lists.tsx";
+import { badge, Card, Header, NO_MATCH, notice, prose } from "../ui/parts.tsx";
+import { ByModelControl } from "./settings-by-model.tsx";
+import { type Change, Control, spell } from "./settings-controls.tsx";
+import { RemoveSecret, SecretControl } from "./settings-secret.tsx";
 
-const SCOPES: Record<Scope, string> = { all: "All hosts", opencode: "OpenCode only", pi: "Pi only" };
+const SUBSETS = { "": "All settings", changed: "Changed only" };
 
-function Field({ scope, field }: { scope: Scope; field: Output<"settings">["fields"][number] }): VNode {
-  const { key, description, hint, choices, secret, isSet, value, inherited } = field;
-  const [draft, setDraft] = useState<string>();
-  const [problem, setProblem] = useState<string>();
-  const save = async (text: string): Promise<void> => {
-    const error = await attempt("saveSetting", { scope, key, text });
-    setProblem(error);
-    if (!error) setDraft(undefined);
+function inWords({ value, isHidden }: Shown): string {
+  if (isHidden) return "a hidden value";
+  if (typeof value === "boolean") return value ? "on" : "off";
+  if (typeof value !== "object" || value === null) return value === undefined ? "not set" : spell(value) || "empty";
+  const entry = ([model, own]: [string, unknown]): string => spell(own) + (model === "default" ? "" : ` for ${model}`);
+  const pieces = Array.isArray(value) ? value.flat().map(spell) : Object.entries(value).map(entry);
+  return pieces.join(", ") || "none";
+}
+
+/** The file's own value of a setting, which changes as soon as the user changes it. Saves go one after another. */
+function useOwnValue(scope: Scope, { key, own }: Field): { value: unknown; problem?: string; change: Change } {
+  const [state, setState] = useState<{ value: unknown; problem?: string }>({ value: own?.value });
+  const saved = useRef(own?.value);
+  const queue = useRef(Promise.resolve(true));
+  useLayoutEffect(() => {
+    saved.current = own?.value;
+    setState(({ problem }) => ({ value: own?.value, problem }));
+  }, [JSON.stringify(own)]);
+
+  async function save(next: (value: unknown) => unknown): Promise<boolean> {
+    const was = saved.current;
+    const value = next(was);
+    setState({ value });
+    const problem = await attempt("saveSetting", { scope, key, value, was, wasHidden: own?.isHidden });
+    if (problem) refresh();
+    saved.current = problem ? was : value;
+    setState({ value: saved.current, problem });
+    return !problem;
+  }
+  const change: Change = (next) => {
+    queue.current = queue.current.then(() => save(next));
+    return queue.current;
   };
-  const options = Object.fromEntries([["", `Default (${inherited})`], ...(choices ?? []).map((name) => [name, name])]);
-  const control = choices ? (
-    <Select label={key} options={options} value={value} onChange={save} />
-  ) : (
-    <input
-      {...(secret ? { type: "password" } : { type: "text" })}
-      aria-label={key}
-      title={hint}
-      autocomplete="off"
-      placeholder={secret && isSet ? "Set, and hidden" : inherited || "Not set"}
-      value={draft ?? value}
-      onInput={(event) => setDraft(event.currentTarget.value)}
-      onChange={(event) => save(event.currentTarget.value)}
-    />
-  );
+  return { ...state, change };
+}
+
+function origin({ own, inherited }: Field): ComponentChildren {
+  const fallback = inherited.from ? `${inherited.from}: ${inWords(inherited)}` : `Default: ${inWords(inherited)}`;
+  if (own?.isIgnored) return [badge("invalid here, so ignored", "danger"), <small key="">{fallback}</small>];
+  if (own) return [badge("set here", "accent"), <small key="">{fallback}</small>];
+  return inherited.from && badge(`from ${inherited.from}`);
+}
+
+function SettingRow({ scope, field }: { scope: Scope; field: Field }): VNode {
+  const { key, label, description, takes, form, own, inherited, overrides } = field;
+  const { value, problem, change } = useOwnValue(scope, field);
+  const reset = (): unknown => change(() => undefined);
+
+  function control(): VNode {
+    const shown = own ?? inherited;
+    if (field.isMasked || shown.isHidden) return <SecretControl label={label} shown={shown} change={change} />;
+    if (field.isPerModel)
+      return <ByModelControl label={label} form={form} value={value} inherited={inherited.value} change={change} />;
+    // An edit starts from what is shown. Emptying a field resets it, unless empty is a value that it takes.
+    const edit: Change = (next) =>
+      change((latest) => {
+        const edited = next(latest ?? inherited.value);
+        return edited === "" && !field.takesEmpty ? undefined : edited;
+      });
+    const isPassedOver = own?.isIgnored && form.type === "switch";
+    return (
+      <Control
+        label={label}
+        form={form}
+        value={isPassedOver ? inherited.value : (value ?? inherited.value)}
+        change={edit}
+      />
+    );
+  }
   return (
-    <Item trail={[isSet && button("Reset", () => save("")), control]}>
-      <b class="mono">{key}</b>
-      <p class="text-light">{prose(description)}</p>
+    <div class="item setting" data-key={key}>
+      <div class="text">
+        <p>
+          <b>{label}</b> <small class="mono">{key}</small>
+        </p>
+        <p class="text-light">{prose(description)}</p>
+        <p class="origin">
+          {origin(field)}
+          {own && (own.isHidden ? <RemoveSecret remove={reset} /> : button("Reset", reset))}
+        </p>
+        {overrides.map((override) => (
+          <p key={override.from} class="origin">
+            {badge("overridden", "warning")}
+            <small>{`${override.from}: ${inWords(override)}`}</small>
+          </p>
+        ))}
+      </div>
+      <div class="control" title={`Takes ${takes}.`}>
+        {control()}
+      </div>
       {problem && notice(problem)}
-    </Item>
+    </div>
+  );
+}
+
+const isChanged = ({ own, inherited, overrides }: Field): boolean => Boolean(own || inherited.from || overrides[0]);
+
+function groupsOf(scope: Scope, { path, scopes, fields, warnings }: Output<"settings">): VNode {
+  const found = fields
+    .filter((field) => params.value.show !== "changed" || isChanged(field))
+    .filter(({ key, group, label, description }) => matches(`${key} ${group} ${label} ${description}`));
+  const groups = [...Map.groupBy(found, ({ group }) => group)];
+  const jumpTo = (group: string): void => document.getElementById(`group-${group}`)?.scrollIntoView();
+  return (
+    <>
+      <div role="tablist" aria-label="Which hosts the settings are for">
+        {Object.entries(scopes).map(([name, label]) => (
+          <a
+            key={name}
+            role="tab"
+            href={linkTo("settings", { ...params.value, scope: name })}
+            aria-selected={name === scope}
+          >
+            {label}
+          </a>
+        ))}
+      </div>
+      <small class="text">{prose(`Editing \`${path}\``)}</small>
+      {warnings.map(notice)}
+      {groups.length > 1 && (
+        <div class="setting-groups">{groups.map(([group]) => button(group, () => jumpTo(group)))}</div>
+      )}
+      {groups.map(([group, own]) => (
+        <div key={group} id={`group-${group}`} class="settings">
+          <Card title={group}>
+            <div class="list">
+              {own.map((field) => (
+                <SettingRow key={field.key} scope={scope} field={field} />
+              ))}
+            </div>
+          </Card>
+        </div>
+      ))}
+      {found.length === 0 && NO_MATCH}
+    </>
   );
 }
 
 export function Settings(): VNode {
   const scope = (params.value.scope ?? "all") as Scope;
-  const show = ({ path, fields, warnings }: Output<"settings">): VNode => {
-    const found = fields.filter(({ key, description }) => matches(`${key} ${description}`));
-    const groups = Map.groupBy(found, ({ key }) => /^(\w+)\./.exec(key)?.[1] ?? "general");
-    return (
-      <>
-        <small class="text">{prose(`Editing \`${path}\``)}</small>
-        {warnings.map(notice)}
-        {[...groups].map(([name, own]) => (
-          <Card key={name} title={sentenceCase(name)}>
-            <List items={own} row={(field) => <Field key={field.key} scope={scope} field={field} />} />
-          </Card>
-        ))}
-        {found.length === 0 && NO_MATCH}
-      </>
-    );
-  };
   return (
     <>
       <Header
@@ -67,9 +160,9 @@ export function Settings(): VNode {
         about="Saved as you go, with the file's comments kept. A host reads them when it starts."
       >
         <Filter label="Filter settings" />
-        <Choice name="scope" options={SCOPES} />
+        <Choice name="show" options={SUBSETS} />
       </Header>
-      <Load key={scope} name="settings" input={{ scope }} show={show} />
+      <Load key={scope} name="settings" input={{ scope }} show={(data) => groupsOf(scope, data)} />
     </>
   );
 }

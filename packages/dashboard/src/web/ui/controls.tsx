@@ -8,8 +8,22 @@ type Options = Record<string, string>;
 export const optionsOf = (values: readonly string[]): Options =>
   Object.fromEntries(values.map((value) => [value, sentenceCase(value)]));
 
-export const button = (label: string, onClick: () => unknown, look = "ghost small"): VNode => (
-  <button type="button" class={look} onClick={onClick}>
+const busyButtons = new WeakSet<EventTarget>();
+
+/** Does the work once. By the second half of a double click, another row's button may lie under the pointer. */
+async function once({ detail, currentTarget }: MouseEvent, work: () => unknown): Promise<void> {
+  if (!currentTarget || detail > 1 || busyButtons.has(currentTarget)) return;
+  busyButtons.add(currentTarget);
+  try {
+    await work();
+  } finally {
+    busyButtons.delete(currentTarget);
+  }
+}
+
+/** `meaning` spells out a label that is only a sign. */
+export const button = (label: string, onClick: () => unknown, look = "ghost small", meaning?: string): VNode => (
+  <button type="button" class={look} aria-label={meaning} title={meaning} onClick={(event) => once(event, onClick)}>
     {label}
   </button>
 );

@@ -1,40 +1,57 @@
-import { signal } from "@preact/signals";
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { button, optionsOf, Select } from "./controls.tsx";
+import { button } from "./controls.tsx";
 import { notice } from "./parts.tsx";
 
-interface Draft {
+interface EditorProps {
   title: string;
-  text: string;
-  category?: string;
-  categories?: readonly string[];
+  /** The text as the store has it now. Undefined once it is gone. */
+  stored: string | undefined;
+  /** Controls for the rest of what is saved. */
+  extras?(isReworded: boolean): ComponentChildren;
   /** Resolves to what went wrong, if anything did. */
-  save(text: string, category: string): Promise<string | undefined>;
+  save(text: string, isReworded: boolean): Promise<string | undefined>;
+  onClose(): void;
 }
 
-export const draft = signal<Draft>();
+const GONE = "This was archived, merged or deleted while you were editing. Copy your text if you want to keep it.";
 
-/** Opens the editor, or with no draft closes it. */
-export function edit(next?: Draft): void {
-  draft.value = next;
-}
-
-/** A dialog around one text. It stays open if saving fails, and says why. */
-export function Editor({ title, categories = [], save, ...initial }: Draft): VNode {
+/** A dialog around one text. It stays open if saving fails, and saves over a newer text only when told to. */
+export function Editor({ title, stored, extras, save, onClose }: EditorProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [text, setText] = useState(initial.text);
-  const [category, setCategory] = useState(initial.category ?? categories[0] ?? "");
+  const isSaving = useRef(false);
+  const [seen, setSeen] = useState(stored);
+  const [text, setText] = useState(stored ?? "");
   const [problem, setProblem] = useState<string>();
+  const isReworded = text !== seen;
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const submit = async (event: Event): Promise<void> => {
+
+  async function submit(event: Event): Promise<void> {
     event.preventDefault();
-    const error = await save(text, category);
+    if (isSaving.current) return;
+    isSaving.current = true;
+    const error = await save(text, isReworded);
+    isSaving.current = false;
     if (error) setProblem(error);
     else dialog.current?.close();
-  };
+  }
+  function goOnWith(chosen: string): void {
+    setSeen(stored);
+    setText(chosen);
+    setProblem(undefined);
+  }
+  const conflict = (newer: string): VNode => (
+    <div role="alert" data-variant="warning" class="conflict">
+      <b>This changed while you were editing. It now reads:</b>
+      <p class="text">{newer}</p>
+      <div class="hstack gap-2">
+        {button("Use the newer text", () => goOnWith(newer), "outline small")}
+        {button("Keep mine", () => goOnWith(text), "outline small")}
+      </div>
+    </div>
+  );
   return (
-    <dialog ref={dialog} onClose={() => edit()} aria-label={title}>
+    <dialog ref={dialog} class="editor" onClose={onClose} aria-label={title}>
       <form onSubmit={submit}>
         <div class="vstack">
           <h2>{title}</h2>
@@ -45,14 +62,14 @@ export function Editor({ title, categories = [], save, ...initial }: Draft): VNo
             value={text}
             onInput={(own) => setText(own.currentTarget.value)}
           />
-          {problem && notice(problem)}
+          {extras?.(isReworded)}
+          {stored === undefined ? notice(GONE) : stored !== seen ? conflict(stored) : problem && notice(problem)}
         </div>
         <footer>
-          {categories.length > 1 && (
-            <Select label="Category" options={optionsOf(categories)} value={category} onChange={setCategory} />
-          )}
           {button("Cancel", () => dialog.current?.close(), "outline")}
-          <button type="submit">Save</button>
+          <button type="submit" disabled={stored !== seen}>
+            Save
+          </button>
         </footer>
       </form>
     </dialog>
