@@ -7,6 +7,7 @@ import {
   describeUndone,
   exportFile,
   importFile,
+  isUndone,
   listMemories,
   MemoryEditor,
   outline,
@@ -48,7 +49,10 @@ export const ACTIONS = {
   },
   edit(target: Target, id: number, words: string[]): Promise<string> {
     const content = words.length === 0 && target.category ? undefined : cleanText(words.join(" "));
-    return editing(target, (editor) => `Updated #${editor.update(id, { content, category: target.category }).id}.`);
+    return editing(target, (editor) => {
+      const updated = editor.update(id, { content, category: target.category });
+      return `Updated #${updated.id}.${updated.unconfirmed ? " It is a rule that binds only once you confirm it." : ""}`;
+    });
   },
   confirm: (target: Target, ids: number[]): Promise<string> =>
     editing(target, (editor) => `Confirmed #${ids.map((id) => editor.confirm(id).id).join(", #")}.`),
@@ -56,9 +60,10 @@ export const ACTIONS = {
     editing(target, (editor) => `Deleted #${ids.map((id) => editor.delete(id).id).join(", #")}.`),
   log: ({ store, projectId }: Target): string =>
     changesOfProject(store.db, projectId, LOGGED_CHANGES)
-      .map(({ batch, at, actor, action, memoryId, content }) =>
-        [batch, formatDate(at), actor, action, `#${memoryId}`, opening(content, 80)].join("\t"),
-      )
+      .map(({ id, batch, at, actor, action, memoryId, content }) => {
+        const mark = isUndone(store.db, { id }) ? "(undone) " : "";
+        return [batch, formatDate(at), actor, action, `#${memoryId}`, mark + opening(content, 80)].join("\t");
+      })
       .join("\n") || "Nothing has changed yet.",
   undo: ({ store, projectId }: Target, batch?: number): Promise<string> =>
     store.write((db) => {

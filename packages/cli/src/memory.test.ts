@@ -40,12 +40,14 @@ it("adds, edits, deletes and undoes", () => {
   expect(cli("memory", "delete", "1", "2")).toMatch(/^failed: .*no memory 2/);
   cli("memory", "delete", "#1");
   expect(cli("memory", "undo")).toBe("1 memory put back.");
+  expect(cli("memory", "log")).toContain("delete\t#1\t(undone) The port is 81.");
   expect(cli("memory", "list")).toMatch(/^CONFIG_VALUES\n#1 The port is 81. \(user, [\d-]+\)$/);
 });
 
 it("keeps a rule's label through a file, until it is confirmed", () => {
   writeFileSync(join(project, "memory.md"), "## PROJECT_RULES\n- (unconfirmed) Squash.\n");
   cli("memory", "import", "memory.md");
+  expect(cli("memory", "edit", "1", "--category", "project rules")).toContain("only once you confirm it");
   expect(cli("memory", "export")).toContain("- (unconfirmed) Squash.");
   expect(cli("memory", "confirm", "1")).toBe("Confirmed #1.");
   expect(cli("memory", "list")).toMatch(/^PROJECT_RULES\n#1 Squash. \(import, [\d-]+\)$/);

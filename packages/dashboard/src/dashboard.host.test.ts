@@ -93,7 +93,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
   it("undoes a dream, dismisses a note and searches", async () => {
     await open("dreamer");
     await press("Undo this run");
-    await see("3 memories put back");
+    await see("2 memories put back, 1 memory changed back.");
     await open("notes");
     await press("Dismiss", rowOf("refunds"));
     await see(/^dismissed$/);
@@ -108,7 +108,7 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
     await see("billing-service");
     for (let stops = 0; stops < 10; stops++) await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
-    await page.getByLabel("protected_tags").focus();
+    await page.getByLabel("Protected entries").selectText();
     await page.keyboard.type("12\n");
     await see("protected_tags is saved");
     expect(JSON.parse(readFileSync(userConfigPath(env), "utf8"))).toEqual({

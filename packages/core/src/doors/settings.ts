@@ -7,8 +7,7 @@ export type { JsoncEdit } from "../config/edit.ts";
 export { editJsoncFile, replaceFile } from "../config/edit.ts";
 export type { JsonObject } from "../config/jsonc.ts";
 export { countSyntaxErrors, isRecord, readJsonc, withoutBom } from "../config/jsonc.ts";
-export { applyLayer } from "../config/layer.ts";
-export type { LoadedSettings } from "../config/load.ts";
+export type { LoadedSettings, TakenValue } from "../config/load.ts";
 export { loadSettings, SETTINGS_FILE } from "../config/load.ts";
 export { upgradeSpellings, valueAt } from "../config/old-spellings.ts";
 export type { Env, HostName } from "../config/paths.ts";
@@ -26,6 +25,9 @@ export {
   userConfigPath,
 } from "../config/paths.ts";
 export { settingsJsonSchema } from "../config/reference.ts";
+export { saveSetting, valuesIn } from "../config/save.ts";
 export type { Settings } from "../config/schema.ts";
 export { AGENTS, DEFAULT_SETTINGS, settingsSchema } from "../config/schema.ts";
+export { isSecret } from "../config/secret.ts";
+export type { Setting } from "../config/setting.ts";
 export { listSettings } from "../config/setting.ts";

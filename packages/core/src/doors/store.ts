@@ -38,6 +38,7 @@ export { countRows, integrityComplaints, salvageStore } from "../store/salvage.t
 export type { SessionLine, SessionRow } from "../store/sessions.ts";
 export {
   deleteSession,
+  lastActiveSession,
   readSession,
   readSessionLines,
   saveSession,

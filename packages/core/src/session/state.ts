@@ -31,6 +31,8 @@ export interface SessionState {
   requests: number;
   last?: LastRequest;
   meter?: Meter;
+  /** What a new session in this host takes the fixed part to be, until a provider has reported usage. */
+  guessTokens?: number;
   /** What has been paid since the last fold, in plain input tokens, to carry text that a fold would have removed. */
   rent: number;
   /** Why the next request must fold. */
@@ -106,6 +108,7 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
       return {
         ...state,
         meter: meterFor(state, event),
+        guessTokens: event.guessTokens,
         rent: event.isUndone ? 0 : state.rent,
         triesPlainOn: !event.isUndone && state.triesPlainOn === event.model.id ? state.triesPlainOn : undefined,
       };

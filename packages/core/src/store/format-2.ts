@@ -71,6 +71,14 @@ ALTER TABLE sessions ADD COLUMN missing_since INTEGER;
 UPDATE sessions SET kept_in = 'import' WHERE state = '{}';
 `;
 
+/** Format 1 did not note what an undo took back. It was nearly always the memory's change before it. */
+const UNDONE_CHANGES = `
+ALTER TABLE memory_changes ADD COLUMN undone_by INTEGER;
+UPDATE memory_changes SET undone_by = undo.id
+FROM (SELECT id, action, lag(id) OVER (PARTITION BY memory_id ORDER BY id) AS previous FROM memory_changes) undo
+WHERE undo.action = 'undo' AND undo.previous = memory_changes.id;
+`;
+
 function stampDeletedMessages(db: Database): void {
   for (const { id, tag } of db.all<{ id: string; tag: number }>("SELECT id, tag FROM entries WHERE absent")) {
     const { body } = db.get("SELECT body FROM entries WHERE id = ?", id) as { body: Uint8Array };
@@ -105,5 +113,6 @@ export function migrateToFormat2(db: Database): void {
   db.exec(GLOSSES);
   addCheckouts(db);
   db.exec(WHEREABOUTS);
+  db.exec(UNDONE_CHANGES);
   shutOutRunningRelease(db);
 }

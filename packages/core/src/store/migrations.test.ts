@@ -12,6 +12,7 @@ import { fullText } from "../conversation/message.ts";
 import { searchOf } from "../features/search/search.ts";
 import { openDatabase } from "./driver.ts";
 import { FORMAT_1 } from "./format-1.ts";
+import { isUndone } from "./memories.ts";
 import { formatOf, STORE_FORMAT } from "./migrations.ts";
 import { Store } from "./store.ts";
 
@@ -62,6 +63,16 @@ describe("a store that version 0.1.0 wrote", () => {
       "ceiling",
     );
     expect(db.get("PRAGMA integrity_check").integrity_check).toBe("ok");
+  });
+
+  it("knows which change an undo took back", () => {
+    const { path, db } = released();
+    const undone = db.get("SELECT max(id) AS id FROM memory_changes");
+    const columns = "project_id, memory_id, actor, at, content, category, status, strength, unconfirmed";
+    db.exec(`INSERT INTO memory_changes (batch, action, ${columns})
+      SELECT id + 1, 'undo', ${columns} FROM memory_changes WHERE id = ${undone.id}`);
+    new Store(path).close();
+    expect([isUndone(db, undone), isUndone(db, { id: undone.id + 1 })]).toEqual([true, false]);
   });
 
   it("keeps each rule binding or unconfirmed, in the words that it had", async () => {

@@ -30,6 +30,14 @@ const SESSION_COLUMNS = `id, host, project_id AS projectId, directory, parent_id
 export const readSession = (db: Database, id: string): SessionRow | undefined =>
   db.get(`SELECT ${SESSION_COLUMNS} FROM sessions WHERE id = ?`, id);
 
+/** Of one project or of all, leaving out subagents and sessions that have made no request. */
+export const lastActiveSession = (db: Database, projectId?: string): SessionRow | undefined =>
+  db.get(
+    `SELECT ${SESSION_COLUMNS} FROM sessions
+     WHERE project_id = ifnull(?, project_id) AND parent_id IS NULL AND state != '{}' ORDER BY updated_at DESC LIMIT 1`,
+    projectId,
+  );
+
 export const sessionUpdatedAt = (db: Database, id: string): number | undefined =>
   db.get<{ at: number }>("SELECT updated_at AS at FROM sessions WHERE id = ?", id)?.at;
 

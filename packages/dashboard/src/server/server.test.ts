@@ -1,8 +1,7 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { loadSettings, userConfigPath } from "@magic-context/core/settings";
+import { join } from "node:path";
 import { FakeHost } from "@magic-context/testkit/engine/fake-host";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { toolsOfHost } from "../../../cli/src/host-tools.ts";
@@ -141,50 +140,4 @@ it("marks a host's flat summary, and the digests that stand in for missing summa
   expect(stretches.at(-1)).toMatchObject({ kind: "flat", start: 1, end: 10, p1: "The host's own words." });
   expect(stretches.at(-1).tier).toBeGreaterThan(0);
   expect(stretches[0]).toMatchObject({ kind: "digest", p1: expect.stringContaining("Question") });
-});
-
-describe("settings", () => {
-  const path = userConfigPath(env);
-  const save = (key, text) => post("saveSetting", { scope: "all", key, text });
-  const write = (text) => {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
-  };
-
-  it("never sends a secret, from any file", async () => {
-    write('{ "embedding": { "api_key": "hunter2", "endpoint": "https://me:hunter2@example.test/v1" } }');
-    for (const scope of ["all", "pi"])
-      expect((await send(`/api/settings?scope=${scope}`)).text).not.toContain("hunter2");
-    await post("saveSetting", { scope: "pi", key: "embedding.endpoint", text: "https://example.test/v1" });
-    const { text } = await send("/api/settings?scope=pi");
-    expect(text).toContain("https://example.test/v1");
-    expect(text).not.toContain("hunter2");
-  });
-
-  it("saves every kind of value, and keeps comments and short spellings' meaning", async () => {
-    write('{\n  // Mine.\n  "memory": false, // For now.\n  "protected_tags": 5\n}\n');
-    await save("memory.injection_budget_tokens", "900");
-    await save("fold", '{"default": "threshold"}');
-    await save("dreamer.schedule", '""');
-    await save("embedding.api_key", "12345");
-    await save("protected_tags", "");
-    expect(readFileSync(path, "utf8")).toMatch(/Mine\..*For now\./s);
-    expect(readFileSync(path, "utf8")).not.toContain("protected_tags");
-    expect(loadSettings({ env })).toMatchObject({
-      warnings: [],
-      settings: {
-        memory: { enabled: false, injection_budget_tokens: 900 },
-        fold: { default: "threshold" },
-        dreamer: { schedule: "" },
-        embedding: { api_key: "12345" },
-      },
-    });
-  });
-
-  it("leaves the file alone after a bad value, or if it does not parse", async () => {
-    write("{ oops");
-    expect((await save("protected_tags", "many")).error).toMatch(/whole number/);
-    expect((await save("protected_tags", "7")).error).toMatch(/syntax error/);
-    expect(readFileSync(path, "utf8")).toBe("{ oops");
-  });
 });

@@ -21,7 +21,7 @@ const logRevision = signal(0);
 /** What came of the last action. */
 export const toast = signal<Outcome & { failed?: boolean }>();
 const revision = signal(0);
-const refresh = (): void => void revision.value++;
+export const refresh = (): void => void revision.value++;
 
 async function call(path: string, init: RequestInit): Promise<Response> {
   const response = await fetchWithPass(path, init).catch(() => undefined);

@@ -13,7 +13,6 @@ import { Settings } from "./pages/settings.tsx";
 import { keepScroll } from "./place.ts";
 import { THEMES, theme } from "./theme.ts";
 import { button, Select } from "./ui/controls.tsx";
-import { draft, Editor } from "./ui/editor.tsx";
 import { Load } from "./ui/lists.tsx";
 import { empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
 
@@ -59,7 +58,7 @@ const PAGES: Record<PageName, () => VNode> = {
   search: ofProject("Search", "All that was said, run, summarised or remembered, as ctx_search finds it.", Search),
   memories: ofProject(
     "Memories",
-    "What every session is told. An edit reaches live ones at no cost to the cache.",
+    "What the project remembers. An edit reaches live sessions at no cost to the cache.",
     Memories,
   ),
   profile: Profile,
@@ -115,7 +114,6 @@ function App(): VNode {
         {isStopped.value && <div class="stopped">{notice(STOPPED)}</div>}
         <Page key={params.value.id} />
       </main>
-      {draft.value && <Editor {...draft.value} />}
       <Toast />
     </>
   );

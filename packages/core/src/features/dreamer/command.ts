@@ -5,7 +5,7 @@ import type { Command } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
 import { type DreamRun, listDreamRuns } from "../../store/dreams.ts";
 import { changesOfRun } from "../../store/memories.ts";
-import { describeUndone, undoDream } from "../memory/editor.ts";
+import { describeUndone, undoDream } from "../memory/undo.ts";
 
 /** A dream that ends within this is reported as the command's reply. */
 const REPLY_WAIT_MS = 8000;
@@ -14,7 +14,7 @@ function undo(services: Services, projectId: string): Promise<string> {
   return services.store.write((db) => {
     const run = listDreamRuns(db, projectId).find(({ id }) => changesOfRun(db, id).length > 0);
     if (!run) throw new InputError("No dream has changed this project's memory.");
-    return `Dream ${run.id} is undone: ${describeUndone(undoDream(db, projectId, run.id))}`;
+    return `Undoing dream ${run.id}: ${describeUndone(undoDream(db, projectId, run.id))}`;
   });
 }
 
