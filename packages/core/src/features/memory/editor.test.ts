@@ -48,8 +48,10 @@ describe("a model's words", () => {
     expect(as("user").update(1, { content: "Never force push." }).unconfirmed).toBe(0);
     as("user").confirm(2);
     const own = as("user").write("Use tabs.", "NAMING");
+    const quoted = as("historian").write("chaining is fine", "CONSTRAINTS", true, "optional chaining");
     as("user").update(2, { category: "NAMING" });
-    for (const id of [2, own.id]) expect(as("user").update(id, { category: "PROJECT_RULES" }).unconfirmed).toBe(0);
+    for (const id of [2, own.id, quoted.id])
+      expect(as("user").update(id, { category: "PROJECT_RULES" }).unconfirmed).toBe(0);
   });
 });
 

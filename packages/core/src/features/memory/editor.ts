@@ -218,12 +218,12 @@ export class MemoryEditor {
     });
   }
 
-  /** Whether the user wrote these words or has confirmed them, under whatever category. */
-  #isInUsersWords({ id, content, statedBy }: Memory): boolean {
+  /** Whether the user wrote these words or has confirmed them, under whatever category. Only theirs have a gloss. */
+  #isInUsersWords({ id, content, gloss, statedBy }: Memory): boolean {
     const asRule = table
       .changesOfMemory(this.#db, id)
       .findLast((change) => change.content === content && isRule(change.category, content));
-    return asRule ? isUsersRule(asRule) : isPerson(statedBy);
+    return asRule ? isUsersRule(asRule) : isPerson(statedBy) || gloss !== null;
   }
 
   #flawInUpdate(memory: Memory, { content, confirmed }: MemoryEdit): string | undefined {
