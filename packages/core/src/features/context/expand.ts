@@ -105,8 +105,8 @@ function ageNote(call: ToolCall, { hostTools }: Entry): string | undefined {
 }
 
 function headerOf(source: Source, entry: Entry, offset: number): string {
-  const { role, result, time } = entry.message;
-  const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : role;
+  const { role, result, time, foreign } = entry.message;
+  const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : foreign ? "notice" : role;
   const call = result?.isError ? undefined : callFor(source, entry)?.call;
   const details = [formatDate(time), offset > 0 && `from offset ${offset}`, call && ageNote(call, entry)];
   return `[${formatTag(entry.tag)} ${speaker}, ${details.filter(Boolean).join(", ")}]\n`;

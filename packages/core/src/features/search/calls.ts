@@ -1,8 +1,10 @@
 // One process indexes every host's sessions, and has the table of tools of only one host. So search reads a call by its
 // form, which is much the same everywhere. A call that it does not know is indexed as plain output.
+import { stripVTControlCharacters } from "node:util";
 import type { ToolCall } from "../../conversation/message.ts";
 import { readCommand } from "../../exchanges/shell.ts";
 import { filesInPatch } from "../../exchanges/tool-forms.ts";
+import { redact } from "../../secrets/redact.ts";
 import type { Genre } from "../../store/passages.ts";
 
 const CHANGES_FILES = /^(?:(?:multi_?)?edit|write|(?:apply_)?patch)(?:_file)?$/i;
@@ -42,6 +44,31 @@ export function genreOfResult(call: ToolCall): Genre {
   if (DELEGATES.test(call.name)) return "agent";
   const printsFiles = READS_FILE.test(call.name) || SEARCHES_FILES.test(call.name);
   return printsFiles || readCommand(commandOf(call) ?? "").printsFiles ? "code" : "output";
+}
+
+const OLD_TEXT = /^old(?=_?(?:text|string)$)/i;
+
+/** Some secrets are known only by the lines around them, so this comes before any line is left out. */
+const redactedLines = (text: string): string[] =>
+  redact(stripVTControlCharacters(text))
+    .split("\n")
+    .map((line) => line.trim());
+
+/**
+ * An edit's arguments with each line once, and those that it took out marked. An excerpt may show a line without the
+ * argument's name, and the old value would pass for the present one.
+ */
+export function withRemovalsMarked(input: unknown): unknown {
+  if (Array.isArray(input)) return input.map(withRemovalsMarked);
+  if (input === null || typeof input !== "object") return input;
+  const entries = Object.entries(input).map(([name, value]) => {
+    const newText = OLD_TEXT.test(name) && Reflect.get(input, name.replace(OLD_TEXT, "new"));
+    if (typeof value !== "string" || typeof newText !== "string") return [name, withRemovalsMarked(value)];
+    const kept = new Set(redactedLines(newText));
+    const removed = redactedLines(value).filter((line) => line && !kept.has(line));
+    return [name, removed.map((line) => `(removed) ${line}`).join("\n")];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** A result that is no error, without what only confirms or repeats its call. */

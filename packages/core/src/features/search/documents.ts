@@ -10,7 +10,7 @@ import { readSecretValues } from "../../store/marks.ts";
 import { unpack } from "../../store/packing.ts";
 import type { Genre, Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
-import { genreOfCall, genreOfResult, newsIn } from "./calls.ts";
+import { genreOfCall, genreOfResult, newsIn, withRemovalsMarked } from "./calls.ts";
 
 const ROWS_PER_READ = 32;
 /** Reading such a row takes a slice of time, and unpacking it another. */
@@ -54,7 +54,8 @@ function saidPart(db: Database, sessionId: string, { role, text, attachments, fo
 
 function callPart(call: ToolCall): Part[] {
   const genre = genreOfCall(call);
-  return genre ? [{ genre, text: fullText({ text: "", calls: [call] }), call }] : [];
+  const shown = genre === "code" ? { ...call, input: withRemovalsMarked(call.input) } : call;
+  return genre ? [{ genre, text: fullText({ text: "", calls: [shown] }), call }] : [];
 }
 
 /** What our tools print is a copy of something else, and what they are asked is no finding. */

@@ -51,6 +51,28 @@ describe("which passages are hits", () => {
     expect((await hitsOf("what did the user request for logs"))[0]).toContain("short");
   });
 
+  it("marks the lines that an edit took out, and shows those that it kept once", async () => {
+    const args = { path: "theme.json", oldText: "name: dusk\nglow: red", newText: "name: dusk\nglow: teal" };
+    await host.chat("one").turn("Go.", [{ name: "edit", args, output: "Edit applied successfully." }]);
+    expect((await hitsOf("glow"))[0]).toContain("oldText: (removed) glow: red\nnewText: name: dusk\nglow: teal");
+  });
+
+  it("hides a removed secret that only the lines around it give away", async () => {
+    const manifest = (value) => `apiVersion: v1\nkind: Secret\ndata:\n  uplink: ${value}\n`;
+    const args = { path: "app.yaml", oldText: manifest("cXVva2thTWFybWFsYWRl"), newText: manifest("bmV3ZXJWYWx1ZQ==") };
+    await host.chat("one").turn("Go.", [{ name: "edit", args, output: "Edit applied successfully." }]);
+    const found = await search("uplink");
+    expect(found).toContain("uplink");
+    expect(found).not.toMatch(/cXVva2th|bmV3ZXJW/);
+  });
+
+  it("matches no single letter of a word, and says when a quotation is in no hit", async () => {
+    await host.chat("one").turn("Press ctrl+k when the line exceeds the limit.");
+    expect(await search("deploy to k8s")).toBe(NOTHING);
+    expect(await search('"exceeds terminal width"')).toContain("None of these holds the quoted words");
+    expect(await search('"exceeds the limit"')).not.toContain("None of these");
+  });
+
   it("does not take a pasted stack trace for what the user said", async () => {
     const trace = [1, 2, 3].map((n) => `    at stripeZebra (/zoo/zebra/stripes.ts:${n}:1)`).join("\n");
     await host.chat("one").turn("Never repaint a zebra.");

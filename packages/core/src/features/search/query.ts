@@ -41,7 +41,8 @@ export interface Query {
 
 function termsFor(word: string): QueryTerm[] {
   if (isUnspaced(word)) return pairsOf(word).map((term) => ({ term, share: 0.6, isPart: false }));
-  const terms = termsOfWord(word);
+  // The "k" of "k8s" would match everywhere.
+  const terms = termsOfWord(word).filter((term, index) => index === 0 || term.length > 1);
   return terms.map((term, index) => ({ term, share: index === 0 ? 1 : 1 / (terms.length - 1), isPart: index > 0 }));
 }
 
@@ -74,6 +75,9 @@ function declarationOf(text: string): RegExp | undefined {
   return new RegExp(`\\b(?:${DECLARING_WORDS}) ${name}|(?<![\\w.(!])${name}\\(.*\\{$`, "m");
 }
 
+export const quotationsIn = (text: string): string[] =>
+  [...text.matchAll(/"([^"]+)"|`([^`]+)`/g)].map((match) => match[1] ?? match[2] ?? "");
+
 /** No character of a query is syntax. `date` is the time that it names. */
 export function parseQuery(text: string, date?: NamedSpan): Query {
   const all = wordsOf(date ? text.replace(date.text, " ") : text);
@@ -93,9 +97,10 @@ export function parseQuery(text: string, date?: NamedSpan): Query {
     .map((same) => same.reduce((best, each) => (each.share > best.share ? each : best)))
     .sort((a, b) => Number(a.isPart) - Number(b.isPart))
     .slice(0, MOST_WORDS);
-  const quoted = [...text.matchAll(/"([^"]+)"|`([^`]+)`/g)].map((match) => match[1] ?? match[2] ?? "");
   const joined = text.match(/\w+(?:[-./:\\]+\w+)+/g) ?? [];
-  const literals = [...new Set([text, ...quoted, ...joined].map((literal) => literal.trim().toLowerCase()))];
+  const literals = [
+    ...new Set([text, ...quotationsIn(text), ...joined].map((literal) => literal.trim().toLowerCase())),
+  ];
   return {
     text,
     words,

@@ -4,6 +4,7 @@ import { defineTool } from "../../session/feature.ts";
 import { KINDS } from "../../store/passages.ts";
 import { formatHits } from "./format.ts";
 import { placeName } from "./hit-text.ts";
+import { quotationsIn } from "./query.ts";
 import { SPEAKERS } from "./scope.ts";
 import { MOST_HITS, searchOf } from "./search.ts";
 import { visibleTo } from "./visible.ts";
@@ -33,7 +34,12 @@ export const searchTool = defineTool({
     const room = (session.lastSituation?.budgets.target ?? Infinity) / 4;
     const wanted = asked ? limit * TOKENS_PER_HIT : DEFAULT.tokens;
     const budgetTokens = Math.max(TOKENS_PER_HIT, Math.min(MOST_TOKENS, room, wanted));
+    const isUnmatched = (quoted: string): boolean =>
+      !hits.some(({ text }) => text.toLowerCase().includes(quoted.toLowerCase()));
     const lines = [
+      hits.length > 0 &&
+        quotationsIn(question.query).some(isUnmatched) &&
+        "[None of these holds the quoted words exactly.]",
       formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.",
       inView.length > 0 && `[Matches that you can see already: ${inView.map(placeName).join(", ")}.]`,
       partial && "[History is still being indexed. Search again shortly for the rest.]",
