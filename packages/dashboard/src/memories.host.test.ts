@@ -102,6 +102,15 @@ describe("the Memories page", { tags: ["chromium"] }, () => {
     await rowOf("The port is eighty.").waitFor();
   });
 
+  it("offers a note's newer text to its open editor", async () => {
+    await open("notes");
+    await press("Edit", rowOf("refunds"));
+    await store.write((db) => db.run("UPDATE notes SET content = 'Reworded elsewhere.'"));
+    await dialog().locator("form").dispatchEvent("submit");
+    await press("Use the newer text");
+    expect(await page.getByLabel("Text").inputValue()).toBe("Reworded elsewhere.");
+  });
+
   it("confirms a rule on Confirm, and not on a change of category or a merge", async () => {
     await add(["Always gild a.", "Always gild b."], "PROJECT_RULES");
     await open("memories?filter=gild");

@@ -29,16 +29,20 @@ function NoteRow({ note }: { note: Note }): VNode {
   const save = (text: string): Promise<string | undefined> => attempt("saveNote", { ...seen, content: text });
   const scope = sessionId ? <a href={linkTo("session", { id: sessionId })}>one session</a> : "whole project";
   const lead = <span class="slot">{badge(status, tone)}</span>;
-  const trail = [
-    button("Edit", () => setEditing(true)),
-    button(tone ? "Dismiss" : "Reopen", () => act("saveNote", { ...seen, dismissed: Boolean(tone) })),
-    isEditing && <Editor title={`Edit note #${id}`} stored={content} save={save} onClose={() => setEditing(false)} />,
-  ];
+  const trail = (
+    <span class="hstack gap-1">
+      {button("Edit", () => setEditing(true))}
+      {button(tone ? "Dismiss" : "Reopen", () => act("saveNote", { ...seen, dismissed: Boolean(tone) }))}
+    </span>
+  );
   return (
     <Item lead={lead} details={[`#${id}`, scope, when(updatedAt)]} trail={trail}>
       <p>{content}</p>
       {condition && <p class="text-light">When: {condition}</p>}
       {finding && <p class="text-light">Last check: {finding}</p>}
+      {isEditing && (
+        <Editor title={`Edit note #${id}`} stored={content} save={save} onClose={() => setEditing(false)} />
+      )}
     </Item>
   );
 }
