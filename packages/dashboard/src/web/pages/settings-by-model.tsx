@@ -53,6 +53,7 @@ function NewEntry({
       <button type="submit" class="outline small">
         Add
       </button>
+      {iconButton("✕", "Cancel", () => setOpen(false))}
     </form>
   );
 }
