@@ -53,6 +53,11 @@ export { readPreference, savePreference } from "./engine/preferences.ts";
 export { archivedMessage, continuedSession, ownProject } from "./engine/recognise.ts";
 export { deleteUnsavedAfter, deleteUnsavedLeftovers } from "./engine/unsaved.ts";
 
+// For a host that holds the prompt as its own history.
+
+export { archivedRun } from "./engine/recognise.ts";
+export { viewOf } from "./prompt/fold.ts";
+
 // Showing a session's status in a terminal.
 
 export { currentStatus } from "./features/status/feature.ts";
@@ -78,4 +83,4 @@ export { shortHash } from "./basics/hash.ts";
 export { sumOf } from "./basics/numbers.ts";
 export { ifInTime } from "./basics/waiting.ts";
 export { opening, sliceWhole } from "./text/clip.ts";
-export { formatTokens, plural } from "./text/format.ts";
+export { formatTag, formatTokens, plural } from "./text/format.ts";

@@ -37,6 +37,8 @@ const PROJECT_FOLDERS: Partial<Record<HostName, string>> = {
   "claude-code": ".claude",
   codex: ".codex",
 };
+/** A host with one provider has a cheap model that every login can call. */
+const CHEAP_MODELS: Partial<Record<HostName, string>> = { "claude-code": "anthropic/haiku" };
 const WARNINGS_SHOWN = 30;
 
 /** Never throws: whatever cannot be used becomes a warning. */
@@ -48,6 +50,8 @@ export function loadSettings({ host, projectDir, env = process.env, onTaken }: L
     projectDir && hostFolder ? foldersDownTo(projectDir).map((folder) => join(folder, hostFolder, SETTINGS_FILE)) : [];
 
   const settings = structuredClone(DEFAULT_SETTINGS);
+  const cheapModel = host && CHEAP_MODELS[host];
+  if (cheapModel) settings.historian.model = settings.sidekick.model = cheapModel;
   const [warnings, files]: [string[], string[]] = [[], []];
   for (const path of new Set([...ownPaths, ...projectPaths])) {
     const file = readJsonc(path);

@@ -1,8 +1,9 @@
 // For a host that names neither its sessions nor its messages: finds them by the keys of a `KeyChain`.
 import { join } from "node:path";
+import { entriesIn } from "../conversation/entry.ts";
 import type { Message } from "../conversation/message.ts";
 import type { SessionView } from "../session/view.ts";
-import { findEntries, readMessage } from "../store/entries.ts";
+import { findEntries, readMessage, readPath } from "../store/entries.ts";
 import { identifyProject } from "../store/identify.ts";
 import { projectsHolding, readSession, sessionHandle, sessionsByHead } from "../store/sessions.ts";
 import type { Engine } from "./engine.ts";
@@ -39,4 +40,17 @@ export function archivedMessage(engine: Engine, session: SessionView, message: M
     const [entry] = findEntries(db, session.projectId, message);
     return entry && readMessage(db, entry.id);
   });
+}
+
+/** The archived messages from `fromTag` to the entry `headId`, of which a host that holds the prompt has only our copies. */
+export function archivedRun(engine: Engine, session: SessionView, headId: string, fromTag: number): Message[] {
+  const { path } = session.history;
+  // The newest entries may not have reached the store yet.
+  const head = path.findLast(({ id }) => id === headId);
+  if (head) return entriesIn(path, fromTag, head.tag).map(({ message }) => message);
+  return engine.store.read((db) =>
+    readPath(db, session.id, headId, fromTag).flatMap(
+      ({ id, absent }) => (!absent && readMessage(db, id, session.id)) || [],
+    ),
+  );
 }

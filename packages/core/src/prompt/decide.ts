@@ -28,6 +28,8 @@ export interface Signals {
   economy: boolean;
   cold?: ColdCause;
   demand?: Demand;
+  /** The host holds the prompt, so the user sees each fold as a compaction. */
+  isHeld?: boolean;
 }
 
 export interface FoldDecision extends FoldOrder {
@@ -60,14 +62,17 @@ export function decide(situation: Situation, signals: Signals): FoldDecision | u
 
   const costsThinking = (reasoning === "bound" || reasoning === "lapsing") && isMidRound(path);
   const worthShedding = prospect.deadTokens >= Math.min(LEAST_SHED.tokens, budgets.target / 4);
+  const shedsMuch = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share;
+  // A cold cache makes a fold free, but one that the user sees must still be of use.
+  const isNeedless = signals.isHeld && cold !== "start" && !shedsMuch;
   // A plain fold takes results that are still in use too, so it is never made only to save money.
   const mayWait = cold === "idle" && (costsThinking || foldsPlainly);
-  if (cold && !mayWait) return decision("cold", budgets.threshold, worthShedding);
+  if (cold && !mayWait && !isNeedless) return decision("cold", budgets.threshold, worthShedding);
   if (costsThinking && path.length - Math.max(turnStart(situation), plan.madeAt) < VERY_LONG_TURN_ENTRIES) {
     return undefined;
   }
   if (signals.economy && isTailTooLong(situation)) return decision("length", roomy);
-  const pays = worthShedding && prospect.deadTokens >= tokens * LEAST_SHED.share && signals.rent >= signals.foldCost;
+  const pays = shedsMuch && signals.rent >= signals.foldCost;
   return signals.economy && pays && !foldsPlainly ? { ...decision("cost", roomy), optional: true } : undefined;
 }
 

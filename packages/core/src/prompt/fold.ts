@@ -1,3 +1,4 @@
+import { shortHash } from "../basics/hash.ts";
 import { entriesIn } from "../conversation/entry.ts";
 import { PLAN_VERSION, type Plan } from "../conversation/plan.ts";
 import { cutKeeping, earliestCut } from "./cuts.ts";
@@ -20,9 +21,9 @@ export interface FoldOrder {
   prefixChanged?: boolean;
 }
 
-/** Whether two plans give the model the same bytes. */
-export function sameView(a: Plan, b: Plan): boolean {
-  const view = (plan: Plan): string =>
+/** The same for two plans only if they give the model the same bytes. */
+export const viewOf = (plan: Plan): string =>
+  shortHash(
     JSON.stringify([
       plan.tailStart,
       plan.stubbed,
@@ -30,9 +31,10 @@ export function sameView(a: Plan, b: Plan): boolean {
       plan.reasoningThrough,
       plan.mediaThrough,
       renderRecords(plan),
-    ]);
-  return view(a) === view(b);
-}
+    ]),
+  );
+
+export const sameView = (a: Plan, b: Plan): boolean => viewOf(a) === viewOf(b);
 
 /** Everything at its full budget, and nothing newly left out but what is too large to send. */
 function firstTrial(situation: Situation, rebuild: boolean): Trial {

@@ -19,12 +19,23 @@ export interface Compaction<HostMessage> {
   fullHistory(): Promise<readonly HostMessage[]>;
 }
 
+/**
+ * The host sends its own history as it stands, and lets us replace that history now and then. The adapter does so,
+ * with `Session.rewrite`, whenever `viewOf` the plan is not the one that the host holds.
+ */
+export interface HeldPrompt {
+  /** It can be replaced before this request. Otherwise any fold waits. */
+  canRewrite: boolean;
+}
+
 export interface ModelRequest<HostMessage> {
   /** Oldest first, without the host's compaction messages. */
   messages: readonly HostMessage[];
   dialect: Dialect<HostMessage>;
   model: Model;
   compaction?: Compaction<HostMessage>;
+  /** Only for a host that keeps the prompt as its own history. */
+  held?: HeldPrompt;
   /** The system prompt and tool definitions of this request, as any text, where the host can tell in time. */
   fixedText?: string;
   /** A guess at their size, where `fixedText` is not all of them. It serves until the provider reports usage. */

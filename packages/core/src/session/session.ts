@@ -43,7 +43,7 @@ import {
   refusedRequestOf,
   truncationOf,
 } from "./limits.ts";
-import { MessageReader } from "./live-messages.ts";
+import { type LiveMessages, MessageReader } from "./live-messages.ts";
 import type { Causes } from "./planning.ts";
 import { coldCauseOf, propose, sentRequestOf, signalsOf, survivingTokens } from "./planning.ts";
 import type { ModelRequest, Prompt } from "./request.ts";
@@ -154,6 +154,31 @@ export class Session {
   }
 
   /**
+   * What a host that holds the prompt is to hold from now on. Nothing is sent, so nothing is charged. With `refold` it
+   * folds first, which is needed unless `prepare` has just done so: the disk and the tail have moved on since.
+   */
+  rewrite<M>(request: ModelRequest<M>, { refold }: { refold: boolean }): Promise<Prompt<M>> {
+    return this.#inTurn(async () => {
+      const live = await this.#takeIn(request);
+      if (refold) {
+        const targetTokens = this.view.situation(request.model).budgets.target;
+        const order = { targetTokens, shed: true, rebuild: true, prefixChanged: true };
+        this.#fold(request.model, { reason: "flush", ...order }, { byUser: true });
+        this.#save();
+      }
+      const { plan, annotations } = this.view;
+      const tail = this.#reader.tailOf(live, request.dialect, plan, annotations);
+      return { records: renderRecords(plan), tail, folded: refold };
+    });
+  }
+
+  /** Whether a request made now would fold. For a held prompt that can be replaced only between turns. */
+  isFoldDue(model: Model): boolean {
+    const situation = this.view.situation(model);
+    return decide(situation, signalsOf(situation, this.view.state, model)) !== undefined;
+  }
+
+  /**
    * Takes note of the host's newest messages between requests: at the end of a turn, or after an undo.
    * Unless they are the `whole` history they must overlap what we hold; if not, the result is false.
    */
@@ -253,14 +278,20 @@ export class Session {
     }
   }
 
-  async #prepareOnce<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
-    const history = this.#history;
+  /** Brings the history up to the host's list. */
+  async #takeIn<M>(request: ModelRequest<M>): Promise<LiveMessages<M>> {
     const live = await this.#reader.read(request, () => this.view.plan);
     this.#running.firstLiveTag = live.firstLiveTag ?? this.#running.firstLiveTag;
     this.#absorb(live.added);
+    if (this.#history.newest) this.#takeInOlderHistory(live.offset === 0 ? request.compaction?.summary : undefined);
+    return live;
+  }
+
+  async #prepareOnce<M>(request: ModelRequest<M>): Promise<Prompt<M>> {
+    const history = this.#history;
+    const live = await this.#takeIn(request);
     const { newest } = history;
     if (!newest) return { records: [], tail: [...request.messages], folded: false };
-    this.#takeInOlderHistory(live.offset === 0 ? request.compaction?.summary : undefined);
 
     const { model } = request;
     const planBefore = this.view.plan;
@@ -339,7 +370,7 @@ export class Session {
 
   /** Folds if a fold is due. `reason` is set if the model will see a change; `whyNot` is for the log. */
   #foldIfDue(
-    { model, fixedTokens }: Pick<ModelRequest<unknown>, "model" | "fixedTokens">,
+    { model, fixedTokens, held }: Pick<ModelRequest<unknown>, "model" | "fixedTokens" | "held">,
     fixed: FixedPart | undefined,
     cold: ColdCause | undefined,
   ): { reason?: FoldDecision["reason"]; whyNot: string } {
@@ -349,7 +380,11 @@ export class Session {
       fixedTokens ?? fixed?.tokens ?? Math.min(USUAL_FIXED_TOKENS, view.limits(model).windowTokens / 4);
     this.#apply({ type: "requested", model, fixed, guessTokens, isUndone: !!last && !view.history.holds(last) });
     const situation = view.situation(model);
-    const signals = signalsOf(situation, view.state, model, cold);
+    const signals = { ...signalsOf(situation, view.state, model, cold), isHeld: held !== undefined };
+    if (held?.canRewrite === false) {
+      this.#apply({ type: "put off", rent: signals.rent });
+      return { whyNot: "the host's history cannot be replaced now" };
+    }
     this.#apply({ type: "decided", rent: signals.rent });
     const decision = decide(situation, signals);
     const isFolded = decision !== undefined && this.#fold(model, decision, { byUser: false });

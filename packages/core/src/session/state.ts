@@ -65,6 +65,8 @@ export type SessionEvent =
   | Requested
   /** The choice whether to fold has been made, which settles any demand. `rent` is the total so far. */
   | { type: "decided"; rent: number }
+  /** No fold is possible before this request, so any demand stands. */
+  | { type: "put off"; rent: number }
   /** A fold was tried, and `taken` if it changed what the model sees. */
   | { type: "folded"; taken: boolean; byUser: boolean }
   | { type: "demanded"; demand: Demand }
@@ -114,6 +116,8 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
       };
     case "decided":
       return { ...state, rent: event.rent, demand: undefined };
+    case "put off":
+      return { ...state, rent: event.rent };
     case "folded":
       if (!event.taken) return { ...state, rent: 0 };
       return {
