@@ -1,0 +1,67 @@
+import { type Arguments, type Closing, type HostTools, type Reading, toolForms } from "@magic-context/core";
+
+const { read, plainReading, write, edit, shell, closing, conventional } = toolForms;
+
+/** Older versions padded the number, and put an arrow after it. */
+const LINE_NUMBER = /^ *(\d+)[\t→]/;
+/** Without a limit, the host reads this many lines. */
+const DEFAULT_LINES = 2000;
+/** A reminder in place of the text, such as that the file is empty or unchanged. */
+const NO_TEXT = /^\s*(?:<system-reminder>|<persisted-output>|File unchanged since last read)/;
+const PARTIAL_NOTE = /\b(?:truncated|partial view|offset)\b/i;
+const EXIT_CODE = /^Exit code (\d+)\n?/;
+const CLOSING_NOTE = /(?:^|\n)(?:Command timed out.*|\[Request interrupted by user.*|<error>Command was aborted.*)\s*$/;
+const NO_OUTPUT = /^\(\w+ completed with no output\)$/;
+
+function readingOf(output: string, input: Arguments): Reading {
+  if (NO_TEXT.test(output)) return { text: "", isWhole: false };
+  const first = Number(LINE_NUMBER.exec(output)?.[1]);
+  // A plugin may answer the call with plain text.
+  if (!first) return plainReading(output, input);
+  const all = output.replaceAll("\r\n", "\n").split("\n");
+  const end = all.findIndex((line) => !LINE_NUMBER.test(line));
+  const lines = (end < 0 ? all : all.slice(0, end)).map((line) => line.replace(LINE_NUMBER, ""));
+  const note = all.slice(lines.length).join("\n");
+  const reachesEnd = lines.length < (Number(input.limit) || DEFAULT_LINES) && !PARTIAL_NOTE.test(note);
+  const last = first + lines.length - 1;
+  return {
+    text: lines.join("\n").replace(/^\uFEFF/, ""),
+    isWhole: first === 1 && reachesEnd,
+    lines: { first, last, total: reachesEnd ? last : undefined },
+  };
+}
+
+const replacementOf = ({ old_string, new_string, replace_all }: Arguments) => ({
+  oldText: old_string,
+  newText: new_string,
+  everywhere: replace_all,
+});
+
+function closingOf(text: string, isError: boolean): Closing {
+  if (/^Command (?:running in|was .*) background/.test(text)) return { output: "", end: "left running" };
+  if (!isError) return { output: NO_OUTPUT.test(text) ? "" : text.trimEnd() };
+  const [heading = "", code] = EXIT_CODE.exec(text) ?? [];
+  const rest = text.slice(heading.length);
+  const closed = closing(rest, CLOSING_NOTE.exec(rest), (note) =>
+    /timed out/.test(note) ? "timed out" : "interrupted",
+  );
+  return { ...closed, exitCode: code ? Number(code) : undefined };
+}
+
+export const CLAUDE_CODE_TOOLS: HostTools = {
+  actions: {
+    ...conventional,
+    read: (input) => read(input.file_path, (output) => readingOf(output, input)),
+    edit: (input) => edit(input.file_path, [replacementOf(input)]),
+    multiedit: (input) => edit(input.file_path, [input.edits].flat().map(Object).map(replacementOf)),
+    notebookedit: (input) => edit(input.notebook_path, []),
+    write: (input) => write(input.file_path, input.content),
+    bash: ({ command }) => shell(command),
+    powershell: ({ command }) => shell(command),
+    grep: () => [{ kind: "search" }],
+    agent: () => [{ kind: "subagent" }],
+    // Its result only says that the skill was launched. The skill's text follows as a message of the host's.
+    skill: () => [],
+  },
+  closingOf,
+};
