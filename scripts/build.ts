@@ -10,12 +10,15 @@ interface Bundle {
   external?: string[];
   /** For a host that bundles it again as CommonJS: one file, with no `import.meta`. */
   commonJs?: boolean;
+  /** One more entry, for a host that reads its source and runs it without Node: one file, with its names kept. */
+  mod?: string;
 }
 
 const BUNDLES: Record<string, Bundle> = {
   plugin: { entries: ["index.ts", "tui/index.ts"], external: ["opentui:*"] },
   pi: { entries: ["index.ts", "magic-context.ts"], external: ["@earendil-works/*"] },
   lmstudio: { entries: ["index.ts"], external: ["@lmstudio/sdk"], commonJs: true },
+  "claude-code": { entries: ["engine.ts"], mod: "mod.ts" },
   cli: { entries: ["index.ts"] },
 };
 
@@ -54,7 +57,7 @@ const COMMON_JS = {
   define: { "import.meta.url": "importMetaUrl" },
 } as const;
 
-async function bundle(name: string, { entries, external, commonJs }: Bundle): Promise<void> {
+async function bundle(name: string, { entries, external, commonJs, mod }: Bundle): Promise<void> {
   const folder = join(import.meta.dirname, "../packages", name);
   const entrypoints = entries.map((entry) => join(folder, "src", entry));
   const { outputs } = await Bun.build({
@@ -66,7 +69,8 @@ async function bundle(name: string, { entries, external, commonJs }: Bundle): Pr
     plugins: [jsoncAsModule],
     ...(commonJs && COMMON_JS),
   });
-  await write(join(folder, "dist"), outputs);
+  const apart = mod ? await Bun.build({ entrypoints: [join(folder, "src", mod)], target: "browser" }) : undefined;
+  await write(join(folder, "dist"), [...outputs, ...(apart?.outputs ?? [])]);
 }
 
 /** The dashboard's page ships inside the command line's package. */

@@ -39,13 +39,16 @@ export function foldingCases(stage: Stage): void {
     }
   });
 
-  stage.needing("anthropic")("sets a cache breakpoint on a record, so that a fold leaves it cached", async () => {
-    const { request } = await foldedSession(stage.rig, "mark");
-    const blocks = request.messages.flatMap(({ blocks }) => blocks);
-    // A host may take a breakpoint only on the reply that follows a record.
-    const marked = blocks.filter((block, index) => block.breakpoint || blocks[index + 1]?.breakpoint);
-    expect(marked.some((block) => block.type === "text" && block.text.startsWith("<ctx-record"))).toBe(true);
-  });
+  stage.needing("anthropic", "breakpoints")(
+    "sets a cache breakpoint on a record, so that a fold leaves it cached",
+    async () => {
+      const { request } = await foldedSession(stage.rig, "mark");
+      const blocks = request.messages.flatMap(({ blocks }) => blocks);
+      // A host may take a breakpoint only on the reply that follows a record.
+      const marked = blocks.filter((block, index) => block.breakpoint || blocks[index + 1]?.breakpoint);
+      expect(marked.some((block) => block.type === "text" && block.text.startsWith("<ctx-record"))).toBe(true);
+    },
+  );
 
   it("gives a folded result back verbatim, and finds it", async () => {
     await foldedSession(stage.rig, "expand");
@@ -87,8 +90,14 @@ export function foldingCases(stage: Stage): void {
 
     const next = await rig.say("Hello again.");
     expect(next.extendsPrevious).toBe(true);
-    expect(next.request.messages.map(({ role }) => role)).toEqual(["user", "assistant", "user"]);
-    expect(JSON.stringify(next.request.messages)).not.toMatch(/ctx-status|ctx-recomp|walrus|nothing to summarise/);
+    expect(next.request.messages.map(({ role }) => role).filter((role) => role !== "system")).toEqual([
+      "user",
+      "assistant",
+      "user",
+    ]);
+    const sent = JSON.stringify(next.request.messages);
+    expect(sent).not.toMatch(/Confirmed #|Forgot #|Threshold|nothing to summarise/);
+    if (stage.has("unseen commands")) expect(sent).not.toMatch(/ctx-status|ctx-recomp|walrus/);
   });
 
   stage.needing("commands")("sends the prompt of /ctx-aug as the user's message", async () => {
@@ -98,7 +107,8 @@ export function foldingCases(stage: Stage): void {
     await rig.host.command("ctx-aug", "Why is the build slow?");
     const request = await waitFor(() => rig.provider.ofKind("agent")[seen]);
     await rig.host.idle();
-    expect(request.lastUserText).toMatch(/^§3§ Why is the build slow\?/);
+    expect(request.lastUserText).toMatch(/^(§3§ )?Why is the build slow\?/m);
+    if (stage.has("tagged prompts")) expect(request.lastUserText).toMatch(/^§3§ Why is the build slow\?/);
     expect(request.extendsPrevious).toBe(true);
   });
 

@@ -36,8 +36,9 @@ export function guardCases(stage: Stage): void {
     await rig.say("Say it.", [`${"§1§ ".repeat(500)}The plain answer.`]);
     const stored = await rig.callTool("ctx_expand", { start: 2 });
     expect(stored).toMatch(/\]\nThe plain answer\.$/m);
-    const [question, reply] = rig.provider.last().request.messages;
-    expect(question?.blocks[0]).toMatchObject({ text: expect.stringMatching(/^§1§ Say it\./) });
+    const [question, reply] = rig.provider.last().request.messages.filter(({ role }) => role !== "system");
+    if (stage.has("tagged prompts"))
+      expect(question?.blocks[0]).toMatchObject({ text: expect.stringMatching(/^§1§ Say it\./) });
     expect(reply?.blocks).toMatchObject([{ text: "The plain answer." }]);
   });
 

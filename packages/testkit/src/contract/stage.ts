@@ -114,9 +114,13 @@ export class Stage {
     return this.#rig;
   }
 
+  has(ability: Ability): boolean {
+    return !LACKS[this.name].includes(ability);
+  }
+
   /** `it`, unless the host lacks one of these. */
   needing(...abilities: Ability[]): ReturnType<typeof it.skipIf> {
-    return it.skipIf(abilities.some((ability) => LACKS[this.name].includes(ability)));
+    return it.skipIf(!abilities.every((ability) => this.has(ability)));
   }
 
   options({ settings, provider, ...rest }: StageOptions = {}): RigOptions {

@@ -54,11 +54,12 @@ await runScript(
     seed: ["1", "Another number generates another session"],
   },
   async (options) => {
-    const { host, title, plugin } = productFor(options.host);
+    const { host, title, plugin, usualModel } = productFor(options.host);
+    const model = usualModel ?? { windowTokens: WINDOW_TOKENS };
     const session = generateSession({ seed: wholeNumber("seed", options.seed, 0), tokens: SESSION_TOKENS, pauses: 0 });
     heading(`Magic Context in ${title}`);
     console.log(`A generated coding session of ${formatTokens(session.tokens)} tokens plays through real ${title} twice,
-in a ${formatTokens(WINDOW_TOKENS)} window. The model is scripted: it follows the session, its summaries
+in a ${formatTokens(model.windowTokens)} window. The model is scripted: it follows the session, its summaries
 are filler of typical size, and it bills as a provider with a prompt cache does.
 No key is needed, and your own settings are not touched.\n`);
 
@@ -70,7 +71,7 @@ No key is needed, and your own settings are not touched.\n`);
       host,
       home,
       project: join(home, "demo-service"),
-      windowTokens: WINDOW_TOKENS,
+      ...model,
       provider: { holdSteps: 4, keepBodies: 50 },
     });
     const play = async (label: string, rig: Rig): Promise<Figures> => {

@@ -20,13 +20,28 @@ export type Ability =
   | "extensions"
   | "print"
   | "prices"
+  | "breakpoints"
+  | "tagged prompts"
+  | "unseen commands"
   | FormatName;
 
 /** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
 export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode: [],
   opencode2: ["compacted history"],
-  "claude-code": ["responses", "chat", "gemini"],
+  "claude-code": [
+    "redo",
+    "titles",
+    "deletion",
+    "extensions",
+    "prices",
+    "breakpoints",
+    "tagged prompts",
+    "unseen commands",
+    "responses",
+    "chat",
+    "gemini",
+  ],
   codex: ["anthropic", "chat", "gemini"],
   pi: ["subagents", "titles"],
   lmstudio: [

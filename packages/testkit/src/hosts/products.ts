@@ -9,12 +9,20 @@ export interface Product {
   host: HostName;
   title: string;
   plugin: string;
+  /** For a host that starts on one model, and has its own idea of that model's window. */
+  usualModel?: { modelId: string; windowTokens: number };
 }
 
 export const PRODUCTS: Product[] = [
   { host: "opencode", title: "OpenCode", plugin: join(REPOSITORY, "packages/plugin") },
   { host: "opencode2", title: "OpenCode 2", plugin: join(REPOSITORY, "packages/plugin") },
   { host: "pi", title: "Pi", plugin: join(REPOSITORY, "packages/pi") },
+  {
+    host: "claude-code",
+    title: "Claude Code",
+    plugin: join(REPOSITORY, "packages/claude-code"),
+    usualModel: { modelId: "claude-opus-5-6", windowTokens: 1_000_000 },
+  },
 ];
 
 export function productFor(name: string): Product {

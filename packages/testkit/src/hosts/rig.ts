@@ -5,6 +5,7 @@ import type { Args } from "../provider/request.ts";
 import type { Reply } from "../provider/script.ts";
 import type { Turn } from "../sessions/session.ts";
 import { waitFor } from "./base.ts";
+import { ClaudeCodeHost } from "./claude-code.ts";
 import type { Attachment, HostName, HostOptions } from "./driver.ts";
 import { LmStudioHost } from "./lmstudio.ts";
 import { catalogOf } from "./models.ts";
@@ -19,7 +20,9 @@ export type HostOf<Name extends HostName> = Name extends "opencode"
     ? OpenCode2Host
     : Name extends "lmstudio"
       ? LmStudioHost
-      : PiHost;
+      : Name extends "claude-code"
+        ? ClaudeCodeHost
+        : PiHost;
 
 export interface RigOptions<Name extends HostName = HostName> extends Omit<HostOptions, "providerUrl"> {
   host: Name;
@@ -34,6 +37,7 @@ const RESUME_GRACE_MS = 2000;
 
 export function createHost<Name extends HostName>(name: Name, options: HostOptions): HostOf<Name> {
   if (name === "opencode2") return new OpenCode2Host(options) as HostOf<Name>;
+  if (name === "claude-code") return new ClaudeCodeHost(options) as HostOf<Name>;
   if (name === "lmstudio") return new LmStudioHost(options) as HostOf<Name>;
   return (name === "opencode" ? new OpenCodeHost(options) : new PiHost(options)) as HostOf<Name>;
 }

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { PromptCache } from "./billing.ts";
 import { type Fault, faultsOf, type Rules, sign } from "./checks.ts";
+import { inClaudeCode, isClaudeCode } from "./claude-code-tools.ts";
 import type { Completion, Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/index.ts";
 import { HeldReplies } from "./held.ts";
@@ -83,7 +84,7 @@ export class ScriptedProvider {
   #cache = new PromptCache();
   #held = new HeldReplies();
   #hung = new Set<ServerResponse>();
-  #outputs: Call[] = [];
+  #outputs: (Call & { id: string })[] = [];
   #thoughtsByModel = new Map<string, Map<string, string>>();
   #previous: Prefix[] = [];
   #repliedAtMs: number | undefined;
@@ -279,12 +280,13 @@ export class ScriptedProvider {
     const thoughts = this.#thoughtsByModel.get(request.model) ?? new Map<string, string>();
     this.#thoughtsByModel.set(request.model, thoughts);
 
-    const calls = (step.calls ?? []).map((call, index): BlockOf<"call"> => {
+    const calls = (step.calls ?? []).map((scripted, index): BlockOf<"call"> => {
+      const call = isClaudeCode(request.tools) ? inClaudeCode(scripted) : scripted;
       if (wouldRun(call, request.tools))
         throw new Error(`The host offers its real \`${call.name}\` tool, not the replayed one.`);
       const callId = `toolu_${id}_${index}`;
       const args = this.options.realTools ? call.args : spellArgs(call, hostOffering(request.tools));
-      if (call.output !== undefined) this.#outputs.push({ ...call, args });
+      if (call.output !== undefined) this.#outputs.push({ ...call, args, id: callId });
       if (thinking) thoughts.set(callId, thinking);
       return { type: "call", id: callId, name: call.name, args };
     });
@@ -304,8 +306,11 @@ export class ScriptedProvider {
     };
   }
 
-  #outputFor({ name, args }: Call): Pick<Call, "output" | "isError"> {
-    const index = this.#outputs.findIndex((call) => call.name === name && isDeepStrictEqual(call.args, args));
+  /** A host that tidies a call's arguments asks by its id. */
+  #outputFor({ id, name, args }: Call & { id?: string }): Pick<Call, "output" | "isError"> {
+    const index = this.#outputs.findIndex(
+      (call) => call.id === id || (call.name === name && isDeepStrictEqual(call.args, args)),
+    );
     const [call] = index < 0 ? [] : this.#outputs.splice(index, 1);
     return { output: call?.output ?? "(no output)", isError: call?.isError };
   }

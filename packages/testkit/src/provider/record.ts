@@ -7,15 +7,15 @@ import { REPLAYED_TOOLS } from "./script.ts";
 
 export type RequestKind = "agent" | "historian" | "title" | "other";
 
-/** OpenCode 2 asks for its compaction with the agent's own tools and system prompt. */
+/** OpenCode 2 and Claude Code ask for their compaction with the agent's own tools and system prompt. */
 export const asksForCheckpoint = (request: ModelRequest): boolean =>
-  lastUserText(request).includes("<template>\n## Objective");
+  /<template>\n## Objective|Your task is to create a detailed summary of/.test(lastUserText(request));
 
 /** An agent, subagents included, is whoever has a shell or a file tool. */
 export function kindOf(request: ModelRequest): RequestKind {
   if (transcriptRange(lastUserText(request))) return "historian";
   if (asksForCheckpoint(request)) return "other";
-  if (request.tools.some(({ name }) => REPLAYED_TOOLS.includes(name))) return "agent";
+  if (request.tools.some(({ name }) => REPLAYED_TOOLS.includes(name.toLowerCase()))) return "agent";
   return /title generator|You name conversations/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
 }
 

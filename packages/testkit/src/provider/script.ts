@@ -50,7 +50,7 @@ export const REPLAY_MARK = "Replays a recording.";
 /** Whether a call would run for real although it is one of those that must not. */
 export const wouldRun = (call: Call, tools: readonly ToolSpec[]): boolean =>
   call.output !== undefined &&
-  REPLAYED_TOOLS.includes(call.name) &&
+  REPLAYED_TOOLS.includes(call.name.toLowerCase()) &&
   tools.some(({ name, description }) => name === call.name && !description.includes(REPLAY_MARK));
 
 /** A call's arguments under the names that the host's own tool has for them. */
