@@ -22,10 +22,13 @@ const BUNDLES: Record<string, Bundle> = {
   cli: { entries: ["index.ts"] },
 };
 
-const { values: flags, positionals: wanted } = parseArgs({
+const { values: flags, positionals } = parseArgs({
   options: { clean: { type: "boolean" } },
   allowPositionals: true,
 });
+
+/** Codex loads nothing: its gateway is part of the command. */
+const wanted = positionals.map((name) => (name === "codex" ? "cli" : name));
 
 /** A running host may yet load a chunk of an earlier build, so one stays this long, except with `--clean`. */
 const STALE_CHUNK_LIFE_MS = 20 * 60_000;

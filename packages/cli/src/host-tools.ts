@@ -1,5 +1,6 @@
 import type { HostTools } from "@magic-context/core";
 import { NO_TOOLS } from "@magic-context/core/history";
+import { CODEX_TOOLS } from "../../codex/src/host-tools.ts";
 import { LMSTUDIO_TOOLS } from "../../lmstudio/src/host-tools.ts";
 import { PI_TOOLS } from "../../pi/src/host-tools.ts";
 import { OPENCODE_TOOLS } from "../../plugin/src/host-tools.ts";
@@ -8,6 +9,7 @@ const BY_HOST = new Map([
   ["opencode", OPENCODE_TOOLS],
   ["pi", PI_TOOLS],
   ["lmstudio", LMSTUDIO_TOOLS],
+  ["codex", CODEX_TOOLS],
 ]);
 
 /** For reading a stored or recorded session as its host's adapter does. */

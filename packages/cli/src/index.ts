@@ -3,13 +3,15 @@
 import { messageOf } from "@magic-context/core/display";
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { codexCommand } from "./codex.ts";
 import { importCommand } from "./import.ts";
+import { mcpCommand } from "./mcp.ts";
 import { memoryCommand } from "./memory.ts";
 import { canOpenStore, OLDEST_NODE } from "./node-version.mjs";
 import { projectCommand } from "./project.ts";
 import { searchCommand } from "./search.ts";
 
-const HARNESS = ["--harness <host>", "only this host: opencode, pi or lmstudio"] as const;
+const HARNESS = ["--harness <host>", "only this host: opencode, pi, lmstudio or codex"] as const;
 
 function parseWindow(text: string): number {
   const [, number, unit = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase()) ?? [];
@@ -26,6 +28,7 @@ function parsePort(text: string): number {
 const program = new Command("magic-context")
   .description("Keeps a coding agent's prompt small, valid and cached, and its whole history searchable.")
   .version(manifest.version)
+  .enablePositionalOptions()
   .showHelpAfterError();
 program
   .command("setup")
@@ -49,7 +52,7 @@ program
   .option("--purge", "delete memories, history and the log too")
   .option("-y, --yes", "do not ask before --purge")
   .action(async (options) => (await import("./setup/uninstall.ts")).uninstall(options));
-for (const add of [importCommand, searchCommand, memoryCommand, projectCommand]) add(program);
+for (const add of [importCommand, searchCommand, memoryCommand, projectCommand, codexCommand, mcpCommand]) add(program);
 program
   .command("forget")
   .description("Delete a session, the sessions before a date, or all that is stored of a project")
@@ -62,7 +65,10 @@ program
 program
   .command("replay")
   .description("Estimate what a past session would cost with and without Magic Context. Calls no model")
-  .argument("<session>", "a Pi session file, an OpenCode session id, or a file from `opencode export`")
+  .argument(
+    "<session>",
+    "a Pi session file, a Codex transcript, an OpenCode session id, or a file from `opencode export`",
+  )
   .option("--window <tokens>", "the model's context window", parseWindow, 200_000)
   .option("--json", "print the totals and every request as JSON")
   .action(async (name, flags) => console.log(await (await import("./replay/report.ts")).reportReplay(name, flags)));

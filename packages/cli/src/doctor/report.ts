@@ -67,7 +67,7 @@ export async function writeReport(findings: readonly Finding[], loaded: readonly
     findings: findings.map(formatFinding),
     settings: Object.fromEntries(loaded.flatMap(({ files }) => files.map((file) => [file, readJsonc(file)?.value]))),
     log: logs.flatMap((path) => readFileSync(path, "utf8").split("\n").filter(Boolean)),
-    secrets: loaded.flatMap(({ settings }) => settings.embedding.api_key ?? []),
+    secrets: loaded.flatMap(({ settings }) => [settings.embedding.api_key ?? [], settings.codex.api_key ?? []].flat()),
     home: homeDir(),
     names: [env.USER, env.USERNAME, env.LOGNAME, basename(homeDir()), hostname()].flatMap((name) => name ?? []),
   });

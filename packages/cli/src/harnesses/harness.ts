@@ -1,4 +1,4 @@
-import type { HostName } from "@magic-context/core/settings";
+import type { HostName, JsoncEdit } from "@magic-context/core/settings";
 import type { Finding } from "../doctor/finding.ts";
 
 export interface HostModel {
@@ -24,6 +24,10 @@ export interface Harness {
   models(version?: string): Promise<HostModel[]>;
   /** The provider of the model that sessions start on. */
   usualProvider?(): unknown;
+  /** Asks questions of its own, and perhaps for models. Returns the edits to our settings. */
+  ask?(chooseModels: () => Promise<JsoncEdit[]>): Promise<JsoncEdit[]>;
+  /** What to do after setup, where that is not to restart the host. */
+  firstUse?(): string;
   /** Everything that the host loads, as its settings spell it, to look for other context managers in. */
   plugins(): string[];
   /** Where the plugin is registered. Undefined if it is not. */

@@ -22,6 +22,10 @@ const FORMATS = {
   sqlite: [/^SQLite format 3/, "it is a SQLite database. For OpenCode's, use --from opencode."],
   export: [/^\s*\{\s*"(?:info|messages)"/, "it looks like an export from OpenCode. Use --from opencode."],
   pi: [/^\s*\{\s*"type":\s*"session"/, "it is a Pi session. Use --from pi."],
+  codex: [
+    /^\s*\{\s*"(?:timestamp":.*"session_meta"|type":\s*"session_meta"|id":\s*"[\da-f-]{36}",\s*"timestamp")|^\(\uFFFD\/\uFFFD/u,
+    "it is a Codex transcript. Use --from codex.",
+  ],
 } as const;
 
 type TextEncoding = ConstructorParameters<typeof TextDecoder>[0];

@@ -3,6 +3,7 @@ import { indexBacklog } from "@magic-context/core/search";
 import { foldersOfProject } from "@magic-context/core/store";
 import { withSearch } from "../search-action.ts";
 import { withWorkspace } from "../workspace.ts";
+import { codexFiles } from "./codex.ts";
 import { importFromOriginal } from "./magic-context.ts";
 import { openCodeFiles } from "./opencode.ts";
 import { piFiles } from "./pi.ts";
@@ -14,6 +15,7 @@ import { importSessions } from "./sessions.ts";
 const SOURCES = {
   pi: (request: ImportRequest) => importSessions(request, piFiles),
   opencode: (request: ImportRequest) => importSessions(request, openCodeFiles),
+  codex: (request: ImportRequest) => importSessions(request, codexFiles),
   "magic-context": importFromOriginal,
 };
 

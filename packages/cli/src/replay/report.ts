@@ -7,6 +7,7 @@ import { fullText } from "@magic-context/core/history";
 import { loadSettings } from "@magic-context/core/settings";
 import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
 import { toolsOfHost } from "../host-tools.ts";
+import { readCodexSession } from "../import/codex.ts";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
 import { isAside, type PastSession } from "../import/past-session.ts";
@@ -23,7 +24,7 @@ export interface ReplayFlags {
   json?: boolean;
 }
 
-function readRecording(name: string): { host: "opencode" | "pi" } & PastSession {
+function readRecording(name: string): { host: "opencode" | "pi" | "codex" } & PastSession {
   try {
     if (!existsSync(name) && /^ses_\w+$/.test(name)) return { host: "opencode", ...readStoredSession(name) };
     if (!statSync(name, { throwIfNoEntry: false })?.isFile()) {
@@ -31,6 +32,7 @@ function readRecording(name: string): { host: "opencode" | "pi" } & PastSession 
     }
     const { format } = formatOf(name);
     if (format === "sqlite") throw new InputError("it is a database. Give an id from `opencode session list`.");
+    if (format === "codex") return { host: "codex", ...readCodexSession(name) };
     return format === "export" ? { host: "opencode", ...readExport(name) } : { host: "pi", ...readPiSession(name) };
   } catch (error) {
     throw new InputError(`${name} cannot be replayed: ${messageOf(error)}`);

@@ -74,7 +74,8 @@ export async function setup(options: { harness?: string; yes?: boolean; embeddin
   const hosts = await chooseHosts(harness, !yes);
   // Unasked, no model is chosen: background calls go only to a model that the user picked.
   const edits = new Map<FoundHost, JsoncEdit[]>();
-  for (const host of hosts) edits.set(host, yes ? [] : await chooseModels(host));
+  for (const host of hosts)
+    edits.set(host, yes ? [] : await (host.ask?.(() => chooseModels(host)) ?? chooseModels(host)));
 
   const ready = hosts.filter((host) => setUpHost(host, edits.get(host) ?? []));
   if (ready.length < hosts.length) process.exitCode = 1;
@@ -85,6 +86,7 @@ export async function setup(options: { harness?: string; yes?: boolean; embeddin
   const warnings = ready.flatMap((host) => loadSettings({ host: host.name }).warnings);
   for (const warning of new Set(warnings)) log.warn(warning);
   if (embedding) await offerEmbedding(!yes);
-  const titles = ready.map((host) => host.title).join(" and ");
-  outro(`Restart ${titles}, then try /ctx-status. If anything is amiss, run \`magic-context doctor\`.`);
+  const titles = ready.flatMap((host) => (host.firstUse ? [] : host.title)).join(" and ");
+  const steps = [titles && `Restart ${titles}, then try /ctx-status.`, ...ready.map((host) => host.firstUse?.())];
+  outro(`${steps.filter(Boolean).join(" ")} If anything is amiss, run \`magic-context doctor\`.`);
 }

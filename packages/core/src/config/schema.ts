@@ -192,6 +192,19 @@ export const settingsSchema = z.strictObject({
       ONLY_OFF,
     ),
   }),
+  codex: section({
+    api_key: optionalSetting(
+      text(/^.*$/, "a line of text"),
+      "In Codex, the key for background calls to the provider of `historian.model`, best given as `{env:NAME}`.",
+      USER_ONLY,
+    ),
+    exec: setting(
+      BOOLEAN,
+      false,
+      "In Codex, lets background calls run `codex exec --ephemeral` on its login.",
+      USER_ONLY,
+    ),
+  }),
   projects: section({
     join: setting(
       { schema: z.array(z.array(NAME.schema)), takes: "a list of lists of git origins" },

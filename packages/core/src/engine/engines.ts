@@ -2,6 +2,7 @@ import { createLog } from "../basics/log.ts";
 import { loadSettings } from "../config/load.ts";
 import type { Env, HostName } from "../config/paths.ts";
 import { logPath, storePath } from "../config/paths.ts";
+import type { Settings } from "../config/schema.ts";
 import type { Notice, ServiceOptions } from "../services.ts";
 import type { FeatureMaker } from "../session/feature.ts";
 import { Store } from "../store/store.ts";
@@ -12,6 +13,8 @@ import type { SessionList } from "./missing.ts";
 export interface Host extends Pick<ServiceOptions, "models" | "hostTools" | "notify"> {
   name: HostName;
   sessionList?: SessionList;
+  /** Turns off what the host cannot do, such as background calls without a model. */
+  limitSettings?(settings: Settings): Settings;
 }
 
 /** The whole product in one process, on the user's settings and store: an engine for each folder, and one store. */
@@ -63,7 +66,7 @@ export class Engines {
       host: name,
       directory,
       store: this.#store,
-      settings,
+      settings: this.#host.limitSettings?.(settings) ?? settings,
       models,
       hostTools,
       notify,

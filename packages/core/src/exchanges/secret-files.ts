@@ -34,14 +34,22 @@ const textsNamed = ({ input }: ToolCall, names: RegExp): string[] =>
 const groupsIn = (texts: readonly string[], pattern: RegExp): string[] =>
   texts.flatMap((text) => [...text.matchAll(pattern)].map(([, group = ""]) => group));
 
-const commandsOf = (call: ToolCall): string[] => textsNamed(call, /^command$/);
+const commandsOf = (call: ToolCall): string[] => textsNamed(call, /^(?:command|cmd)$/);
 
 const printsSecrets = (command: string): boolean =>
   PRINTS_STORED_SECRET.test(command) ||
   (command.split(/[\s"'<>;|&(),:=]+/).some(isSecretsFile) && filesShownBy(command).some(isSecretsFile));
 
+/** What a script does with a file cannot be told, so any word of it counts. */
+const wordsOfScript = (call: ToolCall): string[] =>
+  textsNamed(call, /^script$/).flatMap((script) => script.split(/\\n|[\s"'`\\<>;|&(),:=]+/));
+
 const namesSecretsFile = (call: ToolCall): boolean =>
-  [...textsNamed(call, PATH_ARGUMENT), ...textsNamed(call, PATCH_ARGUMENT).flatMap(filesInPatch)].some(isSecretsFile);
+  [
+    ...textsNamed(call, PATH_ARGUMENT),
+    ...textsNamed(call, PATCH_ARGUMENT).flatMap(filesInPatch),
+    ...wordsOfScript(call),
+  ].some(isSecretsFile);
 
 export const showsSecretsFile = (call: ToolCall): boolean =>
   (namesSecretsFile(call) && !ONLY_LISTS.test(call.name)) || commandsOf(call).some(printsSecrets);

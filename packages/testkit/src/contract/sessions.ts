@@ -123,7 +123,7 @@ export function sessionCases(stage: Stage): void {
 
 /** Deletes a session of a host that is not running, in a way that tells no plugin. */
 async function deleteUnheard({ host }: Rig, id: string): Promise<void> {
-  if (host instanceof PiHost) return host.deleteSession(id);
+  if (host instanceof PiHost || host.name === "codex") return host.deleteSession(id);
   const { command, env, cwd } = host.launch("print");
   const args = ["session", "delete", id, host.name === "opencode2" ? "--standalone" : "--pure"];
   const running = promisify(execFile)(command, args, { env, cwd, timeout: 60_000 });

@@ -1,5 +1,6 @@
 /** What a test can do with a host, whichever it is. */
 import type { FormatName } from "../provider/formats/format.ts";
+import type { Spell } from "../provider/script.ts";
 import type { Turn } from "../sessions/session.ts";
 
 export type HostName = "opencode" | "opencode2" | "pi" | "lmstudio" | "claude-code" | "codex";
@@ -42,7 +43,7 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
     "chat",
     "gemini",
   ],
-  codex: ["anthropic", "chat", "gemini"],
+  codex: ["redo", "subagents", "titles", "extensions", "prices", "anthropic", "chat", "gemini"],
   pi: ["subagents", "titles"],
   lmstudio: [
     "compaction",
@@ -115,6 +116,8 @@ export interface HostDriver {
   readonly notices: string[];
   /** Every error that the host reported. */
   readonly errors: string[];
+  /** For a host whose tools a script's calls must be translated into. */
+  readonly spell?: Spell;
   /** The host's standard error so far. */
   log(): string;
 

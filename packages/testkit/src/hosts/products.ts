@@ -23,6 +23,7 @@ export const PRODUCTS: Product[] = [
     plugin: join(REPOSITORY, "packages/claude-code"),
     usualModel: { modelId: "claude-opus-5-6", windowTokens: 1_000_000 },
   },
+  { host: "codex", title: "Codex", plugin: join(REPOSITORY, "packages/codex") },
 ];
 
 export function productFor(name: string): Product {

@@ -6,7 +6,8 @@ import type { Reply } from "../provider/script.ts";
 import type { Turn } from "../sessions/session.ts";
 import { waitFor } from "./base.ts";
 import { ClaudeCodeHost } from "./claude-code.ts";
-import type { Attachment, HostName, HostOptions } from "./driver.ts";
+import { CodexHost } from "./codex.ts";
+import type { Attachment, HostDriver, HostName, HostOptions } from "./driver.ts";
 import { LmStudioHost } from "./lmstudio.ts";
 import { catalogOf } from "./models.ts";
 import { OpenCodeHost } from "./opencode.ts";
@@ -22,7 +23,9 @@ export type HostOf<Name extends HostName> = Name extends "opencode"
       ? LmStudioHost
       : Name extends "claude-code"
         ? ClaudeCodeHost
-        : PiHost;
+        : Name extends "codex"
+          ? CodexHost
+          : PiHost;
 
 export interface RigOptions<Name extends HostName = HostName> extends Omit<HostOptions, "providerUrl"> {
   host: Name;
@@ -38,6 +41,7 @@ const RESUME_GRACE_MS = 2000;
 export function createHost<Name extends HostName>(name: Name, options: HostOptions): HostOf<Name> {
   if (name === "opencode2") return new OpenCode2Host(options) as HostOf<Name>;
   if (name === "claude-code") return new ClaudeCodeHost(options) as HostOf<Name>;
+  if (name === "codex") return new CodexHost(options) as HostOf<Name>;
   if (name === "lmstudio") return new LmStudioHost(options) as HostOf<Name>;
   return (name === "opencode" ? new OpenCodeHost(options) : new PiHost(options)) as HostOf<Name>;
 }
@@ -51,6 +55,7 @@ export class Rig<Name extends HostName = HostName> implements AsyncDisposable {
   constructor(provider: ScriptedProvider, host: HostOf<Name>) {
     this.provider = provider;
     this.host = host;
+    provider.options.spell = (host as HostDriver).spell;
   }
 
   /** Plays one turn, and returns the agent's last request in it. */
@@ -93,7 +98,7 @@ export class Rig<Name extends HostName = HostName> implements AsyncDisposable {
 
 export async function startRig<Name extends HostName>(options: RigOptions<Name>): Promise<Rig<Name>> {
   const { large, small } = catalogOf(options);
-  const windowTokens = (model: string): number => (model === small.id ? small : large).windowTokens;
+  const windowTokens = (model: string): number => (model.endsWith("-scripted-small") ? small : large).windowTokens;
   const provider = await ScriptedProvider.start({ windowTokens, realTools: options.realTools, ...options.provider });
   let rig: Rig<Name> | undefined;
   try {

@@ -30,6 +30,7 @@ import {
   hostOffering,
   type Reply,
   type Script,
+  type Spell,
   type Step,
   StepQueue,
   spellArgs,
@@ -51,6 +52,7 @@ export interface ProviderOptions extends Rules {
   heartbeatMs?: number;
   /** The host has its own tools, so a call's arguments are sent as they are given. */
   realTools?: boolean;
+  spell?: Spell;
   /** Replaces the stand-in historian. */
   historian?: (request: RecordedRequest, range: TranscriptRange) => Answer;
   historianFault?: HistorianFault;
@@ -281,14 +283,21 @@ export class ScriptedProvider {
     this.#thoughtsByModel.set(request.model, thoughts);
 
     const calls = (step.calls ?? []).map((scripted, index): BlockOf<"call"> => {
-      const call = isClaudeCode(request.tools) ? inClaudeCode(scripted) : scripted;
+      const spelt = this.options.spell?.(scripted, request.tools) ?? scripted;
+      const call = isClaudeCode(request.tools) ? inClaudeCode(spelt) : spelt;
       if (wouldRun(call, request.tools))
         throw new Error(`The host offers its real \`${call.name}\` tool, not the replayed one.`);
       const callId = `toolu_${id}_${index}`;
       const args = this.options.realTools ? call.args : spellArgs(call, hostOffering(request.tools));
       if (call.output !== undefined) this.#outputs.push({ ...call, args, id: callId });
       if (thinking) thoughts.set(callId, thinking);
-      return { type: "call", id: callId, name: call.name, args };
+      return {
+        type: "call",
+        id: callId,
+        name: call.name,
+        args,
+        tool: request.tools.find(({ name }) => name === call.name),
+      };
     });
     const outputTokens = tokensOf([thinking, text, ...calls.map(textOf)].join(""));
     const { model, usage, tokens: promptTokens } = record;

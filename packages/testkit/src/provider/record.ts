@@ -7,15 +7,21 @@ import { REPLAYED_TOOLS } from "./script.ts";
 
 export type RequestKind = "agent" | "historian" | "title" | "other";
 
-/** OpenCode 2 and Claude Code ask for their compaction with the agent's own tools and system prompt. */
+/** OpenCode 2, Claude Code and Codex ask for a compaction with the agent's own tools and system prompt. */
 export const asksForCheckpoint = (request: ModelRequest): boolean =>
-  /<template>\n## Objective|Your task is to create a detailed summary of/.test(lastUserText(request));
+  /<template>\n## Objective|Your task is to create a detailed summary of|^You are performing a CONTEXT CHECKPOINT COMPACTION/.test(
+    lastUserText(request),
+  );
+
+/** In code mode it is named only in the description of `exec`. */
+const CODEX_SHELL = /^exec_command|### `exec_command`/;
 
 /** An agent, subagents included, is whoever has a shell or a file tool. */
 export function kindOf(request: ModelRequest): RequestKind {
   if (transcriptRange(lastUserText(request))) return "historian";
   if (asksForCheckpoint(request)) return "other";
   if (request.tools.some(({ name }) => REPLAYED_TOOLS.includes(name.toLowerCase()))) return "agent";
+  if (request.tools.some(({ name, description }) => CODEX_SHELL.test(name + description))) return "agent";
   return /title generator|You name conversations/i.test(request.system.map(textOf).join("\n")) ? "title" : "other";
 }
 

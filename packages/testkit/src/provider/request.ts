@@ -7,7 +7,7 @@ export type Block = { breakpoint?: boolean } & (
   | { type: "text"; text: string }
   | { type: "thinking"; text: string; signature?: string }
   /** `signature` is Gemini's thought signature; `itemId` ties an OpenAI call to its reasoning item. */
-  | { type: "call"; id: string; name: string; args: Args; signature?: string; itemId?: string }
+  | { type: "call"; id: string; name: string; args: Args; signature?: string; itemId?: string; tool?: ToolSpec }
   | { type: "result"; id: string; text: string; isError?: boolean; images?: Image[] }
   | ({ type: "image" } & Image)
 );
@@ -28,6 +28,10 @@ export interface ToolSpec {
   name: string;
   description: string;
   parameters?: { properties?: Args };
+  /** OpenAI's group of tools. */
+  namespace?: string;
+  /** It takes plain text, which a call gives as its argument `input`. */
+  isFreeform?: boolean;
   breakpoint?: boolean;
 }
 

@@ -25,6 +25,9 @@ export interface Step {
 export type Reply =
   string | Step | { status: number; message: string; headers?: Record<string, string> } | { hang: true };
 
+/** Turns a script's call into one of the tools that the host offers. */
+export type Spell = (call: Call, tools: readonly ToolSpec[]) => Call;
+
 export interface Script {
   /** Steps not yet played. */
   readonly pending: number;

@@ -49,7 +49,7 @@ export async function serveRelay({ folder, historian, onReady, ...options }: Rel
     ...options,
     realTools: true,
     settings: { ...SETTINGS, ...options.settings },
-    hostSettings: { ...(options.host !== "pi" && OPENCODE_SETTINGS), ...options.hostSettings },
+    hostSettings: { ...(options.host.startsWith("opencode") && OPENCODE_SETTINGS), ...options.hostSettings },
     env: { ...GIT_IDENTITY, ...options.env },
     provider: { keepBodies: 50, heartbeatMs: HEARTBEAT_MS, ...options.provider, respond: relay.respond },
   };

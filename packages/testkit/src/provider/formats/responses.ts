@@ -10,11 +10,19 @@ interface Part {
   prompt_cache_breakpoint?: object;
 }
 
+type Tool = ToolSpec & { type?: string; tools?: Tool[] };
+
 type Item = { id?: string } & (
   | { type?: "message"; role: Message["role"] | "developer"; content: string | Part[] }
   | { type: "reasoning"; summary: Part[]; encrypted_content?: string }
   | { type: "function_call"; call_id: string; name: string; arguments: string }
-  | { type: "function_call_output"; call_id: string; output: string | Part[] }
+  | { type: "custom_tool_call"; call_id: string; name: string; input: string }
+  | { type: "agent_message"; content: (Part & { encrypted_content?: string })[] }
+  | { type: "compaction"; encrypted_content: string }
+  | { type: "compaction_trigger" }
+  | { type: "configuration_update" }
+  | { type: "additional_tools"; tools: Tool[] }
+  | { type: "function_call_output" | "custom_tool_call_output"; call_id: string; output: string | Part[] }
 );
 
 interface Body {
@@ -22,9 +30,12 @@ interface Body {
   instructions?: string;
   max_output_tokens?: number;
   prompt_cache_options?: { mode?: string };
-  tools?: ToolSpec[];
+  tools?: Tool[];
   input: string | Item[];
 }
+
+/** Stands for the item with which Codex asks OpenAI's own provider to compact. */
+const COMPACTION_TRIGGER = "You are performing a CONTEXT CHECKPOINT COMPACTION.";
 
 const blocksIn = (content: string | Part[] | undefined): Block[] =>
   partsOf(content).map(({ text, image_url, file_data, prompt_cache_breakpoint }: Part) =>
@@ -42,13 +53,27 @@ function messageOf(item: Item): Message {
         role: "assistant",
         blocks: [{ type: "thinking", text: joined(item.summary), signature: item.encrypted_content }],
       };
+    case "agent_message":
+      return {
+        role: "user",
+        blocks: item.content.map((part) => ({ type: "text", text: part.text ?? part.encrypted_content ?? "" })),
+      };
+    case "compaction":
+      return { role: "user", blocks: blocksIn(item.encrypted_content) };
+    case "compaction_trigger":
+      return { role: "user", blocks: blocksIn(COMPACTION_TRIGGER) };
+    case "configuration_update":
+    case "additional_tools":
+      return { role: "system", blocks: [] };
+    case "custom_tool_call":
     case "function_call": {
-      const args = JSON.parse(item.arguments);
+      const args = item.type === "function_call" ? JSON.parse(item.arguments) : { input: item.input };
       return {
         role: "assistant",
         blocks: [{ type: "call", id: item.call_id, name: item.name, args, itemId: item.id }],
       };
     }
+    case "custom_tool_call_output":
     case "function_call_output": {
       const images = blocksIn(item.output).flatMap(imagesOf);
       return { role: "user", blocks: [{ type: "result", id: item.call_id, text: joined(item.output), images }] };
@@ -58,15 +83,32 @@ function messageOf(item: Item): Message {
   }
 }
 
+function specsOf(tools: readonly Tool[], namespace?: string): ToolSpec[] {
+  return tools.flatMap((tool) => {
+    if (tool.type === "namespace") return specsOf(tool.tools ?? [], tool.name === "functions" ? undefined : tool.name);
+    const freeform = { isFreeform: true, parameters: { properties: { input: { type: "string" } } } };
+    return { ...tool, name: tool.name ?? tool.type, namespace, ...(tool.type === "custom" && freeform) };
+  });
+}
+
+/** Codex's system prompt is several messages, of which the last has the user's role. */
+function isSystemPrompt({ role, blocks }: Message): boolean {
+  return role === "system" || blocks.some((block) => textOf(block).startsWith("<environment_context>"));
+}
+
 function read(body: Body): ModelRequest {
   const items: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
   const messages = items.map(messageOf);
-  const system = messages[0]?.role === "system" ? messages.shift() : undefined;
+  const system = messages.splice(
+    0,
+    messages.findIndex((message) => !isSystemPrompt(message)),
+  );
+  const added = items.flatMap((item) => (item.type === "additional_tools" ? item.tools : []));
   const cachesAtBreakpoints = Number(/^gpt-(\d(?:\.\d)?)/.exec(body.model)?.[1]) >= 5.6;
   return {
     model: body.model,
-    system: [...blocksIn(body.instructions), ...(system?.blocks ?? [])],
-    tools: body.tools ?? [],
+    system: [...blocksIn(body.instructions), ...system.flatMap(({ blocks }) => blocks)],
+    tools: specsOf([...(body.tools ?? []), ...added]),
     messages,
     maxOutputTokens: body.max_output_tokens,
     cachesAtBreakpoints,
@@ -106,10 +148,23 @@ function outputsOf({ id, thinking, signature, text, calls }: Completion): Output
       ],
     });
   }
-  for (const { id: call_id, name, args } of calls) {
+  for (const { id: call_id, name, args, tool: { namespace, isFreeform } = {} } of calls) {
+    if (isFreeform) {
+      const item = { type: "custom_tool_call", id: `ctc_${call_id}`, call_id, name, namespace, input: args.input };
+      outputs.push({ item, blank: { input: "" }, deltas: [] });
+      continue;
+    }
     const json = JSON.stringify(args);
     outputs.push({
-      item: { type: "function_call", id: `fc_${call_id}`, call_id, name, arguments: json, status: "completed" },
+      item: {
+        type: "function_call",
+        id: `fc_${call_id}`,
+        call_id,
+        name,
+        namespace,
+        arguments: json,
+        status: "completed",
+      },
       blank: { arguments: "" },
       deltas: [{ type: "response.function_call_arguments.delta", delta: json }],
     });
