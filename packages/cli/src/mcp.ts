@@ -11,6 +11,8 @@ export function mcpCommand(program: Command): void {
     .action(async ({ project }: { project: string }) => {
       if (!statSync(project, { throwIfNoEntry: false })?.isDirectory())
         throw new InputError(`${project} is not a folder.`);
+      const { isTurnedOff } = await import("./turned-off.ts");
+      if (isTurnedOff(resolve(project))) throw new InputError(`the settings for ${project} say "enabled": false.`);
       await (await import("../../codex/src/mcp.ts")).serveMcpAlone(resolve(project));
     });
 }

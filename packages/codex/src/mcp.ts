@@ -58,7 +58,8 @@ const INSTRUCTIONS =
 /** Serves one project on standard input and output until the client hangs up. No model is ever called. */
 export async function serveMcpAlone(folder: string): Promise<void> {
   const engines = startEngines({
-    name: "mcp",
+    // It stores no session, so the name only chooses the files of settings.
+    name: "codex",
     hostTools: { actions: {} },
     notify: ({ text }) => console.error(`Magic Context: ${text}`),
     models: { find: () => undefined, complete: () => Promise.reject(new Error("an MCP server has no model")) },

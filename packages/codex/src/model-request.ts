@@ -49,6 +49,7 @@ function withoutTagEchoes(item: Item): Item {
 export class ModelRequest implements Attempts {
   #parts: RequestParts;
   #output: Item[] = [];
+  #triesWithoutBreakpoints = false;
 
   constructor(parts: RequestParts) {
     this.#parts = parts;
@@ -56,7 +57,7 @@ export class ModelRequest implements Attempts {
 
   get #takesBreakpoints(): boolean {
     const { model, withoutBreakpoints } = this.#parts;
-    return !model.lacksBreakpoint && !withoutBreakpoints.has(model.id);
+    return !model.lacksBreakpoint && !withoutBreakpoints.has(model.id) && !this.#triesWithoutBreakpoints;
   }
 
   async next(): Promise<string | Buffer> {
@@ -65,14 +66,15 @@ export class ModelRequest implements Attempts {
   }
 
   isWorthRetrying(errorText: string): boolean {
-    const { engine, session, model, withoutBreakpoints } = this.#parts;
-    if (this.#takesBreakpoints && errorText.includes("prompt_cache_breakpoint")) {
-      withoutBreakpoints.add(model.id);
+    const { engine, session, model } = this.#parts;
+    const overflow = parseOverflow(errorText);
+    // A server may refuse a field that it does not know without naming it.
+    if (this.#takesBreakpoints && !overflow && /^(?:400|422) |prompt_cache_breakpoint/.test(errorText)) {
+      this.#triesWithoutBreakpoints = true;
       return true;
     }
     if (session.onProviderError(errorText)) return true;
     // Codex's own advice is to start a new thread. Where the provider states its limit, the core says more.
-    const overflow = parseOverflow(errorText);
     if (overflow && !overflow.limitTokens) {
       const text = `${model.id} refuses this thread even when it is folded. Switch to a larger model, or turn off some tools or instruction files; the thread then goes on.`;
       engine.notify({ level: "warning", text, sessionId: session.view.id });
@@ -123,7 +125,8 @@ export class ModelRequest implements Attempts {
   }
 
   #onEnd(event: ApiEvent): ApiEvent {
-    const { session, model, conversation } = this.#parts;
+    const { session, model, conversation, withoutBreakpoints } = this.#parts;
+    if (this.#triesWithoutBreakpoints) withoutBreakpoints.add(model.id);
     const usage = event.response?.usage;
     if (usage) session.onReply(usageOf(usage));
     // A step with calls is archived with their results, at the next request.

@@ -57,7 +57,7 @@ class Relay {
       if (isPrelude(event) && this.#preludeSent.has(event.type)) continue;
       if (isPrelude(event)) this.#preludeSent.add(event.type);
       // Ours go first, so that the model's answer stays the turn's last message.
-      const isFirstOutput =
+      const isFirstOutput: boolean =
         !hasOutput && (event.item !== undefined || /output|completed|failed/.test(event.type ?? ""));
       if (isFirstOutput) response.write(eventsOf(this.#attempts.takeOwnItems()));
       hasOutput ||= isFirstOutput;

@@ -69,16 +69,21 @@ export interface Pieces {
 }
 
 /** The opening, our records, the settings that have left the tail and still hold, and the tail. */
-export function inputOf({ opening, guidance, blocks, prompt: { records, tail }, takesBreakpoints }: Pieces): Item[] {
-  const system = withGuidance(opening, guidance);
+export function inputOf({ opening, guidance, blocks, prompt, takesBreakpoints }: Pieces): Item[] {
+  const { records, tail, isPlain } = prompt;
+  const isMarked = takesBreakpoints && !isPlain;
+  const guided = withGuidance(opening, guidance);
+  const system = isMarked ? withBreakpointAtEnd(guided) : guided;
   // The record before the last keeps its breakpoint, so that the request that adds one finds the others in the cache.
-  const marked = takesBreakpoints ? records.filter(({ stable }) => stable).slice(-2) : [];
+  const marked = isMarked ? records.filter(({ stable }) => stable).slice(-2) : [];
   const content = records.map((record) => ({ ...textPart(record.text), ...(marked.includes(record) && BREAKPOINT) }));
   const left = blocks.slice(0, blocks.length - tail.length).filter(holdsOn);
-  return [
-    ...(takesBreakpoints ? withBreakpointAtEnd(system) : system),
-    ...(content.length > 0 ? [{ type: "message", role: "user", content }] : []),
-    ...inForce(left.flatMap(({ items }) => items)),
-    ...withoutOrphans(tail.flatMap(({ items }) => items)),
-  ];
+  const settings = inForce(left.flatMap(({ items }) => items));
+  const live = withoutOrphans(tail.flatMap(({ items }) => items));
+  if (content.length === 0) return [...system, ...settings, ...live];
+  const [first, ...rest] = live;
+  if (isPlain && first?.role === "user") {
+    return [...system, ...settings, { ...first, content: [...content, ...partsOf(first.content)] }, ...rest];
+  }
+  return [...system, { type: "message", role: "user", content }, ...settings, ...live];
 }
