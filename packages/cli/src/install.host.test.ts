@@ -16,7 +16,7 @@ import {
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
-import { binOf } from "@magic-context/testkit/hosts/base";
+import { binOf, writeScript } from "@magic-context/testkit/hosts/base";
 import { startRig } from "@magic-context/testkit/hosts/rig";
 import { afterAll, beforeAll, expect, it } from "vitest";
 
@@ -30,6 +30,8 @@ mkdirSync(bin);
 symlinkSync(process.execPath, join(bin, "node"));
 symlinkSync(binOf("opencode-ai", "opencode"), join(bin, "opencode"));
 symlinkSync(binOf("@earendil-works/pi-coding-agent", "pi"), join(bin, "pi"));
+// `doctor` asks every host for its version, and must not find the machine's own Codex.
+writeScript(join(bin, "codex"), ["false"]);
 const SHELL = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(?:npm_(?!config_registry)|NODE_ENV|XDG_)/.test(name)),
@@ -141,3 +143,30 @@ it.each([
   },
   400_000,
 );
+
+it("gives Codex an alias from a tarball, which works once that is gone, and takes it away again", async () => {
+  const app = await install(tarball);
+  await using rig = await startRig({ host: "codex" });
+  await rig.host.stop();
+  const { cwd, env } = rig.host.launch("print");
+  const inShell = async (command, ...args) => {
+    const running = promisify(execFile)(command, args, { cwd, env: { ...env, SHELL: "/bin/zsh" } });
+    running.child.stdin.end();
+    return (await running).stdout;
+  };
+  const installed = join(app, "node_modules");
+  const cli = (...args) => inShell(join(installed, ".bin/magic-context"), ...args, "--harness", "codex");
+  expect(await cli("setup", "--yes", "--no-embedding")).toContain("Run mcodex");
+
+  renameSync(installed, `${installed}-away`);
+  rig.provider.queue({ calls: [{ name: "ctx_expand", args: { start: 1 } }] }, "Done.");
+  await inShell("/bin/sh", "-c", ". ~/.zshrc\nmcodex exec 'The heron nests on the weir.'");
+  expect(rig.provider.last().results[0].text).toContain("nests on the weir");
+  renameSync(`${installed}-away`, installed);
+
+  const { findings } = JSON.parse(await cli("doctor", "--json"));
+  expect(findings.filter(({ level }) => level === "warning" || level === "error")).toEqual([]);
+  await cli("uninstall");
+  expect(existsSync(join(rig.host.home, ".zshrc"))).toBe(false);
+  expect(existsSync(join(rig.host.home, ".local/share/magic-context/plugins"))).toBe(false);
+});

@@ -2,8 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 
-/** "mcp" is any client of `magic-context mcp`. */
-export type HostName = "opencode" | "pi" | "lmstudio" | "claude-code" | "codex" | "mcp";
+export type HostName = "opencode" | "pi" | "lmstudio" | "claude-code" | "codex";
 export type Env = Readonly<Record<string, string | undefined>>;
 
 export function homeDir(env: Env = process.env): string {
@@ -48,7 +47,6 @@ export function hostConfigDirs(host: HostName, env: Env = process.env): string[]
   if (host === "pi") return [resolve(expandHome(env.PI_CODING_AGENT_DIR || "~/.pi/agent", env))];
   if (host === "claude-code") return [resolve(env.CLAUDE_CONFIG_DIR || join(homeDir(env), ".claude"))];
   if (host === "codex") return [resolve(env.CODEX_HOME || join(homeDir(env), ".codex"))];
-  if (host === "mcp") return [];
   const usual = join(configHome(env), "opencode");
   return [...new Set([usual, resolve(env.OPENCODE_CONFIG_DIR || usual)])];
 }
