@@ -3,7 +3,7 @@ import { messageOf } from "../basics/errors.ts";
 import { readJsonc } from "./jsonc.ts";
 import { applyLayer } from "./layer.ts";
 import { upgradeSpellings } from "./old-spellings.ts";
-import { type Env, foldersDownTo, type HostName, hostConfigDirs, userConfigPath } from "./paths.ts";
+import { type Env, foldersDownTo, type HostName, hostConfigDirs, trialDir, userConfigPath } from "./paths.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./schema.ts";
 
 export interface LoadOptions {
@@ -44,7 +44,8 @@ const WARNINGS_SHOWN = 30;
 /** Never throws: whatever cannot be used becomes a warning. */
 export function loadSettings({ host, projectDir, env = process.env, onTaken }: LoadOptions = {}): LoadedSettings {
   const hostDirs = host ? hostConfigDirs(host, env) : [];
-  const ownPaths = [userConfigPath(env), ...hostDirs.map((folder) => join(folder, SETTINGS_FILE))];
+  const ownDirs = [...hostDirs, trialDir(env) ?? []].flat();
+  const ownPaths = [userConfigPath(env), ...ownDirs.map((folder) => join(folder, SETTINGS_FILE))];
   const hostFolder = host && PROJECT_FOLDERS[host];
   const projectPaths =
     projectDir && hostFolder ? foldersDownTo(projectDir).map((folder) => join(folder, hostFolder, SETTINGS_FILE)) : [];

@@ -24,8 +24,13 @@ export const dataHome = (env: Env = process.env): string => xdgDir(env, "XDG_DAT
 const configHome = (env: Env): string => xdgDir(env, "XDG_CONFIG_HOME", ".config");
 
 export const dataDir = (env?: Env): string => join(dataHome(env), "magic-context");
-export const storePath = (env?: Env): string => join(dataDir(env), "context.db");
-export const logPath = (env?: Env): string => join(dataDir(env), "magic-context.log");
+
+/** `doctor --live` names a folder here, which then has the store, the log and a last settings file of its session. */
+export const TRIAL_VARIABLE = "MAGIC_CONTEXT_TRIAL";
+export const trialDir = (env: Env = process.env): string | undefined => env[TRIAL_VARIABLE] || undefined;
+
+export const storePath = (env?: Env): string => join(trialDir(env) ?? dataDir(env), "context.db");
+export const logPath = (env?: Env): string => join(trialDir(env) ?? dataDir(env), "magic-context.log");
 
 export function cacheDir(env: Env = process.env): string {
   return join(xdgDir(env, "XDG_CACHE_HOME", ".cache"), "magic-context");

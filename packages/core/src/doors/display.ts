@@ -7,6 +7,7 @@ export { figuresOf, formatCost, formatPercent, headerOf, legendOf, savingOf } fr
 export type { Part } from "../features/status/part-styles.ts";
 export { apportion, PART_STYLES } from "../features/status/part-styles.ts";
 export { missText } from "../features/status/text.ts";
+export { wordsOf } from "../providers/bad-request.ts";
 export { REDACTED } from "../secrets/mark.ts";
 export { redact } from "../secrets/redact.ts";
 export { opening } from "../text/clip.ts";

@@ -17,6 +17,8 @@ export type { Seen } from "../features/status/seen.ts";
 export { readSeen } from "../features/status/seen.ts";
 export type { Status } from "../features/status/status.ts";
 export { readStatus } from "../features/status/status.ts";
+export type { TrialNotes } from "../features/trial/feature.ts";
+export { readTrialNotes } from "../features/trial/feature.ts";
 export { parseReply } from "../historian/reply.ts";
 export { basisOf } from "../history/compartments.ts";
 export { History } from "../history/history.ts";

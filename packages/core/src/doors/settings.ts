@@ -22,6 +22,7 @@ export {
   hostConfigDirs,
   logPath,
   storePath,
+  TRIAL_VARIABLE,
   userConfigPath,
 } from "../config/paths.ts";
 export { settingsJsonSchema } from "../config/reference.ts";
@@ -31,3 +32,4 @@ export { AGENTS, DEFAULT_SETTINGS, settingsSchema } from "../config/schema.ts";
 export { isSecret } from "../config/secret.ts";
 export type { Setting } from "../config/setting.ts";
 export { listSettings } from "../config/setting.ts";
+export { OWN_TOOLS } from "../conversation/own-tools.ts";

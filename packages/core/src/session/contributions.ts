@@ -9,7 +9,7 @@ import { promptTokens } from "../prompt/sizes.ts";
 import type { Services } from "../services.ts";
 import type { Database } from "../store/driver.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { Feature, Fitting } from "./feature.ts";
+import type { Controls, Feature, Fitting } from "./feature.ts";
 import type { SessionView } from "./view.ts";
 /** What all features together give a session. One that fails is left out. */
 export class Contributions {
@@ -39,6 +39,11 @@ export class Contributions {
       recent: read("recent"),
       attachment: memoised((file) => this.#ask("attachment", (feature) => feature.attachment?.(file))[0]),
     };
+  }
+
+  async foldsFirst(session: SessionView, controls: Controls): Promise<boolean> {
+    const answers = await Promise.all(this.#ask("foldsFirst", (feature) => feature.foldsFirst?.(session, controls)));
+    return answers.includes(true);
   }
 
   annotations(session: SessionView, entry: Entry): Annotation[] {

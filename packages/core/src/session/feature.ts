@@ -72,6 +72,8 @@ export interface Feature {
    */
   baseline?(session: SessionView, mostTokens: number): Fitting;
   recent?(session: SessionView, mostTokens: number): Fitting;
+  /** Whether this request must fold. The request waits for it, so only the trial of `doctor --live` may have it. */
+  foldsFirst?(session: SessionView, controls: Controls): Promise<boolean>;
   /** Asked once, before the newest entry is first sent. The request waits for it. */
   annotate?(session: SessionView, entry: Entry): Annotation[];
   /** What is remembered of an attachment that leaves the prompt. */

@@ -292,6 +292,9 @@ export class Session {
     const live = await this.#takeIn(request);
     const { newest } = history;
     if (!newest) return { records: [], tail: [...request.messages], folded: false };
+    if (await this.#parts.contributions.foldsFirst(this.view, this.controls)) {
+      this.#apply({ type: "demanded", demand: "flush" });
+    }
 
     const { model } = request;
     const planBefore = this.view.plan;
