@@ -1,10 +1,11 @@
-import { messageOf, plural } from "@magic-context/core/display";
+import { InputError, messageOf, plural } from "@magic-context/core/display";
 import { type LoadedSettings, loadSettings, logPath, storePath } from "@magic-context/core/settings";
 import { findHosts } from "../harnesses/all.ts";
 import { VERSION } from "../setup/copy.ts";
 import { type Finding, failure, formatFinding } from "./finding.ts";
 import { checkHost, checkModels } from "./hosts.ts";
 import { checkCopies } from "./leftovers.ts";
+import { checkLive, type LiveOptions } from "./live/check.ts";
 import { writeReport } from "./report.ts";
 import { checkEmbedder, checkSettings } from "./settings.ts";
 import { checkStore } from "./store.ts";
@@ -24,12 +25,16 @@ async function checkAndRepair(check: Check, repairs: string[]): Promise<Finding[
   return findings.some(({ level, repair }) => repair && level !== "ok") ? check() : findings;
 }
 
-export async function doctor(options: {
-  harness?: string;
-  force?: boolean;
-  issue?: boolean;
-  json?: boolean;
-}): Promise<void> {
+export async function doctor(
+  options: LiveOptions & {
+    live?: boolean;
+    harness?: string;
+    force?: boolean;
+    issue?: boolean;
+    json?: boolean;
+  },
+): Promise<void> {
+  if (options.model && !options.live) throw new InputError("--model needs --live.");
   const hosts = await findHosts(options.harness);
   const inUse = hosts.filter((host) => host.registeredIn());
   const names = (inUse.length > 0 ? inUse : hosts).map(({ name }) => name);
@@ -54,7 +59,9 @@ export async function doctor(options: {
   const repairs: string[] = [];
   const results = await Promise.all(checks.map((check) => (options.force ? checkAndRepair(check, repairs) : check())));
   const findings = results.flat();
-  const report = options.issue ? await writeReport(findings, load()) : undefined;
+  const live = options.live ? await checkLive(inUse, findings, options) : undefined;
+  findings.push(...(live?.findings ?? []));
+  const report = options.issue ? await writeReport(findings, load(), live?.log) : undefined;
   const count = (level: Finding["level"]): number => findings.filter((finding) => finding.level === level).length;
   const errors = count("error");
   const warnings = count("warning");

@@ -19,6 +19,8 @@ interface ReportInput extends Personal {
   settings: Record<string, unknown>;
   /** Oldest first. */
   log: string[];
+  /** The log of `--live`'s session. */
+  liveLog?: string[];
 }
 
 /** A key that is a reference such as `{env:NAME}` is harmless, and worth seeing. */
@@ -37,12 +39,16 @@ export async function bugReport(input: ReportInput): Promise<string> {
     firstBytes(withoutQuotations(await scrub(line, input)), MOST_BYTES.line);
   const cleanPart = async (text: string): Promise<string> => firstBytes(await scrub(text, input), MOST_BYTES.section);
   const errors = input.log.filter((line) => /^\S+ ERROR /.test(line)).slice(-ERRORS_SHOWN);
+  const liveLog = await Promise.all((input.liveLog ?? []).map(cleanLine));
   const head = [
     "## What happened\n\n<!-- What you did, what you expected, and what you saw. -->\n",
     section("System", await cleanPart(input.system)),
     section("Doctor", await cleanPart(input.findings.join("\n").replace(/.+/g, withoutQuotations))),
     section("Settings", await cleanPart(JSON.stringify(input.settings, hideKeys, 2))),
     section(`Last ${ERRORS_SHOWN} errors`, (await Promise.all(errors.map(cleanLine))).join("\n")),
+    ...(liveLog.length > 0
+      ? [section("Log of the live session", firstBytes(liveLog.join("\n"), MOST_BYTES.section))]
+      : []),
   ].join("\n");
 
   const newest: string[] = [];
@@ -58,7 +64,11 @@ export async function bugReport(input: ReportInput): Promise<string> {
 }
 
 /** Returns the file's path. */
-export async function writeReport(findings: readonly Finding[], loaded: readonly LoadedSettings[]): Promise<string> {
+export async function writeReport(
+  findings: readonly Finding[],
+  loaded: readonly LoadedSettings[],
+  liveLog?: string[],
+): Promise<string> {
   const { env, versions, platform, arch } = process;
   const runtime = versions.bun ? `Bun ${versions.bun}` : `Node ${versions.node}`;
   const logs = [`${logPath()}.1`, logPath()].filter(existsSync);
@@ -67,6 +77,7 @@ export async function writeReport(findings: readonly Finding[], loaded: readonly
     findings: findings.map(formatFinding),
     settings: Object.fromEntries(loaded.flatMap(({ files }) => files.map((file) => [file, readJsonc(file)?.value]))),
     log: logs.flatMap((path) => readFileSync(path, "utf8").split("\n").filter(Boolean)),
+    liveLog,
     secrets: loaded.flatMap(({ settings }) => [settings.embedding.api_key ?? [], settings.codex.api_key ?? []].flat()),
     home: homeDir(),
     names: [env.USER, env.USERNAME, env.LOGNAME, basename(homeDir()), hostname()].flatMap((name) => name ?? []),

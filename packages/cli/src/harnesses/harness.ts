@@ -1,13 +1,37 @@
 import type { HostName, JsoncEdit } from "@magic-context/core/settings";
 import type { Finding } from "../doctor/finding.ts";
+import type { Where } from "./command.ts";
 
 export interface HostModel {
   /** As `provider/model`. */
   id: string;
   windowTokens?: number;
   reasons?: boolean;
+  /** The host's name for the mildest level at which it thinks. */
+  mildThinking?: string;
   /** In dollars a million tokens. Zero or absent under a subscription, and where the host does not know. */
   price?: { input: number; output: number };
+}
+
+/** Where `doctor --live` has a host run. */
+export interface TrialPlace {
+  /** The folder to work in. It is deleted afterwards, and so is `scratch`, which is for the host's own files. */
+  cwd: string;
+  scratch: string;
+  /** It keeps our store and log apart from the user's. */
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+  /** Undefined leaves the choice to the host. */
+  model?: HostModel;
+  version?: string;
+}
+
+/** A throwaway session, in which the model can read files and use our tools, and do nothing else. */
+export interface TrialSession {
+  /** Runs the host for one turn, and rejects in the host's words if that fails. All but the first get the session's id. */
+  say(prompt: string, sessionId?: string): Promise<unknown>;
+  /** Removes what the host has kept of it outside the place. There is no id if the plugin never saw the session. */
+  discard?(sessionId?: string): Promise<void>;
 }
 
 /** What `setup`, `doctor` and `uninstall` need to know of one host. */
@@ -21,13 +45,17 @@ export interface Harness {
   /** Undefined if the host's command is not to be found. */
   findVersion(): Promise<string | undefined>;
   /** Those that the user can call now. */
-  models(version?: string): Promise<HostModel[]>;
+  models(version?: string, where?: Where): Promise<HostModel[]>;
   /** The provider of the model that sessions start on. */
   usualProvider?(): unknown;
   /** Asks questions of its own, and perhaps for models. Returns the edits to our settings. */
   ask?(chooseModels: () => Promise<JsoncEdit[]>): Promise<JsoncEdit[]>;
   /** What to do after setup, where that is not to restart the host. */
   firstUse?(): string;
+  /** The model that sessions start on, as `provider/model`, where the settings say. */
+  usualModel?(): string | undefined;
+  /** For `doctor --live`. It starts nothing yet. */
+  trial?(place: TrialPlace): TrialSession;
   /** Everything that the host loads, as its settings spell it, to look for other context managers in. */
   plugins(): string[];
   /** Where the plugin is registered. Undefined if it is not. */

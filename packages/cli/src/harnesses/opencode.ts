@@ -14,8 +14,9 @@ import {
 } from "@magic-context/core/settings";
 import { type Finding, failure, note, warning } from "../doctor/finding.ts";
 import { copyFolder, removeCopy } from "../setup/copy.ts";
-import { majorOf, run, versionOf } from "./command.ts";
+import { majorOf, versionOf, type Where } from "./command.ts";
 import type { Harness, HostModel } from "./harness.ts";
+import { runOpenCode, trial } from "./opencode-runs.ts";
 import {
   addTo,
   checkLists,
@@ -33,7 +34,7 @@ interface ListedModel {
   limit?: { context?: number };
   /** OpenCode 1 has the first of these and one cost; OpenCode 2 has the second and a list of costs. */
   capabilities?: { reasoning?: boolean };
-  variants?: unknown[];
+  variants?: { id: string }[] | Record<string, unknown>;
   cost?: HostModel["price"] | HostModel["price"][];
 }
 
@@ -99,14 +100,28 @@ function check(version?: string): Finding[] {
   return [...findings, ...checkCache()];
 }
 
-async function listModels(version?: string): Promise<ListedModel[]> {
+async function listModels(version?: string, where?: Where): Promise<ListedModel[]> {
   if (majorOf(version) < 2) {
-    const { stdout } = await run("opencode", ["models", "--verbose"]);
+    const { stdout } = await runOpenCode(version, ["models", "--verbose"], "", where);
     return (stdout.match(/^\{[\s\S]*?^\}/gm) ?? []).map((block) => JSON.parse(block));
   }
-  // It answers to both names. A private server is asked, or the host would leave its background service running.
-  const command = (await versionOf("opencode")) ? "opencode" : "opencode2";
-  return JSON.parse((await run(command, ["api", "--standalone", "GET", "/api/model"])).stdout).data;
+  return JSON.parse((await runOpenCode(version, ["api", "GET", "/api/model"], "", where)).stdout).data;
+}
+
+function describeModel({ id, providerID, limit, capabilities, variants = [], cost }: ListedModel): HostModel {
+  const levels = Array.isArray(variants) ? variants.map((variant) => variant.id) : Object.keys(variants);
+  return {
+    id: `${providerID}/${id}`,
+    windowTokens: limit?.context,
+    reasons: capabilities?.reasoning ?? levels.length > 0,
+    mildThinking: ["low", "medium", "high"].find((level) => levels.includes(level)),
+    price: [cost].flat()[0],
+  };
+}
+
+function usualModel(): string | undefined {
+  const { model } = userSettings();
+  return typeof model === "string" ? model : undefined;
 }
 
 function register(): string[] {
@@ -124,14 +139,10 @@ export const opencode: Harness = {
   title: "OpenCode",
   oldestVersions: ["1.19.5", "2.2.5"],
   findVersion: async () => (await versionOf("opencode")) ?? versionOf("opencode2"),
-  models: async (version) =>
-    (await listModels(version)).map(({ id, providerID, limit, capabilities, variants, cost }) => ({
-      id: `${providerID}/${id}`,
-      windowTokens: limit?.context,
-      reasons: capabilities?.reasoning ?? Boolean(variants?.length),
-      price: [cost].flat()[0],
-    })),
+  models: async (version, where) => (await listModels(version, where)).map(describeModel),
   usualProvider: () => String(userSettings().model).split("/")[0],
+  usualModel,
+  trial,
   plugins() {
     const folders = [...userFolders(), ...projectFolders()];
     const dropped = folders.flatMap((folder) => [join(folder, "plugin"), join(folder, "plugins")]);

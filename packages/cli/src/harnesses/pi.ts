@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { messageOf } from "@magic-context/core/display";
-import { hostConfigDir, readJsonc, withoutBom } from "@magic-context/core/settings";
+import { hostConfigDir, OWN_TOOLS, readJsonc, withoutBom } from "@magic-context/core/settings";
 import { OLDEST_PI } from "../../../pi/src/version.ts";
 import { type Finding, failure } from "../doctor/finding.ts";
 import { copyFolder, removeCopy } from "../setup/copy.ts";
-import { run, versionOf } from "./command.ts";
-import type { Harness, HostModel } from "./harness.ts";
+import { run, versionOf, type Where } from "./command.ts";
+import type { Harness, HostModel, TrialPlace, TrialSession } from "./harness.ts";
 import {
   addTo,
   checkLists,
@@ -25,8 +25,8 @@ const userLists = (): PluginList[] => listsIn(hostConfigDir("pi"));
 const allLists = (): PluginList[] => folders().flatMap(listsIn);
 
 /** `--list-models` would leave out the prices. */
-async function models(): Promise<HostModel[]> {
-  const { stdout } = await run("pi", ["--mode", "rpc", "--no-session"], '{"type":"get_available_models"}\n');
+async function models(_version?: string, where?: Where): Promise<HostModel[]> {
+  const { stdout } = await run("pi", ["--mode", "rpc", "--no-session"], '{"type":"get_available_models"}\n', where);
   const reply = stdout.split("\n").find((line) => line.includes('"command":"get_available_models"'));
   type Listed = { provider: string; id: string; reasoning: boolean; contextWindow: number; cost: HostModel["price"] };
   const listed: Listed[] | undefined = JSON.parse(reply ?? "{}").data?.models;
@@ -35,8 +35,26 @@ async function models(): Promise<HostModel[]> {
     id: `${provider}/${id}`,
     windowTokens: contextWindow,
     reasons: reasoning,
+    mildThinking: reasoning ? "low" : undefined,
     price: cost,
   }));
+}
+
+function usualModel(): string | undefined {
+  const { defaultProvider, defaultModel } = readJsonc(userFile())?.value ?? {};
+  return defaultProvider && defaultModel ? `${defaultProvider}/${defaultModel}` : undefined;
+}
+
+function trial(place: TrialPlace): TrialSession {
+  const { model, scratch } = place;
+  const args = [
+    ...["--print", "--continue", "--session-dir", scratch],
+    // A list that names no MCP tool would leave them all on.
+    ...["--tools", ["read", ...Object.values(OWN_TOOLS), "mcp__none"].join()],
+    ...(model ? ["--model", model.id] : []),
+    ...(model?.mildThinking ? ["--thinking", model.mildThinking] : []),
+  ];
+  return { say: (prompt) => run("pi", args, prompt, place) };
 }
 
 function checkPlainJson(): Finding[] {
@@ -58,6 +76,8 @@ export const pi: Harness = {
   findVersion: () => versionOf("pi"),
   models,
   usualProvider: () => readJsonc(userFile())?.value.defaultProvider,
+  usualModel,
+  trial,
   plugins() {
     const extensions = folders().map((folder) => join(folder, "extensions"));
     return pluginsIn(allLists(), extensions);

@@ -49,7 +49,8 @@ async function print({ host }: Rig, prompt: string): Promise<void> {
 /** Refuses, in words of its own, any folded prompt that still has the result with this text. */
 function refuseOldResult({ provider }: Rig, text: string, message: string): void {
   provider.options.respond = (request) =>
-    request.text.includes("<ctx-record") && request.results.some((result) => result.text.includes(text))
+    request.text.includes("A record of what came before") &&
+    request.results.some((result) => result.text.includes(text))
       ? { status: 400, message }
       : undefined;
 }
