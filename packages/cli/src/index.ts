@@ -42,6 +42,9 @@ program
   .description("Check the hosts, the settings and the store, and say what to do about each problem")
   .option(...HARNESS)
   .option("--force", "repair what can be repaired")
+  .option("--live", "play a tiny throwaway session through each host and its model. It states the cost and asks first")
+  .option("--model <provider/model>", "with --live, this model in place of the host's usual one")
+  .option("-y, --yes", "do not ask before --live")
   .option("--issue", "write a bug report to a file, with secrets and personal paths redacted")
   .option("--json", "print the findings as JSON")
   .action(async (options) => (await import("./doctor/doctor.ts")).doctor(options));
