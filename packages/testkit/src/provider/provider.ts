@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { PromptCache } from "./billing.ts";
+import { PromptCache, type Usage } from "./billing.ts";
 import { type Fault, faultsOf, type Rules, sign } from "./checks.ts";
 import { inClaudeCode, isClaudeCode } from "./claude-code-tools.ts";
 import type { Completion, Format } from "./formats/format.ts";
@@ -41,6 +41,16 @@ export type HistorianFault = "garbage" | "500" | "hang" | "cut-off";
 /** Returning nothing leaves the request to the usual answer. */
 type Answer = Reply | undefined | Promise<Reply | undefined>;
 
+/** What a real server made of a request. */
+export interface UpstreamReply {
+  status: number;
+  body: string;
+  usage: Usage;
+  outputTokens: number;
+  /** The reply is fit to end a turn. */
+  isWhole: boolean;
+}
+
 /** All of these may be changed while the provider runs. */
 export interface ProviderOptions extends Rules {
   /** The real window, whatever the host has been told. Unlimited by default. */
@@ -48,6 +58,8 @@ export interface ProviderOptions extends Rules {
   maxBodyBytes?: number;
   /** Is asked first about every accepted request, of any kind. `closed` aborts when the connection ends. */
   respond?: (request: RecordedRequest, closed: AbortSignal) => Answer;
+  /** A real server sees each request first. Its refusals and counts replace ours, and so may its words at a turn's end. */
+  upstream?: (request: RecordedRequest) => Promise<UpstreamReply>;
   /** Sends a sign of life this often while `respond` is at work, so that no host's idle timeout ends the request. */
   heartbeatMs?: number;
   /** The host has its own tools, so a call's arguments are sent as they are given. */
@@ -70,6 +82,7 @@ interface Exchange {
   request: ModelRequest;
   prefixes: Prefix[];
   streams: boolean;
+  real?: UpstreamReply;
 }
 
 const DEFAULT_STALL_MS = 4000;
@@ -194,7 +207,9 @@ export class ScriptedProvider {
     const exchange = { format, record, request, prefixes, streams: body.stream === true || url.includes(":stream") };
     const refusal = this.#refusalOf(exchange, bytes.length);
     if (refusal) return refuse(response, exchange, refusal);
-    await this.#answer(exchange, response);
+    const real = await this.options.upstream?.(record);
+    if (real && real.status !== 200) return relay(response, record, real);
+    await this.#answer({ ...exchange, real }, response);
   }
 
   #refusalOf({ format, record, request, prefixes }: Exchange, bodyBytes: number): Refusal | undefined {
@@ -212,7 +227,7 @@ export class ScriptedProvider {
   }
 
   async #answer(exchange: Exchange, response: ServerResponse): Promise<void> {
-    const { format, record, request, prefixes } = exchange;
+    const { format, record, request, prefixes, real } = exchange;
     const isAgent = record.kind === "agent";
     if (isAgent) record.extendsPrevious = extendsRequest(this.#previous, prefixes);
     const reply = (await this.#customReply(exchange, response)) ?? (await this.#usualReply(exchange));
@@ -222,17 +237,20 @@ export class ScriptedProvider {
     record.usage = format.cachesAtBreakpoints || request.cachesAtBreakpoints ? atBreakpoints : byPrefix;
     if (request.cachesForAnHour) record.usage.isLongLived = true;
     record.usageAutoCache = byPrefix;
+    if (real) Object.assign(record, { usage: real.usage, tokens: real.usage.read + real.usage.uncached });
     if (typeof reply === "object" && "hang" in reply) {
       this.#hung.add(response.on("close", () => this.#hung.delete(response)));
       return this.#watchForStall();
     }
 
     const completion = this.#complete(typeof reply === "string" ? { text: reply } : reply, exchange);
-    record.outputTokens = completion.outputTokens;
+    const spoken = real?.isWhole && isAgent && completion.calls.length === 0 ? real : undefined;
+    record.outputTokens = (spoken ?? completion).outputTokens;
     if (record.kind === "historian") await this.#holdSummary(exchange, response);
     record.status = 200;
     beginReply(response, exchange);
-    response.end(exchange.streams ? format.stream(completion) : JSON.stringify(format.whole(completion)));
+    if (spoken) response.end(spoken.body);
+    else response.end(exchange.streams ? format.stream(completion) : JSON.stringify(format.whole(completion)));
     if (!isAgent) return;
 
     this.#previous = prefixes;
@@ -343,6 +361,11 @@ function refuse(response: ServerResponse, { format, record }: Exchange, refusal:
   record.status = status;
   if (!response.headersSent) response.setHeaders(new Headers(headers));
   sendJson(response, status, format.error(status, message, code));
+}
+
+function relay(response: ServerResponse, record: RecordedRequest, { status, body }: UpstreamReply): void {
+  record.status = status;
+  response.writeHead(status, { "content-type": "application/json" }).end(body);
 }
 
 function beginReply(response: ServerResponse, { streams }: Exchange): void {
