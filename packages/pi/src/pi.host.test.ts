@@ -1,9 +1,13 @@
 /** What only Pi has. The rest is in the testkit's contract suite. */
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
+import { sumOf } from "@magic-context/core";
 import { storePath } from "@magic-context/core/settings";
 import { beforeAll, describe, expect, it } from "vitest";
 import {
@@ -16,6 +20,7 @@ import {
   summaryOf,
   turnsOf,
   WINDOW_TURNS,
+  word,
 } from "../../testkit/src/contract/stage.ts";
 import { buildPlugin } from "../../testkit/src/contract/suite.ts";
 import { createHost, type PiHost, type Rig, waitFor } from "../../testkit/src/index.ts";
@@ -25,6 +30,8 @@ const RELOAD = `export default (pi) => pi.registerCommand("again", { handler: (_
 const LATE_TOOL = `export default (pi) => pi.registerCommand("load", { handler: async (name) => pi.registerTool({
   name, label: name, description: "Loaded late.", parameters: { type: "object", properties: {} }, execute: async () => ({ content: [] }),
 }) });`;
+const CLOCK = `const now = Date.now;
+export default (pi) => pi.registerCommand("ahead", { handler: async (days) => void (Date.now = () => now() + days * 864e5) });`;
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const piOf = (rig: Rig) => rig.host as PiHost;
 
@@ -198,6 +205,67 @@ describe("Pi", () => {
       const { cost } = await piOf(rig).send<{ cost: number }>({ type: "get_session_stats" });
       await rig.host.stop();
       expect(select(rig, "SELECT total(cost * price) AS dollars FROM requests")[0]?.dollars).toBeCloseTo(cost, 4);
+    });
+  });
+
+  it("prices a model with no cache price at its own input and output prices, and shows no absurd saving", () => {
+    const modelEntry = { cost: { input: 2, output: 8, cacheRead: 0, cacheWrite: 0 } };
+    return stage.alone({ format: "chat", modelEntry }, async (rig) => {
+      await rig.say("Hello.");
+      expect(await rig.host.command("ctx-status")).not.toMatch(/\d{4}%/);
+      await play(rig, turnsOf("flat", 2));
+      await rig.host.stop();
+      const listed = sumOf(rig.provider.ofKind("agent"), ({ tokens, outputTokens }) => 2 * tokens + 8 * outputTokens);
+      const [{ dollars }] = select(rig, "SELECT total(cost * price) AS dollars FROM requests");
+      expect(dollars).toBeCloseTo(listed / 1e6, 6);
+    });
+  });
+
+  it("folds before a dearer tier, in a window that has room beyond it", () => {
+    const tier = { inputTokensAbove: 100_000, input: 6, output: 22.5, cacheRead: 0.6, cacheWrite: 7.5 };
+    const modelEntry = { cost: { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75, tiers: [tier] } };
+    return stage.alone({ modelEntry, windowTokens: 1_000_000, settings: { fold: "threshold" } }, async (rig) => {
+      const calls = turnsOf("tier", 72).flatMap(({ steps }) => steps[0].calls);
+      const steps = Array.from({ length: 12 }, (_, step) => ({ calls: calls.slice(step * 6, step * 6 + 6) }));
+      const requests = await play(rig, [{ user: "Survey.", steps: [...steps, { text: "Done." }] }]);
+      const peakTokens = Math.max(...requests.map(({ tokens }) => tokens));
+      expect(requests.filter(({ extendsPrevious }) => !extendsPrevious)).not.toEqual([]);
+      expect(peakTokens).toBeGreaterThan(80_000);
+      expect(peakTokens).toBeLessThan(100_000);
+    });
+  });
+
+  it("summarises again once a clock that was a year ahead at a failure is put right", () =>
+    stage.alone({ extensions: { clock: CLOCK } }, async (rig) => {
+      const { host, provider } = rig;
+      const refusal = { status: 429, message: "Slow down.", headers: { "retry-after": "3600" } };
+      provider.options.respond = ({ kind }) => (kind === "historian" ? refusal : undefined);
+      await host.command("ahead", "365");
+      await play(rig, turnsOf("ahead", SUMMARY_TURNS));
+      await expect.poll(() => host.notices.join()).toContain("could not write a summary");
+      provider.options.respond = undefined;
+      await host.command("ahead", "0");
+      await rig.say("And now?");
+      await waitFor(() => provider.summarised.length > 0);
+    }));
+
+  it("embeds a whole session through an endpoint that takes ten texts at most", async () => {
+    const taken = [];
+    let refusals = 0;
+    await using endpoint = createServer(async (request, response) => {
+      const { input } = await json(request);
+      if (input.length > 10 && ++refusals)
+        return response.writeHead(400).end("batch size should not be larger than 10");
+      taken.push(...input);
+      response.end(JSON.stringify({ data: input.map((text, index) => ({ index, embedding: [1, text.length] })) }));
+    });
+    await once(endpoint.listen(0, "127.0.0.1"), "listening");
+    const url = `http://127.0.0.1:${endpoint.address().port}`;
+    const settings = { embedding: { provider: "openai-compatible", endpoint: url, model: "ten" } };
+    await stage.alone({ settings, history: turnsOf("batch", 8) }, async (rig) => {
+      await rig.say("Hello.");
+      await waitFor(() => [1, 4, 8].every((turn) => taken.join().includes(word("batch", "ask", turn))));
+      expect(refusals).toBeGreaterThan(0);
     });
   });
 

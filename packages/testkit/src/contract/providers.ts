@@ -34,6 +34,7 @@ function withRivalTool({ name, plugin }: Stage): StageOptions {
 }
 
 const storeOf = ({ host }: Rig): string => storePath(host.launch("print").env);
+const logOf = ({ host }: Rig): string => readFileSync(logPath(host.launch("print").env), "utf8");
 
 function answerHistorian({ provider }: Rig, reply: Reply): void {
   provider.options.respond = ({ kind }) => (kind === "historian" ? reply : undefined);
@@ -76,7 +77,7 @@ export function providerCases(stage: Stage): void {
       const [, plain] = await play(rig, turnsOf("plain", 1, 5));
       expect(plain?.request.messages.filter(({ role }) => role === "assistant")).toEqual([]);
       expect(plain?.text).toContain(word("plain", "said", 4));
-      expect(readFileSync(logPath(host.launch("print").env), "utf8")).toContain(UNKNOWN_400);
+      expect(logOf(rig)).toContain(UNKNOWN_400);
       await expect.poll(() => host.notices.filter((notice) => notice.includes("plainer"))).toHaveLength(1);
 
       // In mid-turn too, where the refused result is one that the model has yet to read.
@@ -91,6 +92,13 @@ export function providerCases(stage: Stage): void {
       refuseOldResult(rig, word("again", "read", 4), UNKNOWN_400);
       await play(rig, turnsOf("again", 1, 5));
       expect([refusals(), provider.faults]).toEqual([3, []]);
+
+      // Words that both hosts take for an overflow get a smaller prompt, not a plainer one.
+      provider.options.respond = undefined;
+      for (const message of ["Token limit exceeded", "Too many tokens"]) {
+        expect(await rig.say("More.", [{ status: 400, message }, "Done."])).toMatchObject({ status: 200 });
+      }
+      expect(logOf(rig).match(/refused a request \(overflow\); trying again/g)).toHaveLength(2);
     }),
   );
 
