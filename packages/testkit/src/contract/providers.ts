@@ -6,7 +6,6 @@ import { promisify } from "node:util";
 import { logPath, storePath } from "@magic-context/core/settings";
 import { readTakenTools, Store } from "@magic-context/core/store";
 import { expect } from "vitest";
-import { LACKS } from "../hosts/driver.ts";
 import type { Rig } from "../hosts/rig.ts";
 import type { Reply } from "../provider/script.ts";
 import { play, type Stage, type StageOptions, SUMMARY_TURNS, settle, turnsOf, word } from "./stage.ts";
@@ -62,9 +61,8 @@ async function foldAfterTurns(rig: Rig, topic: string): Promise<void> {
 }
 
 export function providerCases(stage: Stage): void {
-  const format = LACKS[stage.name].includes("anthropic") ? "responses" : "anthropic";
-  stage.needing(format)("goes on in a plainer form after a 400 that it does not know, and remembers that", () =>
-    stage.alone({ format, settings: { memory: { carry_on: { enabled: false } } } }, async (rig) => {
+  stage.needing("anthropic", "error texts")("goes on in a plainer form after an unknown 400, and keeps to it", () =>
+    stage.alone({ settings: { memory: { carry_on: { enabled: false } } } }, async (rig) => {
       const { host, provider } = rig;
       const refusals = (): number => provider.requests.filter(({ status }) => status === 400).length;
       await foldAfterTurns(rig, "plain");

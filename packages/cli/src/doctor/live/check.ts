@@ -58,7 +58,7 @@ async function askAndPlay(
 async function checkHost(host: FoundHost, isSound: boolean, options: LiveOptions): Promise<LiveResult> {
   const { title, version, trial } = host;
   const { settings } = loadSettings({ host: host.name });
-  if (!trial) return unplayed(note(CHECK, `Not run: ${title} cannot be driven from outside.`));
+  if (!trial) return unplayed(note(CHECK, `Not run: the live check does not cover ${title}.`));
   if (!version) return unplayed(warning(CHECK, `Not run: ${title}'s command is not on the PATH.`));
   if (!settings.enabled) return unplayed(warning(CHECK, 'Not run: the settings have "enabled": false.'));
   // Another build of the plugin might not know to keep the session out of the user's store.
