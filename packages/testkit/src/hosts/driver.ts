@@ -24,6 +24,7 @@ export type Ability =
   | "breakpoints"
   | "tagged prompts"
   | "unseen commands"
+  | "error texts"
   | FormatName;
 
 /** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
@@ -39,6 +40,7 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
     "breakpoints",
     "tagged prompts",
     "unseen commands",
+    "error texts",
     "responses",
     "chat",
     "gemini",
