@@ -32,6 +32,7 @@ const FEATURE_LAYERS = [
   "docs",
   "pauses",
   "status",
+  "trial",
   "upkeep",
   "memory",
   "search",
