@@ -42,6 +42,7 @@ const FEATURE_LAYERS = [
   "key-files",
   "notes",
   "sidekick",
+  "trial",
   "dream-tasks.ts",
   "all.ts",
 ];
