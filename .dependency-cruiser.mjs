@@ -32,7 +32,6 @@ const FEATURE_LAYERS = [
   "docs",
   "pauses",
   "status",
-  "trial",
   "upkeep",
   "memory",
   "search",
