@@ -37,6 +37,8 @@ export interface Model {
   reads?: string[];
   /** The host has the provider discard thinking that no longer matches its prefix. */
   dropsStaleThinking?: boolean;
+  /** The host cannot carry thinking through a fold, whatever the model would accept. */
+  losesThinking?: boolean;
 }
 
 /** By the model's own name: a provider called "claude-proxy" may serve anything. */
@@ -67,6 +69,7 @@ export const cacheTtlOf = (model: Model, settings: Settings): number | undefined
 export type ReasoningRule = "removable" | "bound" | "inseparable" | "lapsing";
 
 export function reasoningRuleOf(model: Model): ReasoningRule {
+  if (model.losesThinking) return "bound";
   if (!isClaude(model)) return gptVersionOf(model) >= 6.2 ? "lapsing" : "inseparable";
   const [, alias, major, minor = 0] =
     /(?:claude-[a-z]+|fable)-(?:(latest)|(\d{1,2})(?:[.-](\d{1,2}))?(?!\d))/i.exec(model.id) ?? [];

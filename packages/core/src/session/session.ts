@@ -163,7 +163,8 @@ export class Session {
       if (refold) {
         const targetTokens = this.view.situation(request.model).budgets.target;
         const order = { targetTokens, shed: true, rebuild: true, prefixChanged: true };
-        this.#fold(request.model, { reason: "flush", ...order }, { byUser: true });
+        const isFolded = this.#fold(request.model, { reason: "flush", ...order }, { byUser: true });
+        if (isFolded) this.#sendAgainIfUnanswered();
         this.#save();
       }
       const { plan, annotations } = this.view;
@@ -452,6 +453,15 @@ export class Session {
     const row = sentRequestOf(this.view, request, why, this.#parts.ownTokens());
     this.#history.write((db) => recordRequest(db, row, { ...request, meter, survivingTokens }));
     this.#commit({ type: "sent", request });
+  }
+
+  /** The host has compacted between our preparing a request and its sending it, so a smaller one goes in its place. */
+  #sendAgainIfUnanswered(): void {
+    const { last } = this.view.state;
+    if (!last || last.answered || !this.#history.holds(last)) return;
+    const situation = this.view.situation(last.model);
+    this.#apply({ type: "taken back" });
+    this.#send({ ...last, estimated: promptTokens(situation.plan, situation) }, { fold: "compaction" }, 0);
   }
 
   #takeReply(usage: Usage | undefined): void {

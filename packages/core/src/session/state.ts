@@ -75,6 +75,8 @@ export type SessionEvent =
   | { type: "counted"; tokens: number; fixedTokens: number }
   /** The last request was too large by that count, and never left. */
   | { type: "withheld" }
+  /** The last request never left, and another takes its number. */
+  | { type: "taken back" }
   /** After an error of ours another prompt was sent, so its usage will say nothing of the plan. */
   | { type: "fell back" }
   | { type: "answered" }
@@ -137,6 +139,8 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
       };
     case "withheld":
       return { ...state, requests: state.requests - 1, demand: "overflow" };
+    case "taken back":
+      return { ...state, requests: state.requests - 1 };
     case "fell back":
       return { ...state, last: last && { ...last, answered: true, measured: true } };
     case "answered":
