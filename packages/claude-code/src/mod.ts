@@ -1,16 +1,40 @@
 // The mod: Claude Code loads this into its own process, where there is no Node. A hook that throws is skipped.
 
-import type { On } from "./mod/api.ts";
+import { OWN_TOOLS } from "@magic-context/core";
+import type { AppendedRow, Dollar, Next, On, Result, ToolCall } from "./mod/api.ts";
 import { hostOf } from "./mod/host.ts";
 import { Manager } from "./mod/manager.ts";
+import { OLDEST_CLAUDE_CODE, TOOL_PREFIX } from "./names.ts";
+import { ENTRY_ATTACHMENTS } from "./rows/authors.ts";
 
+/** Only a placeholder or the mark of a secret can be objected to. */
+const MARKED = /§|REDACTED/;
+/** The host matches names by itself, but asks the mod about a pattern at every call of any tool. */
+const TOOL_NAMES = Object.values(OWN_TOOLS).map((name) => TOOL_PREFIX + name);
 const FOLDED = "Magic Context folded the earlier conversation. /ctx-status shows what the prompt holds.";
 
-export function register(on: On): void {
-  let manager: Manager | undefined;
+let manager: Manager | undefined;
 
+async function onRow($: Dollar, event: AppendedRow, next: Next<"session.append">): Result<"session.append"> {
+  if (!manager?.isActive) return next(event);
+  const stored = await next(await manager.withoutTagEchoes(event));
+  if (stored.message) await manager.onRow(hostOf($), { ...event, message: stored.message });
+  return stored;
+}
+
+async function guard(_$: Dollar, event: ToolCall, next: Next<"tool.call">): Result<"tool.call"> {
+  const objection = await manager?.objectionTo(event);
+  return objection ? { deny: objection } : next(event);
+}
+
+export function register(on: On): void {
   on("session.start", async ($, event, next) => {
     const host = hostOf($);
+    const { version } = await host.version();
+    if (version.localeCompare(OLDEST_CLAUDE_CODE, "en", { numeric: true }) < 0) {
+      host.tell(`Magic Context is off: it needs Claude Code ${OLDEST_CLAUDE_CODE} or later. Run \`claude update\`.`);
+      return next(event);
+    }
     const { enabledPlugins = {} } = await host.settings();
     const plugins = Object.keys(enabledPlugins).filter((name) => enabledPlugins[name]);
     manager = new Manager(host, event, plugins);
@@ -19,31 +43,28 @@ export function register(on: On): void {
   });
 
   on("session.end", async (_$, event, next) => {
-    await manager?.onSessionEnd(event.reason);
+    await manager?.onSessionEnd();
     return next(event);
   });
 
   on("prompt.compose", async (_$, event, next) => {
     const { sections } = await next(event);
-    const text = manager?.guidance;
+    const text = manager?.isActive ? manager.guidance : undefined;
     return { sections: text ? [...sections, { id: "magic-context:guidance", text, scope: "session" }] : sections };
   });
 
-  on("session.append", async ($, event, next) => {
-    if (manager?.guidance === undefined) return next(event);
-    const stored = await next(await manager.withoutTagEchoes(event));
-    if (stored.message) await manager.onRow(hostOf($), { ...event, message: stored.message });
-    return stored;
-  });
+  // Each row that is heard costs a step a few milliseconds, so only those that can be entries are.
+  on("session.append", { message: { type: ["user", "assistant"] } }, onRow);
+  on("session.append", { message: { name: ["compact_boundary", ...ENTRY_ATTACHMENTS] } }, onRow);
 
   on("classic.PostToolBatch", async ($, event, next) => {
     const result = await next(event);
-    if (manager?.guidance !== undefined) await manager.onToolBatch(hostOf($), event);
+    if (manager?.isActive) await manager.onToolBatch(hostOf($), event);
     return result;
   });
 
   on("turn.step", async function* ($, event, next) {
-    if (manager?.guidance === undefined) return yield* next(event);
+    if (!manager?.isActive) return yield* next(event);
     await manager.beforeStep(hostOf($), event);
     const result = yield* next(event);
     manager.threadOf(event.agentId).endStep(result);
@@ -57,16 +78,16 @@ export function register(on: On): void {
 
   on("session.compact", async ($, event, next) => (await manager?.onCompaction(hostOf($), event)) ?? next(event));
 
-  on(
-    "tool.call",
-    { tool: ["Write", "Edit", "NotebookEdit", "Bash", /^mcp__magic-context__/] },
-    async ($, event, next) => {
-      const objection = await manager?.objectionTo(event);
-      if (objection) return { deny: objection };
-      const isOurs = event.tool.startsWith("mcp__");
-      return manager && isOurs ? { result: await manager.runTool(hostOf($), event) } : next(event);
-    },
-  );
+  on("tool.call", { tool: "Write", content: MARKED }, guard);
+  on("tool.call", { tool: "Edit", new_string: MARKED }, guard);
+  on("tool.call", { tool: "NotebookEdit", new_source: MARKED }, guard);
+  on("tool.call", { tool: "Bash", command: MARKED }, guard);
+
+  on("tool.call", { tool: TOOL_NAMES }, async ($, event, next) => {
+    const objection = await manager?.objectionTo(event);
+    if (objection) return { deny: objection };
+    return manager ? { result: await manager.runTool(hostOf($), event) } : next(event);
+  });
 
   on("command.run", { command: /^ctx-/ }, async ($, event, next) => {
     if (!manager?.commands.includes(event.command)) return next(event);

@@ -16,6 +16,7 @@ export interface HostModel {
   windowTokens?: number;
   /** The prompt size at which the host compacts by itself. */
   compactsAtTokens?: number;
+  outputTokens?: number;
   cacheTtlMs?: number;
 }
 
@@ -63,14 +64,18 @@ export type EngineMethods = {
   beforeRequest(update: Update & { canRewrite: boolean }): { needsRewrite?: boolean; note?: string };
   /** Null if we do not know all that the host holds, and so must leave the compaction to it. */
   compact(update: Update & { cause: CompactionCause }): { messages: NextMessage[]; note?: string } | null;
-  endTurn(update: Update): { needsRewrite: boolean };
+  /** `transcript` is where the host saves the session, if it does. */
+  endTurn(update: Update & { transcript: string }): { needsRewrite: boolean };
   runTool(request: Place & { name: string; input: unknown }): string;
   runCommand(update: Update & { name: string; input: string }): { text?: string; prompt?: string };
   /** Why a call of the host's own tool must not run. */
   objectionTo(call: { name: string; input: unknown }): string | null;
   withoutTagEchoes(request: { text: string }): string;
-  close(): null;
 };
+
+export type Method = keyof EngineMethods;
+export type Request<Name extends Method> = Parameters<EngineMethods[Name]>[0];
+export type Answer<Name extends Method> = ReturnType<EngineMethods[Name]>;
 
 export interface ModelCall {
   id: number;

@@ -11,7 +11,7 @@ const peer = new JSONRPCServerAndClient(
 );
 const mod: TypedJSONRPCServerAndClient<EngineMethods, ModMethods> = peer;
 
-const server = createServer({
+const { close, ...methods } = createServer({
   models: modelsThrough({
     complete: (call) => mod.request("complete", call),
     cancel: (id) => peer.notify("cancel", { id }),
@@ -19,10 +19,10 @@ const server = createServer({
   notify: (text) => peer.notify("notify", { text }),
   showStatus: (text) => peer.notify("showStatus", { text }),
 });
-for (const [name, method] of Object.entries(server)) peer.addMethod(name, method);
+for (const [name, method] of Object.entries(methods)) peer.addMethod(name, method);
 
 async function end(): Promise<void> {
-  await server.close();
+  await close();
   process.exit(0);
 }
 

@@ -9,14 +9,17 @@ const PROVIDER = "anthropic/";
 /** The host tells the window only of the session's model. No Claude has a smaller one than this. */
 const LEAST_WINDOW_TOKENS = 200_000;
 
-export const modelOf = ({ name, windowTokens, compactsAtTokens, cacheTtlMs }: HostModel): Model => ({
+/** The host places every cache mark itself, so a fold writes all the records again. A reply that we build has no thinking. */
+export const FOLDING_TERMS = { lacksBreakpoint: true, losesThinking: true } satisfies Partial<Model>;
+
+export const modelOf = ({ name, windowTokens, compactsAtTokens, outputTokens, cacheTtlMs }: HostModel): Model => ({
   id: PROVIDER + name.replace(/\[1m\]$/i, ""),
   windowTokens: windowTokens ?? LEAST_WINDOW_TOKENS,
   inputTokens: compactsAtTokens,
+  outputTokens,
   cacheTtlMs,
   reads: ["image/", "application/pdf"],
-  // The host places every cache mark itself, so a fold writes all the records again.
-  lacksBreakpoint: true,
+  ...FOLDING_TERMS,
 });
 
 const blockOf = ({ mime, data }: Attachment): Block => ({

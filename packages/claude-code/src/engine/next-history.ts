@@ -19,8 +19,16 @@ interface Carrier {
   riders: Row[];
 }
 
-/** A reply with its results, or a message in the user's role. */
-type Group = [Item, ...Item[]];
+export interface NextHistory {
+  messages: NextMessage[];
+  /** The entries that the host's own rows go on showing, and so without our tag and notes. */
+  unchanged: Set<Item>;
+}
+
+const textFor = ({ message, edit }: Item): string => edit?.text ?? message.text;
+
+/** The plan at most adds a tag and notes to it. */
+const isWhole = (item: Item): boolean => !item.edit?.dropAttachments && textFor(item).includes(item.message.text);
 
 function carriersIn(rows: readonly Row[]): Carrier[] {
   const carriers: Carrier[] = [];
@@ -31,135 +39,69 @@ function carriersIn(rows: readonly Row[]): Carrier[] {
   return carriers;
 }
 
-function groupsOf(tail: readonly Item[]): Group[] {
-  const groups: Group[] = [];
-  for (const item of tail) {
-    const last = groups.at(-1);
-    if (last && item.message.role === "tool") last.push(item);
-    else groups.push([item]);
+/** Whether the row is the entry's, and has something that a built one would lack. */
+function isWorthKeeping(row: Row, { result, text }: Message): boolean {
+  const [block] = ofType(row, "tool_result");
+  if (!result) return row.type === "user" && !block && saidIn(row)?.text === text;
+  // Images, documents, or the tools that a tool search has loaded.
+  return block?.tool_use_id === result.callId && blocksOf(block.content).some(({ type }) => type !== "text");
+}
+
+/** Two prompts may have the same words, so they are matched from the end, where the tail and the rows agree. */
+function carriersOf(tail: readonly Item[], rows: readonly Row[]): Map<Item, Carrier> {
+  const carriers = carriersIn(rows);
+  const found = new Map<Item, Carrier>();
+  let end = carriers.length;
+  for (const item of tail.toReversed()) {
+    const { message } = item;
+    if (message.role === "assistant") continue;
+    const isFree = (index: number): boolean => message.role === "tool" || index < end;
+    const index = carriers.findLastIndex(({ row }, index) => isFree(index) && isWorthKeeping(row, message));
+    if (index < 0) continue;
+    found.set(item, carriers[index] as Carrier);
+    if (message.role === "user") end = index;
   }
-  return groups;
+  return found;
 }
 
-const textFor = ({ message, edit }: Item): string => edit?.text ?? message.text;
-
-/** The plan at most adds a tag and notes to it. */
-const isWhole = (item: Item): boolean => !item.edit?.dropAttachments && textFor(item).includes(item.message.text);
-
-function builtResults(results: readonly Item[]): BuiltMessage[] {
-  return results.map((item) => {
-    const { callId = "", isError = false } = item.message.result ?? {};
-    return {
-      role: "user",
-      text: "",
-      toolUses: [],
-      toolResults: [{ tool_use_id: callId, text: textFor(item), isError }],
-    };
-  });
+/** The entries among `later` that the carrier's attachments show. Undefined if one of them is no longer to be shown. */
+function ridingOn({ riders }: Carrier, later: readonly Item[]): Item[] | undefined {
+  const texts = riders.flatMap((rider) => (rider.type === "attachment" && saidIn(rider)?.text) || []);
+  const riding = texts.flatMap(
+    (text) => later.find(({ message }) => message.role === "user" && message.text === text) ?? [],
+  );
+  return riding.every(isWhole) ? riding : undefined;
 }
 
-/** A crash can leave a call without a result, which no provider accepts. */
-function builtReply([reply, ...results]: Group): BuiltMessage {
-  const toolUses = (reply.message.calls ?? [])
-    .filter(({ id }) => results.some(({ message }) => message.result?.callId === id))
+/** `answered` are the calls that have a result. A crash can leave one without, which no provider accepts. */
+function built(item: Item, answered: ReadonlySet<string>): BuiltMessage {
+  const { role, result, calls = [] } = item.message;
+  const text = textFor(item);
+  if (result) {
+    const toolResults = [{ tool_use_id: result.callId, text, isError: result.isError }];
+    return { role: "user", text: "", toolUses: [], toolResults };
+  }
+  const toolUses = calls
+    .filter(({ id }) => answered.has(id))
     .map(({ id, name, input }) => ({ tool_use_id: id, tool: name, input }));
-  const text = textFor(reply);
-  return { role: "assistant", text: text.trim() || toolUses.length > 0 ? text : "…", toolUses };
+  const isEmpty = !text.trim() && toolUses.length === 0;
+  return { role: role === "assistant" ? role : "user", text: isEmpty ? "…" : text, toolUses };
 }
 
-/** Images, documents, or the tools that a tool search has loaded. */
-const holdsMoreThanText = (row: Row): boolean =>
-  ofType(row, "tool_result").some(({ content }) => blocksOf(content).some(({ type }) => type !== "text"));
-
-const isThought = ({ content }: Row): boolean => content.every(({ type }) => type.endsWith("thinking"));
-
-class NextHistory {
-  readonly messages: NextMessage[] = [];
-  /** The entries that the host's own rows show, without our tag and notes. */
-  readonly unchanged = new Set<Item>();
-  #tail: readonly Item[];
-  #keepsThinking: boolean;
-  /** Those that are still free to be kept. Two prompts may have the same words. */
-  #carriers: Carrier[];
-  #opening: Row | undefined;
-
-  constructor(tail: readonly Item[], rows: readonly Row[], keepsThinking: boolean) {
-    this.#tail = tail;
-    this.#keepsThinking = keepsThinking;
-    this.#carriers = carriersIn(rows);
-    this.#opening = openingIn(rows);
-    const groups = groupsOf(tail);
-    const prompts = this.#carriersOfPrompts(groups);
-    for (const group of groups) {
-      const [first] = group;
-      if (first.message.role === "assistant") this.#addStep(group);
-      else if (!this.unchanged.has(first) && !this.#keep(first, prompts.get(first))) {
-        this.messages.push({ role: "user", text: textFor(first), toolUses: [] });
-      }
-    }
+/** `rows` are those that the host holds now. */
+export function nextHistory(tail: readonly Item[], rows: readonly Row[]): NextHistory {
+  const carriers = carriersOf(tail, rows);
+  const opening = openingIn(rows);
+  const answered = new Set(tail.flatMap(({ message }) => message.result?.callId ?? []));
+  const next: NextHistory = { messages: [], unchanged: new Set() };
+  for (const [index, item] of tail.entries()) {
+    if (next.unchanged.has(item)) continue;
+    const carrier = carriers.get(item);
+    // Our first records would otherwise stand beside those that replace them.
+    const mayStay = carrier && isWhole(item) && !carrier.riders.some((rider) => rider === opening);
+    const riding = mayStay ? ridingOn(carrier, tail.slice(index + 1)) : undefined;
+    next.messages.push(carrier && riding ? { handle: carrier.row.uuid } : built(item, answered));
+    for (const kept of riding ? [item, ...riding] : []) next.unchanged.add(kept);
   }
-
-  /** From the end, where the tail and the host's rows agree. */
-  #carriersOfPrompts(groups: readonly Group[]): Map<Item, Carrier> {
-    const found = new Map<Item, Carrier>();
-    let free = this.#carriers.filter(({ row }) => row.type === "user" && ofType(row, "tool_result").length === 0);
-    for (const [item] of groups.toReversed()) {
-      if (item.message.role !== "user") continue;
-      const index = free.findLastIndex(({ row }) => saidIn(row)?.text === item.message.text);
-      if (index < 0) continue;
-      found.set(item, free[index] as Carrier);
-      free = free.slice(0, index);
-    }
-    return found;
-  }
-
-  /** Keeps the host's own row for an entry, unless that would bring back something that the plan leaves out. */
-  #keep(item: Item, carrier: Carrier | undefined): boolean {
-    if (!carrier || !isWhole(item) || carrier.riders.some((rider) => rider === this.#opening)) return false;
-    const later = this.#tail.slice(this.#tail.indexOf(item) + 1);
-    const riding = carrier.riders
-      .flatMap((rider) => (rider.type === "attachment" && saidIn(rider)) || [])
-      .map(({ text }) => later.find(({ message }) => message.role === "user" && message.text === text));
-    if (riding.some((rider) => rider && !isWhole(rider))) return false;
-    for (const kept of [item, ...riding]) if (kept) this.unchanged.add(kept);
-    this.messages.push({ handle: carrier.row.uuid });
-    return true;
-  }
-
-  #addStep(group: Group): void {
-    const [reply, ...results] = group;
-    const resultRows = results.map(({ message }) =>
-      this.#carriers.find(({ row }) => row.content.some((block) => block.tool_use_id === message.result?.callId)),
-    );
-    const keepsThinking = this.#keepsThinking && reply.message.reasoning !== undefined && !reply.edit?.dropReasoning;
-    const ownRows = keepsThinking && results.length === reply.message.calls?.length ? this.#rowsOf(reply) : [];
-    if (ownRows.some(isThought)) this.messages.push(...ownRows.map(({ uuid }) => ({ handle: uuid })));
-    else this.messages.push(builtReply(group));
-
-    for (const [index, result] of results.entries()) {
-      const carrier = resultRows[index];
-      const isKept = carrier && holdsMoreThanText(carrier.row) && this.#keep(result, carrier);
-      if (!isKept) this.messages.push(...builtResults([result]));
-    }
-  }
-
-  #rowsOf({ message }: Item): Row[] {
-    const rows = this.#carriers.map(({ row }) => row);
-    const index = rows.findIndex((row) => ofType(row, "tool_use").some(({ id }) => id === message.calls?.[0]?.id));
-    const { replyId, isCopy } = rows[index] ?? {};
-    if (!isCopy) return replyId ? rows.filter((row) => row.replyId === replyId) : [];
-    // The copies of one reply stand together.
-    const start = rows.findLastIndex(({ type }, other) => other < index && type !== "assistant") + 1;
-    const end = rows.findIndex(({ type }, other) => other > index && type !== "assistant");
-    return rows.slice(start, end);
-  }
-}
-
-/** `rows` are those that the host holds now. `keepsThinking` is false where any change ahead of it voids it. */
-export function nextHistory(
-  tail: readonly Item[],
-  rows: readonly Row[],
-  keepsThinking: boolean,
-): Pick<NextHistory, "messages" | "unchanged"> {
-  return new NextHistory(tail, rows, keepsThinking);
+  return next;
 }

@@ -3,7 +3,7 @@
 import { element, formatTag, type SessionView } from "@magic-context/core";
 
 /** A smaller result is not worth dropping, and so needs no tag before a fold gives it one. */
-const LEAST_TAGGED_TOKENS = 500;
+const LEAST_TAGGED_TOKENS = 1500;
 
 function tagsOfNewestResults({ history: { path, newest } }: SessionView): string | undefined {
   if (newest?.message.role !== "tool") return undefined;

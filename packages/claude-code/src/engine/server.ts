@@ -2,6 +2,7 @@
 
 import {
   copiedPlaceholder,
+  deleteUnsavedLeftovers,
   type Engine,
   type Engines,
   jsonSchemaOf,
@@ -10,9 +11,11 @@ import {
   stripTagEchoes,
 } from "@magic-context/core";
 import { CLAUDE_CODE_TOOLS } from "../host-tools.ts";
-import type { EngineMethods, Place } from "../protocol.ts";
-import { Conversation, infoOf } from "./conversation.ts";
+import { infoOf } from "../places.ts";
+import type { Answer, Method, Place, Request } from "../protocol.ts";
+import { Conversation } from "./conversation.ts";
 import { showStatus } from "./status-line.ts";
+import { UnsavedSessions } from "./unsaved.ts";
 
 /** A conversation that is forgotten is read again from its transcript. */
 const CONVERSATIONS_IN_MEMORY = 24;
@@ -23,11 +26,7 @@ export interface Mod {
   showStatus(text: string | undefined): void;
 }
 
-export type Server = {
-  [Name in keyof EngineMethods]: (
-    ...request: Parameters<EngineMethods[Name]>
-  ) => ReturnType<EngineMethods[Name]> | Promise<ReturnType<EngineMethods[Name]>>;
-};
+export type Server = { [Name in Method]: (request: Request<Name>) => Answer<Name> | Promise<Answer<Name>> };
 
 interface Seat {
   conversation: Conversation;
@@ -35,7 +34,7 @@ interface Seat {
   turn: Promise<unknown>;
 }
 
-export function createServer(mod: Mod): Server {
+export function createServer(mod: Mod): Server & { close(): Promise<void> } {
   const engines: Engines = startEngines({
     name: "claude-code",
     hostTools: CLAUDE_CODE_TOOLS,
@@ -43,6 +42,7 @@ export function createServer(mod: Mod): Server {
     notify: ({ text }) => mod.notify(text),
   });
   const seats = new Map<string, Seat>();
+  const unsaved = new UnsavedSessions();
   let opened: Engine | undefined;
   let touchStatus: ((sessionId: string) => void) | undefined;
 
@@ -69,6 +69,7 @@ export function createServer(mod: Mod): Server {
     open({ directory, plugins, drawsStatus }) {
       opened = engines.for(directory);
       if (!opened) return null;
+      opened.guarded("deleting unsaved sessions", () => deleteUnsavedLeftovers(engine()));
       opened.warnOfRivals(plugins);
       if (drawsStatus) touchStatus = showStatus(opened, mod.showStatus);
       const { guidance, tools, commands } = opened;
@@ -84,7 +85,13 @@ export function createServer(mod: Mod): Server {
     },
     beforeRequest: (update) => inTurn(update, (conversation) => conversation.beforeRequest(update)),
     compact: (update) => inTurn(update, (conversation) => conversation.compact(update)),
-    endTurn: (update) => inTurn(update, (conversation) => conversation.catchUp(update)),
+    async endTurn(update) {
+      const answer = await inTurn(update, (conversation) => conversation.catchUp(update));
+      if (!update.agentId) await unsaved.check(engine(), update);
+      // The host may exit now, and then gives us no time.
+      engine().saveNow();
+      return answer;
+    },
     runTool({ name, input, ...place }) {
       const tool = engine().tools.find((tool) => tool.name === name);
       return tool ? engine().runTool(tool, input, infoOf(place)) : `Error: the settings have turned ${name} off.`;
@@ -100,8 +107,8 @@ export function createServer(mod: Mod): Server {
     objectionTo: ({ name, input }) => copiedPlaceholder(name, input, CLAUDE_CODE_TOOLS) ?? null,
     withoutTagEchoes: ({ text }) => stripTagEchoes(text),
     async close() {
+      await unsaved.deleteAll();
       await engines.close();
-      return null;
     },
   };
 }

@@ -2,15 +2,13 @@
 
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { hostConfigDir } from "@magic-context/core";
+import { projectsFolder } from "../places.ts";
 import type { Place } from "../protocol.ts";
 import type { Row } from "../rows/row.ts";
 import { branchOf, parseTranscript } from "../rows/transcript.ts";
 
 /** A fork's origin is among the sessions that were used last. */
 const MOST_ORIGINS_TRIED = 40;
-
-export const projectsFolder = (): string => join(hostConfigDir("claude-code"), "projects");
 
 const pathsIn = (folder: string): Promise<string[]> =>
   readdir(folder).then(
@@ -30,7 +28,7 @@ async function newestFirst(files: readonly string[]): Promise<string[]> {
 }
 
 /** How the host names a project's folder is its own affair, so every folder is tried. */
-export async function ownFiles({ sessionId, agentId }: Place): Promise<string[]> {
+export async function ownFiles({ sessionId, agentId }: Omit<Place, "directory">): Promise<string[]> {
   const name = agentId ? join(sessionId, "subagents", `agent-${agentId}.jsonl`) : `${sessionId}.jsonl`;
   return newestFirst((await pathsIn(projectsFolder())).map((folder) => join(folder, name)));
 }

@@ -49,16 +49,23 @@ export interface Dollar {
     set(name: string, value: string | undefined): Promise<{ deny?: string }>;
   };
   fs: { read(path: string): Promise<string> };
-  model: { complete(request: CompletionRequest, options: { signal: AbortSignal }): Promise<Completion> };
+  model: {
+    stream(
+      request: CompletionRequest,
+      options: { signal: AbortSignal },
+    ): AsyncIterable<unknown> & { result: Promise<Completion> };
+  };
   process: {
     open(request: { argv: string[]; cwd: string; env: Record<string, string> }): Promise<{ token: Child }>;
     send(request: { token: Child; text: string }): Promise<void>;
     read(request: { token: Child }): Promise<Piece>;
     close(request: { token: Child }): Promise<void>;
   };
-  prompt: { submit(prompt: { text: string; asUser: true; consent: string }): Promise<unknown> };
+  prompt: { submit(prompt: { text: string; asUser: true; consent?: string }): Promise<unknown> };
   session: {
     id(): Promise<string>;
+    info(): Promise<{ transcriptPath: string }>;
+    version(): Promise<{ version: string }>;
     cwd(): Promise<string>;
     model(): Promise<string>;
     usage(request?: { breakdown: "summary" }): Promise<SessionUsage>;
@@ -110,7 +117,7 @@ export interface ToolBatch {
 /** Each event's input and result. */
 interface Events {
   "session.start": [{ cwd: string; isInteractive: boolean }, unknown];
-  "session.end": [{ reason: string }, unknown];
+  "session.end": [object, unknown];
   "session.append": [AppendedRow, Pick<AppendedRow, "message">];
   "session.compact": [Compaction, Compacted];
   "prompt.compose": [object, { sections: { id: string; text: string; scope: string }[] }];
@@ -121,11 +128,9 @@ interface Events {
   "ui.render": [{ props: { text: string } }, unknown];
 }
 
-type Hook<Name extends keyof Events> = (
-  $: Dollar,
-  event: Events[Name][0],
-  next: (event: Events[Name][0]) => Promise<Events[Name][1]>,
-) => Promise<Events[Name][1]>;
+export type Result<Name extends keyof Events> = Promise<Events[Name][1]>;
+export type Next<Name extends keyof Events> = (event: Events[Name][0]) => Result<Name>;
+type Hook<Name extends keyof Events> = ($: Dollar, event: Events[Name][0], next: Next<Name>) => Result<Name>;
 
 type Streaming = AsyncGenerator<unknown, StepResult>;
 

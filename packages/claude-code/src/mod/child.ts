@@ -32,7 +32,10 @@ async function complete(host: Host, call: ModelCall, signal: AbortSignal): Promi
     effort: effort ?? "low",
     thinking: effort !== undefined,
   };
-  const { text = "", usage, reason, status, error } = await host.complete(request, signal);
+  const reply = host.ask(request, signal);
+  // The request goes, and goes on, only while the reply is read.
+  for await (const _piece of reply);
+  const { text = "", usage, reason, status, error } = await reply.result;
   if (reason === "api-error") throw new Error(`${status ?? "No response:"} ${error}`);
   if (reason === "aborted") throw new Error("Claude Code ended the call.");
   return { text, usage: usageOf(usage) };

@@ -12,7 +12,8 @@ export function hostOf($: Dollar) {
     settings: () => $.settings.read(),
     tell: (text: string) => $.ui.log(text),
     showStatus: (text: string | undefined) => $.ui.status(text),
-    complete: (request: CompletionRequest, signal: AbortSignal) => $.model.complete(request, { signal }),
+    // The host would hold up /clear and its exit for a call that is not streamed.
+    ask: (request: CompletionRequest, signal: AbortSignal) => $.model.stream(request, { signal }),
 
     openChild: (argv: string[], env: Record<string, string>) => $.process.open({ argv, cwd: $.plugin.root, env }),
     sendToChild: (token: Child, text: string) => $.process.send({ token, text }),
@@ -21,11 +22,14 @@ export function hostOf($: Dollar) {
 
     addTool: (tool: Offer["tools"][number]) => $.tool.register({ ...tool, isDeferred: false }),
     addCommand: (command: Offer["commands"][number]) => $.command.register(command),
-    submit: (text: string) => $.prompt.submit({ text, asUser: true, consent: "Typed /ctx-aug" }),
+    submit: (text: string, consent?: string) => $.prompt.submit({ text, asUser: true, consent }),
 
     sessionId: () => $.session.id(),
+    version: () => $.session.version(),
+    info: () => $.session.info(),
     directory: () => $.session.cwd(),
     model: () => $.session.model(),
+    outputLimit: () => $.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),
     usage: () => $.session.usage(),
     usageByCategory: () => $.session.usage({ breakdown: "summary" }),
     newestMessages: (last: number, agentId?: string) => $.session.messages({ last, agentId }),

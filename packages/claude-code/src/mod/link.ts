@@ -1,8 +1,9 @@
 // The mod's way to the engine. Whatever goes wrong there, the answer is undefined, and the host goes on without us.
 
 import { RUNTIME_FILE } from "../names.ts";
-import type { EngineMethods, Offer } from "../protocol.ts";
+import type { Answer, Method, Offer, Request } from "../protocol.ts";
 import { EngineProcess } from "./child.ts";
+import { Deadlines, LATE } from "./deadlines.ts";
 import type { Host } from "./host.ts";
 
 /** The host gives a hook ten seconds. */
@@ -13,19 +14,6 @@ const MOST_STARTS = 4;
 const USUAL_RUNTIMES = ["node", "bun"];
 
 const NO_RUNTIME = "its engine did not start. It needs Node 22.19 or Bun: run `magic-context doctor`";
-const LATE = Symbol("late");
-
-type Method = keyof EngineMethods;
-export type Request<Name extends Method> = Parameters<EngineMethods[Name]>[0];
-export type Answer<Name extends Method> = ReturnType<EngineMethods[Name]> | undefined;
-
-async function within<T>(host: Host, ms: number, work: PromiseLike<T>): Promise<T | typeof LATE> {
-  let timer: { cancel(): void } | undefined;
-  const late = new Promise<typeof LATE>((resolve) => {
-    timer = host.after(ms, () => resolve(LATE));
-  });
-  return Promise.race([work, late]).finally(() => timer?.cancel());
-}
 
 /** Setup names the one that it found. A version manager may have removed that since. */
 async function runtimesOf(host: Host): Promise<string[]> {
@@ -42,6 +30,7 @@ export class Link {
   #opening: Request<"open">;
   #onOffer: (offer: Offer) => Promise<void>;
   #process: EngineProcess | undefined;
+  #deadlines: Deadlines;
   #starts = 0;
   /** An answer is overdue. Until it comes, nothing else waits for the engine. */
   #isLate = false;
@@ -49,6 +38,7 @@ export class Link {
 
   constructor(host: Host, opening: Request<"open">, onOffer: (offer: Offer) => Promise<void>) {
     this.#host = host;
+    this.#deadlines = new Deadlines(host);
     this.#opening = opening;
     this.#onOffer = onOffer;
   }
@@ -66,37 +56,30 @@ export class Link {
   }
 
   /** For what the host's turn waits for. */
-  async ask<Name extends Method>(name: Name, request: Request<Name>): Promise<Answer<Name>> {
+  async ask<Name extends Method>(name: Name, request: Request<Name>): Promise<Answer<Name> | undefined> {
     if (!this.#process || this.#isLate) return undefined;
     return this.#inTime(this.#request(this.#process, name, request));
   }
 
   /** For a tool or a command, which may take minutes. `host` is that of the hook that waits. */
-  async run<Name extends Method>(host: Host, name: Name, request: Request<Name>): Promise<Answer<Name>> {
+  async run<Name extends Method>(host: Host, name: Name, request: Request<Name>): Promise<Answer<Name> | undefined> {
     const process = this.#process;
     if (!process || this.#isLate) return undefined;
     let isAnswered = false;
     const answer = this.#request(process, name, request).finally(() => {
       isAnswered = true;
     });
-    await within(this.#host, OWN_READS_AFTER_MS, answer);
+    await this.#deadlines.within(OWN_READS_AFTER_MS, answer);
     while (!isAnswered) await Promise.race([answer, process.readOnce(host)]);
     return answer;
-  }
-
-  /** Lets the engine write what is queued. */
-  async close(): Promise<void> {
-    const process = this.#process;
-    this.#starts = MOST_STARTS;
-    this.#hasTold = true;
-    await this.ask("close", undefined);
-    process?.end();
   }
 
   async #open(): Promise<void> {
     for (const runtime of await runtimesOf(this.#host)) {
       const process = await EngineProcess.start(this.#host, runtime).catch(() => undefined);
-      const offer: Answer<"open"> = await process?.peer.request("open", this.#opening).then(undefined, () => undefined);
+      const offer: Answer<"open"> | undefined = await process?.peer
+        .request("open", this.#opening)
+        .then(undefined, () => undefined);
       if (offer) {
         await this.#onOffer(offer);
         this.#process = process;
@@ -114,7 +97,7 @@ export class Link {
     process: EngineProcess,
     name: Name,
     request: Request<Name>,
-  ): Promise<Answer<Name>> {
+  ): Promise<Answer<Name> | undefined> {
     try {
       if (process.isRunning) return await process.peer.request(name, request);
     } catch {
@@ -125,7 +108,7 @@ export class Link {
   }
 
   async #inTime<T>(work: Promise<T>): Promise<T | undefined> {
-    const answer = await within(this.#host, PATIENCE_MS, work);
+    const answer = await this.#deadlines.within(PATIENCE_MS, work);
     if (answer !== LATE) return answer;
     this.#isLate = true;
     this.#tell("its engine does not answer");

@@ -2,6 +2,7 @@
 
 import { PLUGIN_NAME, TOOL_PREFIX } from "../names.ts";
 import type { CompactionCause, Listing, Offer, Place, Update } from "../protocol.ts";
+import { textOf } from "../rows/row.ts";
 import type { AppendedRow, Compacted, Compaction, HostMessage, Step, ToolBatch, ToolCall } from "./api.ts";
 import type { Host } from "./host.ts";
 import { Link } from "./link.ts";
@@ -12,6 +13,14 @@ import { Trigger } from "./trigger.ts";
 const MOST_MISFIRES = 2;
 const UNAVAILABLE = "Magic Context's engine is not running. It is started again with the next prompt.";
 const NO_FOLDS = "Automatic compaction is off, and without a terminal Magic Context can then fold only at /compact.";
+const KEPT_OUT =
+  "Magic Context cannot fold here: an organisation's policy, or another mod, keeps it from the conversation. An administrator can install it as one of the organisation's mods.";
+
+/** A typed prompt, a notification that starts a turn, or a skill that the user has called by its name. */
+function opensTurn({ door, agentId, message }: AppendedRow): boolean {
+  if (agentId || message.isMeta) return false;
+  return door === "prompt" || (door === "command" && textOf(message.content).startsWith("<command-message>"));
+}
 
 export class Manager {
   /** Undefined until the engine has started, and where the settings turn us off. */
@@ -23,16 +32,23 @@ export class Manager {
   #isInteractive: boolean;
   #trigger = new Trigger();
   #sessionId = "";
+  #transcript = "";
   #directory: string;
   #threads = new Map<string | undefined, Thread>();
   #misfires = new Map<string | undefined, number>();
   #hasToldOfNoFolds = false;
+  #hasHeardRow = false;
+  #isKeptOut = false;
 
   constructor(host: Host, { cwd, isInteractive }: { cwd: string; isInteractive: boolean }, plugins: string[]) {
     this.#host = host;
     this.#directory = cwd;
     this.#isInteractive = isInteractive;
     this.#link = new Link(host, { directory: cwd, plugins, drawsStatus: isInteractive }, (offer) => this.#take(offer));
+  }
+
+  get isActive(): boolean {
+    return this.guidance !== undefined && !this.#isKeptOut;
   }
 
   start(): Promise<void> {
@@ -59,7 +75,9 @@ export class Manager {
     const isCopy = thread.awaitedCopies > 0;
     const isOurNote = row.door === "note" && row.origin.name === PLUGIN_NAME;
     if (row.door !== "queue" && !isOurNote) thread.add(row);
-    if (row.door !== "prompt" || isCopy || row.agentId || row.message.isMeta) return;
+    this.#hasHeardRow = true;
+    if (row.message.name === "compact_boundary" && !thread.endCompaction()) return this.#standDown(host, thread);
+    if (isCopy || !opensTurn(row)) return;
     await this.#link.start();
     await this.#beforeRequest(host, thread, { isPrompt: true });
   }
@@ -73,6 +91,7 @@ export class Manager {
   async beforeStep(host: Host, step: Step): Promise<void> {
     const thread = this.threadOf(step.agentId);
     const name = thread.model?.name;
+    if (!this.#hasHeardRow) return this.#standDown(host, thread);
     if (await this.#trigger.release(host, thread)) this.#misfires.set(name, (this.#misfires.get(name) ?? 0) + 1);
     thread.beginStep(step);
     if (!thread.isPrepared) await this.#beforeRequest(host, thread, { isPrompt: true, isTooLate: true });
@@ -80,10 +99,12 @@ export class Manager {
 
   /** Undefined leaves it to the host. */
   async onCompaction(host: Host, { trigger, agentId, messages }: Compaction): Promise<Compacted | undefined> {
-    if (!this.#link.isUp) return undefined;
-    if (trigger === "precompute") return { skip: "Magic Context needs no model call for it" };
+    const isUp = this.isActive && this.#link.isUp;
+    if (trigger === "precompute") return isUp ? { skip: "Magic Context needs no model call for it" } : undefined;
     const thread = this.threadOf(agentId);
+    thread.beginCompaction();
     const isOurs = await this.#trigger.release(host, thread);
+    if (!isUp && !isOurs) return undefined;
     const isAutomatic = trigger === "auto";
     const isOverflow = isAutomatic && thread.wasRefused;
     if (isAutomatic && !isOurs && !isOverflow && this.#trigger.isPulled) return { skip: "another agent is folding" };
@@ -94,6 +115,7 @@ export class Manager {
     if (!isOurs) await this.#lookAround(host, thread);
     const update = this.#updateOf(thread, listing);
     const next = update && (await this.#link.ask("compact", { ...update, cause }));
+    thread.isListed = next !== undefined;
     if (!next) return isOurs ? { skip: "Magic Context could not fold" } : undefined;
 
     thread.compacted(next.messages.length);
@@ -110,9 +132,12 @@ export class Manager {
     if (agentId) this.#threads.delete(agentId);
     const update = this.#updateOf(thread);
     const [answer] = await Promise.all([
-      update && thread.isListed ? this.#link.ask("endTurn", update) : undefined,
+      update && thread.isListed && this.isActive
+        ? this.#link.ask("endTurn", { ...update, transcript: this.#transcript })
+        : undefined,
       this.#trigger.release(host, thread),
     ]);
+    thread.isListed &&= answer !== undefined;
     if (!answer?.needsRewrite || agentId || this.#canTrigger(thread)) return;
     // A program that drives the host would take the command's result for that of its next prompt.
     if (this.#isInteractive) this.#host.after(0, () => void this.#host.compact().catch(() => {}));
@@ -120,14 +145,12 @@ export class Manager {
     this.#hasToldOfNoFolds = true;
   }
 
-  /** After /clear or /resume the process goes on with another session. */
-  async onSessionEnd(reason: string): Promise<void> {
+  /** After /clear or /resume the process goes on with another session. At an exit the host has ended the engine already. */
+  async onSessionEnd(): Promise<void> {
     const main = this.threadOf(undefined);
-    const update = this.#updateOf(main);
     this.#threads.delete(undefined);
     this.#host.showStatus(undefined);
-    if (update?.rows.length && main.isListed) await this.#link.ask("endTurn", update);
-    if (reason !== "clear" && reason !== "resume") await this.#link.close();
+    await this.#trigger.release(this.#host, main);
   }
 
   async runTool(host: Host, { tool, agentId, tool_use_id: _, ...input }: ToolCall): Promise<string> {
@@ -135,22 +158,29 @@ export class Manager {
     return (await this.#link.run(host, "runTool", request)) ?? `Error: ${UNAVAILABLE}`;
   }
 
-  /** Only a placeholder or the mark of a secret can be objected to. Most calls hold neither, and need not wait. */
   async objectionTo({ tool, agentId: _, tool_use_id: __, ...input }: ToolCall): Promise<string | undefined> {
-    if (!/§|redacted/i.test(JSON.stringify(input))) return undefined;
     return (await this.#link.ask("objectionTo", { name: tool, input })) ?? undefined;
   }
 
   async runCommand(host: Host, name: string, input: string): Promise<string | undefined> {
+    if (this.#isKeptOut) return KEPT_OUT;
     await this.#link.start();
     const thread = this.threadOf(undefined);
     await this.#lookAround(host, thread);
     const update = this.#updateOf(thread, await thread.listing(host));
     const result = update && (await this.#link.run(host, "runCommand", { ...update, name, input }));
+    thread.isListed &&= result !== undefined;
     if (!result) return UNAVAILABLE;
-    if (result.prompt)
-      host.submit(result.prompt).catch((error) => this.#host.tell(`The prompt was not sent: ${error}`));
+    if (result.prompt) void this.#submit(host, result.prompt, `/${name}`);
     return result.text;
+  }
+
+  /** Only a command typed at a terminal may send a prompt as the user's act. Any other must first have ended. */
+  async #submit(host: Host, text: string, command: string): Promise<void> {
+    const fail = (error: unknown): void => this.#host.tell(`The prompt of ${command} was not sent: ${error}`);
+    await host
+      .submit(text, `Typed ${command}`)
+      .catch(() => this.#host.after(0, () => void this.#host.submit(text).catch(fail)));
   }
 
   async #take({ guidance, tools, commands }: Offer): Promise<void> {
@@ -163,11 +193,16 @@ export class Manager {
 
   /** Reads what the user may have changed between turns. */
   async #lookAround(host: Host, thread: Thread): Promise<void> {
-    [this.#sessionId, this.#directory] = await Promise.all([
-      host.sessionId(),
-      host.directory(),
-      thread.readModel(host),
-    ]);
+    const asked = [host.sessionId(), host.directory(), host.info(), thread.readModel(host)] as const;
+    [this.#sessionId, this.#directory, { transcriptPath: this.#transcript }] = await Promise.all(asked);
+  }
+
+  /** Any compaction of ours would otherwise become one of the host's, with a model call, at every turn. */
+  async #standDown(host: Host, thread: Thread): Promise<void> {
+    this.#isKeptOut = true;
+    await this.#trigger.release(host, thread);
+    this.#host.showStatus(undefined);
+    this.#host.tell(KEPT_OUT);
   }
 
   #placeOf(agentId: string | undefined): Place {

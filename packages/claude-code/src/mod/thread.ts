@@ -10,6 +10,7 @@ import type { Host } from "./host.ts";
 const LEAST_STEPS_BETWEEN_FOLDS = 4;
 /** The newest message and the one before it show where the conversation has gone on from. */
 const LISTED_MESSAGES = 2;
+const MOST_LISTED_MESSAGES = 4096;
 const CACHE_TTL_MS = { "5m": 300_000, "1h": 3_600_000 };
 
 export class Thread {
@@ -27,6 +28,7 @@ export class Thread {
   awaitedCopies = 0;
   #rows: Row[] = [];
   #isAmongCopies = false;
+  #wasAskedToCompact = false;
   #usage: Usage | undefined;
   #replyId: string | undefined;
   #stepsSinceFold = LEAST_STEPS_BETWEEN_FOLDS;
@@ -68,10 +70,23 @@ export class Thread {
     this.isPrepared = false;
   }
 
+  beginCompaction(): void {
+    this.#wasAskedToCompact = true;
+  }
+
+  /** Returns whether the host had asked us first. */
+  endCompaction(): boolean {
+    const wasAsked = this.#wasAskedToCompact;
+    this.#wasAskedToCompact = false;
+    this.#stepsSinceFold = 0;
+    // After a compaction of the host's own, the engine must be told all that it holds.
+    this.isListed &&= this.awaitedCopies > 0;
+    return wasAsked;
+  }
+
   compacted(messages: number): void {
     this.awaitedCopies = messages;
     this.#isAmongCopies = true;
-    this.#stepsSinceFold = 0;
     this.#replyId = undefined;
     this.wasRefused = false;
   }
@@ -82,9 +97,10 @@ export class Thread {
   }
 
   async listing(host: Host): Promise<Listing | undefined> {
-    const messages = await host.newestMessages(LISTED_MESSAGES, this.agentId);
+    const count = this.isListed ? LISTED_MESSAGES : MOST_LISTED_MESSAGES;
+    const messages = await host.newestMessages(count, this.agentId);
     if (!Array.isArray(messages)) return undefined;
-    return { uuids: messages.flatMap(({ uuid }) => uuid ?? []), isWhole: messages.length < LISTED_MESSAGES };
+    return { uuids: messages.flatMap(({ uuid }) => uuid ?? []), isWhole: messages.length < count };
   }
 
   /** The host tells of the main conversation's model only. `compactsAtTokens` is absent if it never compacts. */
@@ -99,6 +115,13 @@ export class Thread {
     const { autoCompactThreshold, categories = [] } = (await host.usageByCategory()).context.breakdown ?? {};
     const fixed = categories.filter(({ id, kind }) => kind === "used" && id !== "messages");
     this.fixedTokens = fixed.reduce((sum, { tokens }) => sum + tokens, 0) || undefined;
-    this.model = { name, windowTokens: context.window, compactsAtTokens: autoCompactThreshold, cacheTtlMs };
+    const outputTokens = Number(await host.outputLimit()) || undefined;
+    this.model = {
+      name,
+      windowTokens: context.window,
+      compactsAtTokens: autoCompactThreshold,
+      outputTokens,
+      cacheTtlMs,
+    };
   }
 }

@@ -21,8 +21,8 @@ const TYPED_COMMAND =
 const HOUSEKEEPING =
   /^<local-command-caveat>|^Caveat: The messages below were generated|^<command-name>\/(?:ctx-|compact<|clear<|model<)|^<local-command-stdout>(?:\S*Compacted|Set model to|<\/)/;
 
-/** What an editor or a hook has put into the user's message, ahead of their words or after them. */
-const INSERTED = /(?:^|\n)<(system-reminder|ide_\w+)>[\s\S]*?<\/\1>(?=\n|$)/g;
+/** What an editor, a hook or /ctx-aug has put into the user's message, ahead of their words or after them. */
+const INSERTED = /(?:^|\n)<(system-reminder|ide_\w+|ctx-note)>[\s\S]*?<\/\1>(?=\n|$)/g;
 
 const REMINDER = /^<system-reminder>\n?([\s\S]*?)\n?<\/system-reminder>\s*$/;
 const QUEUED_PROMPT = /^The user sent a new message while you were working:\n([\s\S]*)\n\n[^\n]+$/;
@@ -30,6 +30,8 @@ const NESTED_INSTRUCTIONS = /^Contents of (.+?)(?: \([^()\n]*\))?:\n/;
 
 /** Attachments that tell of something once. The host sends the others again when they are needed. */
 const TOLD_ONCE = ["file", "directory", "mcp_resource", "selected_lines_in_ide", "hook_additional_context"];
+
+export const ENTRY_ATTACHMENTS = ["queued_command", "nested_memory", "plan_mode", "plan_mode_exit", ...TOLD_ONCE];
 
 const isReport = (text: string): boolean => /^<task-notification>[\s\S]*<result>/m.test(text);
 

@@ -68,16 +68,13 @@ export function entriesOf(rows: readonly Row[]): Message[] {
   });
 }
 
-/** How many replies there are among the rows that a fold wrote. Those of one reply stand together there. */
-const repliesAmong = (copies: readonly Row[]): number =>
-  copies.filter(({ type }, index) => type === "assistant" && copies[index - 1]?.type !== "assistant").length;
-
 /** The entries up to a fold, without those whose copies the user has since rewound. A rewind ends ahead of a prompt. */
 export function withoutRewound(entries: readonly Message[], replaced: Replaced, rows: readonly Row[]): Message[] {
   const copies = rows.filter((row) => row.isCopy && isMessage(row));
   if (copies.length >= replaced.messages) return [...entries];
+  const rewoundReplies = replaced.replies - copies.filter(({ type }) => type === "assistant").length;
   const replyIndexes = entries.flatMap(({ role }, index) => (role === "assistant" ? index : []));
-  let end = replyIndexes[replyIndexes.length - (replaced.replies - repliesAmong(copies))] ?? entries.length;
+  let end = replyIndexes[replyIndexes.length - rewoundReplies] ?? entries.length;
   while (entries[end - 1]?.role === "user") end--;
   return entries.slice(0, end);
 }

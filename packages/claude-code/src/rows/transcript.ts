@@ -37,7 +37,6 @@ export interface Line {
   compactMetadata?: { preservedSegment?: { headUuid: string; tailUuid: string; anchorUuid: string } };
   customTitle?: string;
   aiTitle?: string;
-  summary?: string;
 }
 
 export interface Transcript {

@@ -13,13 +13,13 @@ export const API_KEY = "scripted";
 export const LEAST_WINDOW_TOKENS = 100_000;
 
 /** A built-in tool checks its call against the disk, and words its own result. So the call is refused, and its row reworded. */
-const replayMod = (providerUrl: string): string => `
+const replayMod = (providerUrl: string, isBrief: boolean): string => `
 const TOOLS = ["Read", "Bash", "Edit", "Write"];
 export function register(on) {
   const replayed = new Map();
   on("tool.describe", { tool: TOOLS }, async ($, e, next) => {
     const described = await next(e);
-    return { ...described, description: "${REPLAY_MARK} " + described.description };
+    return { ...described, description: "${REPLAY_MARK} " + (${isBrief} ? "" : described.description) };
   });
   on("tool.call", { tool: TOOLS }, async ($, e) => {
     const init = { method: "POST", body: JSON.stringify({ id: e.tool_use_id }) };
@@ -45,7 +45,9 @@ function writeMod(home: string, name: string, source: string): string {
 
 export function writeClaudeCodeHome(home: string, project: string, options: HostOptions, catalog: Catalog): void {
   const extensions = Object.entries(options.extensions ?? {}).map(([name, source]) => writeMod(home, name, source));
-  const replay = options.realTools ? [] : writeMod(home, "testkit", replayMod(options.providerUrl));
+  const replay = options.realTools
+    ? []
+    : writeMod(home, "testkit", replayMod(options.providerUrl, catalog.large.windowTokens < LEAST_WINDOW_TOKENS));
   const folders = [extensions, options.plugin ?? [], replay].flat();
   writeFile(join(home, ".claude/settings.json"), {
     ...(folders.length > 0 && { env: { CLAUDE_CODE_PLUGIN_DIRS: folders.join(delimiter) } }),

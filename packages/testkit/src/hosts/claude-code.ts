@@ -1,6 +1,6 @@
 /** Drives a real Claude Code through the JSON stream that its SDK uses. */
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Turn } from "../sessions/session.ts";
 import { atTurn, BaseHost, waitFor, writeFile } from "./base.ts";
@@ -18,6 +18,16 @@ export interface ClaudeCodeEvent extends Record<string, unknown> {
   result?: string;
   is_error?: boolean;
   response?: { request_id: string; error?: string; response?: Record<string, unknown> };
+}
+
+interface TranscriptRow {
+  type: string;
+  uuid: string;
+  parentUuid: string | null;
+  logicalParentUuid?: string;
+  promptSource?: string;
+  copyOf?: string;
+  message?: { content: unknown };
 }
 
 const OFFLINE_ENV = {
@@ -56,8 +66,9 @@ export class ClaudeCodeHost extends BaseHost implements HostDriver {
 
   /** The processes that the host has started itself, such as our engine. Only on Linux. */
   childPids(): number[] {
-    const { pid } = this.child ?? {};
-    return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+    const tasks = `/proc/${this.child?.pid}/task`;
+    const lists = readdirSync(tasks).map((task) => readFileSync(join(tasks, task, "children"), "utf8"));
+    return lists.join(" ").split(" ").filter(Boolean).map(Number);
   }
 
   launch(mode: "tui" | "print", prompt = ""): Launch {
@@ -143,10 +154,16 @@ export class ClaudeCodeHost extends BaseHost implements HostDriver {
     rmSync(transcriptPath(this.home, this.project, id), { force: true });
   }
 
+  /** The host goes back behind no automatic compaction, and so behind no fold. */
   async undo(turn?: number): Promise<void> {
-    const { uuid } = atTurn(await this.#prompts(), turn);
-    const target = { target_message_uuid: uuid, last_seen_user_message_uuid: this.#newestPrompt };
-    await this.control({ subtype: "rewind_conversation", ...target });
+    await this.#rewindTo(atTurn(await this.#prompts(), turn).uuid);
+  }
+
+  /** Takes back a prompt that a compaction has kept, and not that compaction. */
+  async rewindToCopyOf(text: string): Promise<void> {
+    const copy = (await this.#rows()).findLast(({ copyOf, message }) => copyOf && message?.content === text);
+    if (!copy) throw new Error(`No compaction has kept the prompt "${text}".`);
+    await this.#rewindTo(copy.uuid);
   }
 
   async redo(): Promise<void> {
@@ -162,15 +179,32 @@ export class ClaudeCodeHost extends BaseHost implements HostDriver {
     return this.sessionId;
   }
 
+  async #rewindTo(uuid: string): Promise<void> {
+    // A fold gives the newest prompt another id.
+    const copy = (await this.#rows()).findLast(({ copyOf }) => copyOf === this.#newestPrompt);
+    const target = { target_message_uuid: uuid, last_seen_user_message_uuid: copy?.uuid ?? this.#newestPrompt };
+    await this.control({ subtype: "rewind_conversation", ...target });
+  }
+
+  /** Those of the transcript, once the newest reply has been written. */
+  async #rows(): Promise<TranscriptRow[]> {
+    const text = await waitFor(() => {
+      const text = readFileSync(this.transcript, "utf8");
+      return text.includes(`"uuid":"${this.#newestReply}`) && text.endsWith("\n") ? text : undefined;
+    });
+    return text
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+      .filter(({ uuid }) => uuid);
+  }
+
   /** The user's prompts as they were first written, each with the reply before it. */
   async #prompts(): Promise<{ uuid: string; after: string }[]> {
-    const lines = await waitFor(() => {
-      const text = readFileSync(this.transcript, "utf8");
-      return text.includes(`"uuid":"${this.#newestReply}`) && text.endsWith("\n") ? text.trim().split("\n") : undefined;
-    });
-    const rows = new Map(lines.map((line) => JSON.parse(line)).flatMap((row) => (row.uuid ? [[row.uuid, row]] : [])));
+    const rows = await this.#rows();
+    const byUuid = new Map<unknown, TranscriptRow>(rows.map((row) => [row.uuid, row]));
     const prompts: { uuid: string; after: string }[] = [];
-    for (let row = [...rows.values()].at(-1); row; row = rows.get(row.parentUuid ?? row.logicalParentUuid)) {
+    for (let row = rows.at(-1); row; row = byUuid.get(row.parentUuid ?? row.logicalParentUuid)) {
       if (row.promptSource && !row.copyOf) prompts.unshift({ uuid: row.uuid, after: "" });
       if (row.type === "assistant" && prompts[0]) prompts[0].after ||= row.uuid;
     }
@@ -182,14 +216,16 @@ export class ClaudeCodeHost extends BaseHost implements HostDriver {
   }
 
   #launch(args: string[]): Launch {
-    const { windowTokens } = this.catalog.large;
+    const { windowTokens, outputTokens } = this.catalog.large;
     const isSmall = windowTokens < LEAST_WINDOW_TOKENS;
     return this.launchOf(
       claudeBin(),
       ["--model", this.catalog[this.#size].id, ...(isSmall ? [FEW_TOOLS] : []), ...args],
       {
         ...OFFLINE_ENV,
-        ...(!isSmall && { CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(windowTokens) }),
+        ...(isSmall
+          ? { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(outputTokens) }
+          : { CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(windowTokens) }),
         ANTHROPIC_API_KEY: API_KEY,
         ANTHROPIC_BASE_URL: this.options.providerUrl,
         CLAUDE_CODE_TMPDIR: join(this.home, "tmp"),
