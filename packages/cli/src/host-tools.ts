@@ -1,5 +1,6 @@
 import type { HostTools } from "@magic-context/core";
 import { NO_TOOLS } from "@magic-context/core/history";
+import { CLAUDE_CODE_TOOLS } from "../../claude-code/src/host-tools.ts";
 import { CODEX_TOOLS } from "../../codex/src/host-tools.ts";
 import { LMSTUDIO_TOOLS } from "../../lmstudio/src/host-tools.ts";
 import { PI_TOOLS } from "../../pi/src/host-tools.ts";
@@ -7,6 +8,7 @@ import { OPENCODE_TOOLS } from "../../plugin/src/host-tools.ts";
 
 const BY_HOST = new Map([
   ["opencode", OPENCODE_TOOLS],
+  ["claude-code", CLAUDE_CODE_TOOLS],
   ["pi", PI_TOOLS],
   ["lmstudio", LMSTUDIO_TOOLS],
   ["codex", CODEX_TOOLS],

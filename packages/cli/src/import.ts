@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 
-const SOURCES = ["pi", "opencode", "codex", "magic-context"];
+const SOURCES = ["pi", "opencode", "claude-code", "codex", "magic-context"];
 
 export function importCommand(program: Command): void {
   program

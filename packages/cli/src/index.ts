@@ -11,7 +11,7 @@ import { canOpenStore, OLDEST_NODE } from "./node-version.mjs";
 import { projectCommand } from "./project.ts";
 import { searchCommand } from "./search.ts";
 
-const HARNESS = ["--harness <host>", "only this host: opencode, pi, lmstudio or codex"] as const;
+const HARNESS = ["--harness <host>", "only this host: opencode, pi, lmstudio, claude-code or codex"] as const;
 
 function parseWindow(text: string): number {
   const [, number, unit = ""] = /^(\d+(?:\.\d+)?)([km]?)$/.exec(text.toLowerCase()) ?? [];
@@ -70,7 +70,7 @@ program
   .description("Estimate what a past session would cost with and without Magic Context. Calls no model")
   .argument(
     "<session>",
-    "a Pi session file, a Codex transcript, an OpenCode session id, or a file from `opencode export`",
+    "a Pi session file, a Claude Code or Codex transcript, an OpenCode session id, or a file from `opencode export`",
   )
   .option("--window <tokens>", "the model's context window", parseWindow, 200_000)
   .option("--json", "print the totals and every request as JSON")

@@ -17,6 +17,7 @@ import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { binOf, writeScript } from "@magic-context/testkit/hosts/base";
+import { claudeBin } from "@magic-context/testkit/hosts/claude-code";
 import { startRig } from "@magic-context/testkit/hosts/rig";
 import { afterAll, beforeAll, expect, it } from "vitest";
 
@@ -32,6 +33,8 @@ symlinkSync(binOf("opencode-ai", "opencode"), join(bin, "opencode"));
 symlinkSync(binOf("@earendil-works/pi-coding-agent", "pi"), join(bin, "pi"));
 // `doctor` asks every host for its version, and must not find the machine's own Codex.
 writeScript(join(bin, "codex"), ["false"]);
+// It hides any Claude Code of the user's. The test that wants one puts the testkit's own ahead of it.
+writeScript(join(bin, "claude"), ["false"]);
 const SHELL = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(?:npm_(?!config_registry)|NODE_ENV|XDG_)/.test(name)),
@@ -169,4 +172,40 @@ it("gives Codex an alias from a tarball, which works once that is gone, and take
   await cli("uninstall");
   expect(existsSync(join(rig.host.home, ".zshrc"))).toBe(false);
   expect(existsSync(join(rig.host.home, ".local/share/magic-context/plugins"))).toBe(false);
+});
+
+it("sets Claude Code up from a tarball, for a host that has no Node on its PATH, and leaves no trace", async () => {
+  const app = await install(tarball);
+  await using rig = await startRig({ host: "claude-code", realTools: true, env: { PATH: "/usr/bin:/bin" } });
+  const { host } = rig;
+  await host.stop();
+  const settings = join(host.home, ".claude/settings.json");
+  const before = readFileSync(settings, "utf8");
+  const ownBin = join(host.home, "bin");
+  writeScript(join(ownBin, "claude"), [claudeBin()]);
+  const env = { ...host.launch("print").env, PATH: [ownBin, "/usr/bin", "/bin"].join(delimiter) };
+  const command = [join(app, "node_modules/.bin/magic-context")];
+  const cli = (...args) =>
+    promisify(execFile)(process.execPath, [...command, ...args], { cwd: host.project, env }).catch((failed) => failed);
+  const problems = async () =>
+    JSON.parse((await cli("doctor", "--json")).stdout).findings.filter(({ level }) => level === "error");
+
+  const { stdout } = await cli("setup", "--harness", "claude-code", "--yes", "--no-embedding");
+  expect(stdout).toContain("spend your plan");
+  await host.start();
+  await rig.say("The heron nests on the weir.");
+  expect(await rig.callTool("ctx_expand", { start: 1 })).toContain("nests on the weir");
+  await host.stop();
+  expect([host.errors, host.notices, await problems()]).toEqual([[], [], []]);
+
+  const registered = readFileSync(settings, "utf8");
+  writeFileSync(settings, JSON.stringify({ ...JSON.parse(registered), disableAllHooks: true }));
+  expect(await problems()).toMatchObject([{ text: expect.stringContaining("Mods are off") }]);
+  writeFileSync(settings, registered);
+
+  await cli("uninstall");
+  expect(readFileSync(settings, "utf8")).toBe(before);
+  await host.start();
+  expect((await rig.say("And without it?")).raw).not.toContain("mcp__magic-context__ctx_search");
+  expect(host.events.findLast(({ subtype }) => subtype === "init").plugin_errors).toBeUndefined();
 });

@@ -1,6 +1,6 @@
 import { loadSettings } from "@magic-context/core/settings";
 
-const HOSTS = ["pi", "opencode", "codex"] as const;
+const HOSTS = ["pi", "opencode", "claude-code", "codex"] as const;
 type Host = (typeof HOSTS)[number];
 
 const isOn = (host?: Host, projectDir?: string): boolean => loadSettings({ host, projectDir }).settings.enabled;

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { InputError } from "@magic-context/core/display";
 import { hostConfigDir } from "@magic-context/core/settings";
+import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
 import type { FoundHost, Harness } from "./harness.ts";
 import { lmstudio } from "./lmstudio.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
 
-export const HARNESSES: readonly Harness[] = [opencode, pi, lmstudio, codex];
+export const HARNESSES: readonly Harness[] = [opencode, pi, lmstudio, claudeCode, codex];
 
 /** The one named, or else all. */
 export function harnessesNamed(name: string | undefined): readonly Harness[] {

@@ -42,6 +42,8 @@ export interface Harness {
   oldestVersions: string[];
   /** The plugin turns itself off in an older one. Otherwise that is merely untested. */
   staysOffInOlder?: boolean;
+  /** What setup must tell every user of this host. */
+  notice?: string;
   /** Undefined if the host's command is not to be found. */
   findVersion(): Promise<string | undefined>;
   /** Those that the user can call now. */

@@ -3,6 +3,7 @@ import { indexBacklog } from "@magic-context/core/search";
 import { foldersOfProject } from "@magic-context/core/store";
 import { withSearch } from "../search-action.ts";
 import { withWorkspace } from "../workspace.ts";
+import { claudeCodeFiles } from "./claude-code.ts";
 import { codexFiles } from "./codex.ts";
 import { importFromOriginal } from "./magic-context.ts";
 import { openCodeFiles } from "./opencode.ts";
@@ -16,6 +17,7 @@ const SOURCES = {
   pi: (request: ImportRequest) => importSessions(request, piFiles),
   opencode: (request: ImportRequest) => importSessions(request, openCodeFiles),
   codex: (request: ImportRequest) => importSessions(request, codexFiles),
+  "claude-code": (request: ImportRequest) => importSessions(request, claudeCodeFiles),
   "magic-context": importFromOriginal,
 };
 

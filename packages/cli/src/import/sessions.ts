@@ -21,7 +21,7 @@ export interface Listed {
 }
 
 export interface HostFiles {
-  host: "pi" | "opencode" | "codex";
+  host: "pi" | "opencode" | "claude-code" | "codex";
   /** Whether the host itself keeps sessions there, unless it is told otherwise. */
   isUsual(file: string): boolean;
   /** With no paths, it looks where the host keeps its sessions. */

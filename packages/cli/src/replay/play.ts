@@ -1,6 +1,14 @@
 import { tmpdir } from "node:os";
 import { setImmediate as nextTick } from "node:timers/promises";
-import type { Completion, CompletionRequest, Dialect, HostTools, Message, Model } from "@magic-context/core";
+import type {
+  Completion,
+  CompletionRequest,
+  Dialect,
+  HostTools,
+  Message,
+  Model,
+  ModelRequest,
+} from "@magic-context/core";
 import { sumOf } from "@magic-context/core/display";
 import { Engine, FEATURES } from "@magic-context/core/engine";
 import type { Settings } from "@magic-context/core/settings";
@@ -20,6 +28,7 @@ export interface ReplayOptions {
   model: Model & { windowTokens: number };
   /** The host's own system prompt and tools. */
   fixedTokens: number;
+  held?: ModelRequest<Message>["held"];
   /** Called with the share that is done. */
   onProgress?: (share: number) => void;
 }
@@ -91,6 +100,7 @@ export async function replay(recorded: readonly Message[], options: ReplayOption
           messages,
           dialect: DIALECT,
           model,
+          held: options.held,
           fixedTokens: fixedTokens + engine.ownTokens,
         });
         if (errors.length > 0) throw errors[0];

@@ -6,7 +6,9 @@ import { ratesOf } from "@magic-context/core/engine";
 import { fullText } from "@magic-context/core/history";
 import { loadSettings } from "@magic-context/core/settings";
 import { comparisonChart, costOfAll, type Point } from "@magic-context/replay";
+import { FOLDING_TERMS } from "../../../claude-code/src/engine/models.ts";
 import { toolsOfHost } from "../host-tools.ts";
+import { isClaudeCodeTranscript, readClaudeCodeSession } from "../import/claude-code.ts";
 import { readCodexSession } from "../import/codex.ts";
 import { formatOf } from "../import/files.ts";
 import { readExport, readStoredSession } from "../import/opencode.ts";
@@ -24,7 +26,7 @@ export interface ReplayFlags {
   json?: boolean;
 }
 
-function readRecording(name: string): { host: "opencode" | "pi" | "codex" } & PastSession {
+function readRecording(name: string): { host: "opencode" | "pi" | "claude-code" | "codex" } & PastSession {
   try {
     if (!existsSync(name) && /^ses_\w+$/.test(name)) return { host: "opencode", ...readStoredSession(name) };
     if (!statSync(name, { throwIfNoEntry: false })?.isFile()) {
@@ -33,6 +35,7 @@ function readRecording(name: string): { host: "opencode" | "pi" | "codex" } & Pa
     const { format } = formatOf(name);
     if (format === "sqlite") throw new InputError("it is a database. Give an id from `opencode session list`.");
     if (format === "codex") return { host: "codex", ...readCodexSession(name) };
+    if (format !== "pi" && isClaudeCodeTranscript(name)) return { host: "claude-code", ...readClaudeCodeSession(name) };
     return format === "export" ? { host: "opencode", ...readExport(name) } : { host: "pi", ...readPiSession(name) };
   } catch (error) {
     throw new InputError(`${name} cannot be replayed: ${messageOf(error)}`);
@@ -68,12 +71,14 @@ export async function reportReplay(name: string, { window: windowTokens, json }:
   const { settings, warnings } = loadSettings({ host });
   for (const warning of warnings) console.error(warning);
 
-  const model = { id: MODEL_ID, windowTokens };
+  const isHeld = host === "claude-code";
+  const model = { id: MODEL_ID, windowTokens, ...(isHeld && FOLDING_TERMS) };
   const rates = ratesOf(model);
   const played = await replay(messages, {
     settings,
     model,
     fixedTokens,
+    held: isHeld ? { canRewrite: true } : undefined,
     hostTools: toolsOfHost(host),
     onProgress: progressBar("Replaying"),
   });

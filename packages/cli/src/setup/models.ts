@@ -49,7 +49,10 @@ export async function chooseModels(host: FoundHost): Promise<JsoncEdit[]> {
     const first = optionOf(models.find(({ id }) => id === lead) ?? { id: lead });
     const options = [
       { ...first, label: `${lead} (${current ? "as now" : "suggested"})` },
-      { value: UNSET, label: QUESTIONS[agent].unset },
+      {
+        value: UNSET,
+        label: host.name === "claude-code" && agent !== "dreamer" ? "The default: Haiku" : QUESTIONS[agent].unset,
+      },
       ...models.filter(({ id }) => id !== lead).map(optionOf),
     ];
     const message = `${host.title}: the ${agent} ${QUESTIONS[agent].job}. Which model should it use?`;

@@ -53,6 +53,7 @@ function setUpHost(host: FoundHost, edits: readonly JsoncEdit[]): boolean {
     log.error(`${host.title}: ${messageOf(error)}`);
     return false;
   }
+  if (host.notice) log.info(host.notice);
   const findings = checkHost(host, true);
   for (const { level, text, fix = "" } of findings) {
     if (level === "warning" || level === "error") log[level === "error" ? "error" : "warn"](`${text} ${fix}`);

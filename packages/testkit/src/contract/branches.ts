@@ -7,7 +7,7 @@ const wordsOfTurns = (topic: string, count: number): string[] =>
   );
 
 export function branchCases(stage: Stage): void {
-  stage.needing("undo")("keeps all that an undo abandons from the model and from search", async () => {
+  stage.needing("undo", "deep undo")("keeps all that an undo abandons from the model and from search", async () => {
     const { rig } = stage;
     await foldedSession(rig, "undo");
     const query = "undoread3x undosaid4x";

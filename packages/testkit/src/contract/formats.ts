@@ -38,10 +38,12 @@ export function formatCases(stage: Stage): void {
     );
   }
 
-  stage.needing("anthropic")("heals after one refusal from a model not known to bind its thinking", () =>
-    stage.alone({ ...WINDOW, provider: { boundThinking: true } }, async (rig) => {
-      await play(rig, thinkingTurns());
-      expect(rig.provider.requests.filter(({ faults }) => faults.length > 0)).toHaveLength(1);
-    }),
+  stage.needing("anthropic", "thinking through a fold")(
+    "heals after one refusal from a model not known to bind its thinking",
+    () =>
+      stage.alone({ ...WINDOW, provider: { boundThinking: true } }, async (rig) => {
+        await play(rig, thinkingTurns());
+        expect(rig.provider.requests.filter(({ faults }) => faults.length > 0)).toHaveLength(1);
+      }),
   );
 }

@@ -78,19 +78,22 @@ export function faultCases(stage: Stage): void {
       expect([rig.provider.overflows, rig.provider.faults, rig.provider.ofKind("other")]).toEqual([1, [], []]);
     }));
 
-  it("stops with one message when not even the system prompt fits, and a larger model goes on", () =>
-    stage.alone(
-      { provider: { windowTokens: (model) => (model.endsWith("small") ? 1000 : WINDOW_TOKENS) } },
-      async (rig) => {
-        await rig.host.setModel("small");
-        expect(await rig.say("Hello.", ["Hello to you."])).toMatchObject({ overflow: true });
-        await settle(rig);
-        expect(rig.provider.ofKind("agent").length).toBeLessThanOrEqual(6);
-        expect(rig.host.notices.filter((notice) => notice.includes("Switch to a larger model"))).toHaveLength(1);
-        await rig.host.setModel("large");
-        await play(rig, turnsOf("larger", 1));
-      },
-    ));
+  stage.needing("retries")(
+    "stops with one message when not even the system prompt fits, and a larger model goes on",
+    () =>
+      stage.alone(
+        { provider: { windowTokens: (model) => (model.endsWith("small") ? 1000 : WINDOW_TOKENS) } },
+        async (rig) => {
+          await rig.host.setModel("small");
+          expect(await rig.say("Hello.", ["Hello to you."])).toMatchObject({ overflow: true });
+          await settle(rig);
+          expect(rig.provider.ofKind("agent").length).toBeLessThanOrEqual(6);
+          expect(rig.host.notices.filter((notice) => notice.includes("Switch to a larger model"))).toHaveLength(1);
+          await rig.host.setModel("large");
+          await play(rig, turnsOf("larger", 1));
+        },
+      ),
+  );
 
   it("fits the window and says so once while the historian fails", () =>
     stage.alone({ provider: { historianFault: "garbage" } }, async (rig) => {

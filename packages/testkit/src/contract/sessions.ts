@@ -115,7 +115,7 @@ export function sessionCases(stage: Stage): void {
     expect(requests.at(-1)?.results.at(-1)?.text).toContain("The survey's report.");
   });
 
-  stage.needing("subagents")("tells the parent when a subagent ends with no report", async () => {
+  stage.needing("subagents", "empty reports")("tells the parent when a subagent ends with no report", async () => {
     const request = await stage.rig.say("Delegate.", [{ calls: [task] }, { thinking: "Nothing to say." }, "Done."]);
     expect(request.results.at(-1)?.text).toMatch(/empty|no (report|result|text|output|answer)|without/i);
   });

@@ -11,6 +11,8 @@ export type Ability =
   | "commands"
   | "undo"
   | "redo"
+  | "deep undo"
+  | "retries"
   | "fork"
   | "compaction"
   | "subagents"
@@ -25,6 +27,8 @@ export type Ability =
   | "tagged prompts"
   | "unseen commands"
   | "error texts"
+  | "empty reports"
+  | "thinking through a fold"
   | FormatName;
 
 /** The contract suite skips the cases that need these. PARITY.md gives the reasons. */
@@ -33,6 +37,8 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
   opencode2: ["compacted history"],
   "claude-code": [
     "redo",
+    "deep undo",
+    "retries",
     "titles",
     "deletion",
     "extensions",
@@ -41,6 +47,8 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
     "tagged prompts",
     "unseen commands",
     "error texts",
+    "empty reports",
+    "thinking through a fold",
     "responses",
     "chat",
     "gemini",

@@ -23,8 +23,8 @@ interface Change {
   sections: string[];
 }
 
-/** OpenCode names the session of each request, which tells a subagent's from its parent's. */
-const SESSION_HEADER = "x-opencode-session-id";
+/** Some hosts name the session or the agent of each request, which tells a subagent's from its parent's. */
+const SESSION_HEADERS = ["x-opencode-session-id", "x-claude-code-agent-id"];
 
 export class Relay {
   readonly agent = new Queue("more");
@@ -61,7 +61,7 @@ export class Relay {
   };
 
   async #askAgent(record: RecordedRequest, exchange: Exchange, closed: AbortSignal): Promise<Step | undefined> {
-    const conversation = record.headers[SESSION_HEADER];
+    const conversation = SESSION_HEADERS.map((name) => record.headers[name]).find(Boolean);
     const change = changeSince(this.#newestByConversation.get(conversation), exchange);
     this.#newestByConversation.set(conversation, exchange);
     const heading = `══ Request ${this.#save(exchange, `agent${change.suffix}`)}, ${record.tokens} tokens`;
