@@ -1,5 +1,6 @@
 // A session's entries, made ready to read: each call beside its result, and each edit as a diff.
 import type { Action, Message } from "@magic-context/core";
+import { countLines } from "@magic-context/core/display";
 import {
   argumentsText,
   describeVerdict,
@@ -18,6 +19,7 @@ import { SESSION, sessionOf } from "./sessions.ts";
 const ENTRIES_PER_PAGE = 40;
 /** Texts that differ in more lines than this are shown one after the other. */
 const MOST_DIFFERING_LINES = 2000;
+const LINE_CHARS = 160;
 const FAILURES = ["failed", "timed out", "interrupted"];
 const VIEWS = ["conversation", "messages", "verbatim"] as const;
 
@@ -75,13 +77,20 @@ function diffOf(action: Action): string[] | undefined {
   ]);
 }
 
+/** On one line, if they are short. */
+function argumentsOf(input: unknown): string {
+  const text = argumentsText(input);
+  const isShort = text.length <= LINE_CHARS && countLines(text) === Object.keys(Object(input)).length;
+  return isShort ? text.replaceAll("\n", ", ") : text;
+}
+
 function callOf({ call, actions }: Exchange): Pick<ShownExchange, "subject" | "diff"> {
   const command = actions.find((action) => action.kind === "shell")?.command;
   const files = actions.flatMap((action) => {
     const lines = diffOf(action);
     return lines?.length && "path" in action ? { path: action.path, lines } : [];
   });
-  if (command || files.length === 0) return { subject: command ?? argumentsText(call.input) };
+  if (command || files.length === 0) return { subject: command ?? argumentsOf(call.input) };
   return {
     subject: [...new Set(files.map(({ path }) => path))].join(", "),
     diff: files.flatMap(({ path, lines }) => (files.length > 1 ? [`@ ${path}`, ...lines] : lines)).join("\n"),

@@ -17,6 +17,7 @@ export const STOPPED = "The dashboard has stopped. Run `magic-context dashboard`
 
 export const isStopped = signal(false);
 const logRevision = signal(0);
+const resumptions = signal(0);
 
 /** What came of the last action. */
 export const toast = signal<Outcome & { failed?: boolean }>();
@@ -36,8 +37,8 @@ async function call(path: string, init: RequestInit): Promise<Response> {
 
 function revisionOf(name: QueryName): number {
   // A search may write to the store, and would then set itself off.
-  if (name === "search") return 0;
-  return revision.value + (name === "log" ? logRevision.value : 0);
+  if (name === "search") return resumptions.value;
+  return resumptions.value + revision.value + (name === "log" ? logRevision.value : 0);
 }
 
 /** Keeps its last answer until the next, and asks again whenever the store changes. */
@@ -87,7 +88,7 @@ async function followChanges(): Promise<void> {
     try {
       const { body } = await call("changes", { signal: following.signal });
       isStopped.value = false;
-      if (isRetry) refresh();
+      if (isRetry) resumptions.value++;
       await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: takeChanges }));
     } catch (error) {
       if (!following.signal.aborted) isStopped.value = messageOf(error) === STOPPED;

@@ -14,7 +14,7 @@ import { keepScroll } from "./place.ts";
 import { THEMES, theme } from "./theme.ts";
 import { button, Select } from "./ui/controls.tsx";
 import { Load } from "./ui/lists.tsx";
-import { empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
+import { centreInRow, empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
 
 const TOAST_MS = 12_000;
 
@@ -74,20 +74,29 @@ const NAVIGATION: Record<string, PageName[]> = {
   System: ["log", "settings"],
 };
 
+function pageLink(name: PageName): VNode {
+  const isCurrent = name === (page.value === "session" ? "sessions" : page.value);
+  return (
+    <a key={name} href={linkTo(name)} aria-current={isCurrent && "page"} ref={isCurrent ? centreInRow : null}>
+      {sentenceCase(name)}
+    </a>
+  );
+}
+
 const Navigation = (): VNode => (
-  <nav class="vstack" aria-label="Pages">
+  <nav aria-label="Pages">
     {button("Skip to the page", () => document.querySelector("main")?.focus(), "skip")}
     <strong class="hstack">
       <img src="/icon.svg" alt="" width="24" /> Magic Context
     </strong>
-    {Object.entries(NAVIGATION).flatMap(([group, names]) => [
-      <small key={group}>{group}</small>,
-      ...names.map((name) => (
-        <a key={name} href={linkTo(name)} aria-current={page.value && name.startsWith(page.value) && "page"}>
-          {sentenceCase(name)}
-        </a>
-      )),
-    ])}
+    <div class="links">
+      {Object.entries(NAVIGATION).flatMap(([group, names]) => [
+        <small key={group} class="group">
+          {group}
+        </small>,
+        ...names.map(pageLink),
+      ])}
+    </div>
     <Select label="Theme" options={THEMES} value={theme.value} onChange={(name) => (theme.value = name)} />
   </nav>
 );

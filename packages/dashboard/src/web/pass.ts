@@ -20,8 +20,8 @@ async function adopt(token: string): Promise<void> {
   const key = await crypto.subtle.importKey("raw", bytesOf(token), HMAC, false, ["sign"]);
   const pass = await passOf(key);
   if (!(await send("projects", {}, pass)).ok) return;
-  await set("key", key);
   localStorage.setItem("pass", pass);
+  await set("key", key);
 }
 
 const given = params.value.token;

@@ -4,6 +4,8 @@ import { createContext } from "preact";
 import { useContext, useReducer } from "preact/hooks";
 import { address } from "./address.ts";
 
+const MOST_KEPT = 5000;
+
 export function visitName(): string {
   if (!history.state?.visit) history.replaceState({ visit: crypto.randomUUID() }, "");
   return history.state.visit;
@@ -14,6 +16,8 @@ export function recall<Value>(name: string): Value | undefined {
 }
 
 export function remember(name: string, value: unknown): void {
+  // A tab that stays open for months would fill its storage with visits that its history has long dropped.
+  if (sessionStorage.length >= MOST_KEPT) sessionStorage.clear();
   sessionStorage.setItem(`${visitName()}/${name}`, JSON.stringify(value ?? null));
 }
 

@@ -11,16 +11,17 @@ import { indexBacklog } from "@magic-context/core/search";
 import { DEFAULT_SETTINGS, storePath } from "@magic-context/core/settings";
 import { Store } from "@magic-context/core/store";
 import { PI_TOOLS } from "../../../pi/src/host-tools.ts";
-import { addressOf, launchChromium, serveDashboard } from "../browser.ts";
+import { launchChromium, serveDashboard } from "../browser.ts";
 import { writeSampleStore } from "../engine/sample-store.ts";
 
 /** The page's own, for the one function here that runs in it. */
 declare const document: { querySelector(selector: string): unknown };
 
 const RUNS = 5;
-const TABS = ["overview", "prompt", "compartments", "calls", "archive?tag=5000"];
+const TABS = ["overview", "prompt", "compartments", "calls", "archive", "archive?tag=5000"];
 const PAGES = [
   "sessions",
+  "sessions?filter=upload",
   ...TABS.map((tab) => `sessions/played-0/${tab}`),
   "memories",
   "profile",
@@ -61,12 +62,14 @@ const results: Record<string, object> = { "status of the longest session": summa
   await using dashboard = await serveDashboard(env);
   await using browser = await launchChromium();
   const tab = await browser.newPage();
+  await tab.goto(dashboard.url);
+  await tab.locator("a.session").first().waitFor();
   for (const page of PAGES) {
     const times: number[] = [];
     for (let run = 0; run < RUNS; run++) {
-      // From a blank tab: the page's own clock then covers its scripts, its data and its drawing.
+      // A saved address, from a blank tab: the page's own clock then covers its scripts, its data and its drawing.
       await tab.goto("about:blank");
-      await tab.goto(addressOf(dashboard, page), { waitUntil: "commit" });
+      await tab.goto(new URL(page, dashboard.url).href, { waitUntil: "commit" });
       const drawn = await tab.waitForFunction(
         () => document.querySelector("h1") && !document.querySelector(".loading, .chart:empty") && performance.now(),
       );

@@ -31,6 +31,8 @@ type Spot = "end" | { tag: number; top?: number };
 interface BatchProps {
   id: string;
   index: number;
+  /** The session's last tag. */
+  entries: number;
   /** What it takes up until it has loaded. */
   height: number;
   onLoad(element: HTMLElement, index: number): void;
@@ -40,7 +42,7 @@ const batchOf = (tag: number): number => Math.floor((tag - 1) / BATCH_ENTRIES);
 const entriesIn = (element: Element): HTMLElement[] => [...element.querySelectorAll<HTMLElement>("[data-tag]")];
 const topOf = (element: Element): number => element.getBoundingClientRect().top;
 
-function Batch({ id, index, height, onLoad }: BatchProps): VNode {
+function Batch({ id, index, entries, height, onLoad }: BatchProps): VNode {
   const view = params.value.view as View | undefined;
   const target = Number(params.value.tag);
   const start = index * BATCH_ENTRIES + 1;
@@ -58,7 +60,9 @@ function Batch({ id, index, height, onLoad }: BatchProps): VNode {
       data-index={index}
     >
       {error && notice(error)}
-      {data?.items.length === 0 && <small data-tag={start}>No messages in {formatRange(start, end)}</small>}
+      {data?.items.length === 0 && (
+        <small data-tag={start}>No messages in {formatRange(start, Math.min(end, entries))}</small>
+      )}
       {data?.items.map((entry) => (
         <EntryView
           key={entry.tag}
@@ -147,7 +151,7 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
     >
       <div style={{ height: `${scroller.getTotalSize()}px`, paddingTop: `${batches[0]?.start ?? 0}px` }}>
         {batches.map(({ index, size }) => (
-          <Batch key={index} id={id} index={index} height={size} onLoad={onLoad} />
+          <Batch key={index} id={id} index={index} entries={entries} height={size} onLoad={onLoad} />
         ))}
       </div>
     </section>
@@ -171,7 +175,7 @@ function Reader({ id, entries }: { id: string; entries: number }): VNode {
     <>
       <div class="hstack toolbar">
         <Choice name="view" options={VIEWS} />
-        <label class="grow">
+        <label>
           <input
             type="checkbox"
             checked={Boolean(reasoning)}
@@ -183,7 +187,7 @@ function Reader({ id, entries }: { id: string; entries: number }): VNode {
           <input
             name="tag"
             aria-label="Go to tag"
-            placeholder={`Go to tag, 1 to ${entries}`}
+            placeholder={`Go to §1§-${formatTag(entries)}`}
             required
             pattern="\s*§?0*[1-9]\d*§?\s*"
           />

@@ -96,7 +96,7 @@ function StretchRow({ id, stretch }: OfSession & { stretch: Stretch }): VNode {
   const summary = (
     <>
       <small class="slot tags">{formatRange(start, end)}</small>
-      <span class="grow clip">{title}</span>
+      <span class="grow clip title">{title}</span>
       {kind === "summary" ? badge(type) : badge(kind === "flat" ? "flat summary" : "digest", "warning")}
       {importance && <small>importance {importance}</small>}
       {importance && <progress max={100} value={importance} />}

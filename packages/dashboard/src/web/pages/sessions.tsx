@@ -24,7 +24,7 @@ const ORDERS: Record<string, Order<ListedSession>> = {
   Active: (a, b) => b.activeAt - a.activeAt,
   Session: (a, b) => a.title.localeCompare(b.title),
   Entries: (a, b) => b.entries - a.entries,
-  Context: (a, b) => (b.promptTokens ?? 0) - (a.promptTokens ?? 0),
+  "Last prompt": (a, b) => (b.promptTokens ?? 0) - (a.promptTokens ?? 0),
   Cost: byCost(({ ours }) => ours),
   "Est. saving": byCost(({ ours, bare }) => bare - ours),
 };
@@ -50,7 +50,7 @@ function sessionTable(sessions: ListedSession[]): VNode {
       columns={{ Session: nameCell }}
       figures={{
         Entries: ({ entries }) => entries.toLocaleString("en"),
-        Context: ({ promptTokens }) => promptTokens !== null && formatTokens(promptTokens),
+        "Last prompt": ({ promptTokens }) => promptTokens !== null && formatTokens(promptTokens),
         Cost: ({ cost }) => cost && formatCost(cost.ours, cost.unit),
         "Est. saving": ({ cost }) => cost && savingOf({ cost }),
         Active: ({ activeAt }) => when(activeAt),
