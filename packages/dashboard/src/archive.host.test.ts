@@ -7,7 +7,7 @@ import { searchOf } from "@magic-context/core/search";
 import { editJsoncFile, storePath, userConfigPath } from "@magic-context/core/settings";
 import { serveDashboard } from "@magic-context/testkit/browser";
 import { env, open, page, polled, press, rowOf, see, setUpDashboard } from "@magic-context/testkit/dashboard-fixture";
-import { FakeHost } from "@magic-context/testkit/engine/fake-host";
+import { FakeHost, standInCompletion } from "@magic-context/testkit/engine/fake-host";
 import { afterAll, describe, expect, it } from "vitest";
 
 const MARKUP = `<img src=x onerror="document.title='run'"><script>alert(1)</script>`;
@@ -37,7 +37,12 @@ setUpDashboard(async () => {
   chat.step(`A **bold** plan. ${MARKUP} ${REMOTE}\n\n| a |\n|--:|\n| 1 |`, [], { reasoning: "A private thought." });
   chat.step("", [{ name: "edit", args: edit, output: "Edited.", leavesFiles: true }]);
   chat.step("", [
-    { name: "bash", args: { command: "make" }, output: `\x1b[31mbroken\x1b[0m ${MARKUP}`, isError: true },
+    {
+      name: "bash",
+      args: { command: "make" },
+      output: `${"fine\n".repeat(50)}\x1b[31mbroken\x1b[0m ${MARKUP}`,
+      isError: true,
+    },
   ]);
   chat.step("", [{ name: "bash", args: { command: "make logs" }, output: LONG_LOG.join("\n") }]);
   await chat.turn("上传速度的限制是多少", [], "Thank you.");
@@ -189,9 +194,26 @@ describe("Search", { tags: ["chromium"] }, () => {
     await polled(async () => isInSight(await page.evaluate(`${marks}[0].getBoundingClientRect().toJSON()`))).toBe(true);
   });
 
+  it("opens a hit in a summary, a memory or a note at its text, which is marked", async () => {
+    const chat = host.chat("summarised");
+    host.answer = (request) => ({
+      text: standInCompletion(request).text.replaceAll(/<p1>.*/g, "<p1>A zeppelin landed.</p1>"),
+      cutOff: false,
+    });
+    for (let turn = 0; turn < 30; turn++) chat.user(`Question ${turn}`).step("A long answer. ".repeat(900));
+    await chat.turn("Next");
+    await chat.tool("ctx_memory", { action: "write", category: "NAMING", content: "The zeppelin is called Ada." });
+    await chat.tool("ctx_note", { action: "write", content: "Moor the zeppelin." });
+    for (const source of ["compartment", "memory", "note"]) {
+      await open(`search?project=${project}&query=zeppelins&source=${source}`);
+      await rowOf("zeppelin").first().getByRole("link").click();
+      await polled(() => page.evaluate("[...CSS.highlights.get('found')].map(String)")).toEqual(["zeppelin"]);
+    }
+  });
+
   it("warns when no hit holds a word of the query, and asks anew when searching again", async () => {
     await open(`search?project=${project}&query=zzzqqq`);
-    await see("Nothing holds a word of the query");
+    await see("No hit holds a word of the query");
     expect(await page.locator(".item").count()).toBe(0);
     await host.chat("later").turn("The password hint is zzzqqq.");
     await press("Search");

@@ -51,7 +51,7 @@ function ofProject(title: string, about: string, Body: (props: { project: string
   return () => <Load name="projects" input={{}} show={(projects) => <Page projects={projects} />} />;
 }
 
-const NO_PAGE = (): VNode => empty("There is no such page", "Choose one from the menu.");
+const NO_PAGE = (): VNode => <Header title="There is no such page" about="Choose one from the menu." />;
 const PAGES: Record<PageName, () => VNode> = {
   sessions: Sessions,
   session: Session,

@@ -18,6 +18,7 @@ import { type Env, editJsoncFile, storePath, userConfigPath } from "@magic-conte
 import type { Database } from "@magic-context/core/store";
 import { transcriptRange } from "../provider/historian.ts";
 import { stringsIn, tokensOf } from "../provider/request.ts";
+import { type Call, spellArgs } from "../provider/script.ts";
 import { generateSession } from "../sessions/generate.ts";
 import type { Turn } from "../sessions/session.ts";
 import { type Chat, FakeHost } from "./fake-host.ts";
@@ -89,6 +90,17 @@ function charge({ records, tail }: Prompt<Message>, cache: string[], output: num
     usage[usage.cacheWrite === 0 && block === cache[index] ? "cacheRead" : "cacheWrite"] += tokensOf(block) + 8;
   cache.splice(0, cache.length, ...blocks);
   return usage;
+}
+
+const hostAt = (index: number): "pi" | "opencode" => (index % 2 ? "pi" : "opencode");
+
+/** Generated turns, whose calls have the argument names of the host that plays the session at `index`. */
+function turnsAt(index: number, options: Parameters<typeof generateSession>[0]): Turn[] {
+  const spelt = (call: Call): Call => ({ ...call, args: spellArgs(call, hostAt(index)) });
+  return generateSession(options).turns.map((turn) => ({
+    ...turn,
+    steps: turn.steps.map((step) => ({ ...step, calls: step.calls?.map(spelt) })),
+  }));
 }
 
 async function play(chat: Chat, turns: readonly Turn[], wait: (ms: number) => void): Promise<void> {
@@ -165,7 +177,7 @@ export async function writeSampleStore({ env, played, resumed }: SampleOptions):
       storePath: storePath(env),
       model: MODEL,
       clock: () => now,
-      name: index % 2 ? "pi" : "opencode",
+      name: hostAt(index),
     });
     host.answer = extractiveHistorian;
     await work(host);
@@ -177,7 +189,7 @@ export async function writeSampleStore({ env, played, resumed }: SampleOptions):
   };
   for (let index = 0; index < (resumed?.sessions ?? 0); index++)
     await inProject(index, Date.now() - DAY_MS * (9 + index / 10), async (host) => {
-      const { turns } = generateSession({ seed: 1000 + index, turns: resumed?.turns });
+      const turns = turnsAt(index, { seed: 1000 + index, turns: resumed?.turns });
       const chat = await chatOf(host, `resumed-${index}`, turns);
       for (const { user, steps } of turns) {
         chat.user(user);
@@ -186,7 +198,7 @@ export async function writeSampleStore({ env, played, resumed }: SampleOptions):
       await chat.user("Where were we?").request();
     });
   for (const [index, count] of played.entries()) {
-    const { turns } = generateSession({ seed: index + 1, turns: count, pauses: 0.04 });
+    const turns = turnsAt(index, { seed: index + 1, turns: count, pauses: 0.04 });
     const lastsMs = turns.reduce(
       (sum, { steps, afterPause }) => sum + (afterPause ? PAUSE_MS : STEP_MS) + steps.length * STEP_MS,
       0,

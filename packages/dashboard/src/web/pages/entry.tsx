@@ -36,10 +36,23 @@ function stamp(sessionId: string, { tag, time, removed }: ShownEntry): VNode {
 
 function exchangeBox(exchange: ShownExchange, name: string, { sessionId, entry, isTarget }: EntryProps): VNode {
   const { tool, subject, diff, output, remark, failed } = exchange;
-  const part = (label: string, text: string | undefined, lines: number, As: typeof Plain): VNode | false =>
+  const part = (
+    label: string,
+    text: string | undefined,
+    lines: number,
+    As: typeof Plain,
+    keepsEnd?: boolean,
+  ): VNode | false =>
     Boolean(text) && (
       <div class={label}>
-        <Shortened name={`${name} ${label}`} text={text?.trimEnd() ?? ""} lines={lines} As={As} isWhole={isTarget} />
+        <Shortened
+          name={`${name} ${label}`}
+          text={text?.trimEnd() ?? ""}
+          lines={lines}
+          As={As}
+          isWhole={isTarget}
+          keepsEnd={keepsEnd}
+        />
       </div>
     );
   return (
@@ -51,7 +64,8 @@ function exchangeBox(exchange: ShownExchange, name: string, { sessionId, entry, 
         {stamp(sessionId, entry)}
       </div>
       {part("changes", diff, LINES.diff, Diff)}
-      {part("output", output, failed ? LINES.failure : LINES.output, Terminal)}
+      {/* A failure usually gives its reason last. */}
+      {part("output", output, failed ? LINES.failure : LINES.output, Terminal, failed)}
     </div>
   );
 }

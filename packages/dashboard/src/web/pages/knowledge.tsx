@@ -5,7 +5,7 @@ import type { Note } from "@magic-context/core/memory";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ChangeLine } from "../../server/memory-history.ts";
-import { linkTo } from "../address.ts";
+import { linkTo, params } from "../address.ts";
 import { act, attempt, type Output } from "../api.ts";
 import { button } from "../ui/controls.tsx";
 import { Editor } from "../ui/editor.tsx";
@@ -49,9 +49,17 @@ function NoteRow({ note }: { note: Note }): VNode {
 
 const noteRow = (note: Note): VNode => <NoteRow key={note.id} note={note} />;
 
-export const Notes = ({ project }: OfProject): VNode => (
-  <Load name="notes" input={{ project }} show={(notes) => <List items={notes} row={noteRow} empty={NO_NOTES} />} />
-);
+export function Notes({ project }: OfProject): VNode {
+  // A search hit leads to one note.
+  const onlyId = Number(params.value.note);
+  const show = (notes: Note[]): VNode => (
+    <>
+      {onlyId > 0 && <a href={linkTo("notes", { project })}>Show all notes</a>}
+      <List items={notes.filter(({ id }) => !onlyId || id === onlyId)} row={noteRow} empty={NO_NOTES} />
+    </>
+  );
+  return <Load name="notes" input={{ project }} show={show} />;
+}
 
 const fileTable = (files: Output<"files">): VNode => (
   <Table
@@ -70,7 +78,7 @@ function dreamRow(dream: Dream, open: boolean): VNode {
   const state = endedAt ? badge("done", "success") : badge("unfinished", "warning");
   const summary = (
     <>
-      <b class="grow">
+      <b class="grow title">
         {cause === "user" ? "Run by /ctx-dream" : "Scheduled run"} {hasErrors && badge("had errors", "danger")}{" "}
         {undoneBadge(dream) ?? (!hasErrors && state)}
       </b>
@@ -88,7 +96,7 @@ function dreamRow(dream: Dream, open: boolean): VNode {
     </>
   );
   return (
-    <Fold key={id} summary={summary} open={open}>
+    <Fold key={id} name={`run ${id}`} summary={summary} open={open}>
       <Table
         items={tasks}
         columns={{

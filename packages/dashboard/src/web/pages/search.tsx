@@ -22,14 +22,15 @@ const SOURCES = {
 };
 const HINT = "A question, a name or an exact value";
 const NO_QUERY = empty("Nothing is lost", "What has left the prompt is still here. Ask why, or paste an error.");
-const NO_WORDS = "Nothing holds a word of the query. What is nearest in meaning may be beside the point.";
+const NO_WORDS = "No hit holds a word of the query. They are only the nearest in meaning, and may be beside the point.";
 
 function linkOf({ source, session, tag, endTag, id, words }: ShownHit, project: string): ComponentChildren {
-  if (source === "memory") return <a href={linkTo("memories", { project, filter: `#${id}` })}>Open</a>;
-  if (source === "note") return <a href={linkTo("notes", { project })}>Open</a>;
+  const mark = words.join(" ") || undefined;
+  if (source === "memory") return <a href={linkTo("memories", { project, filter: `#${id}`, mark })}>Open</a>;
+  if (source === "note") return <a href={linkTo("notes", { project, note: id, mark })}>Open</a>;
   if (!session || !tag) return undefined;
   const tab = source === "compartment" ? "compartments" : "archive";
-  const href = linkTo("session", { id: session, tab, tag, mark: words.join(" ") || undefined });
+  const href = linkTo("session", { id: session, tab, tag, mark });
   return <a href={href}>Open {formatRange(tag, endTag ?? tag)}</a>;
 }
 

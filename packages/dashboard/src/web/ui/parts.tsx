@@ -2,8 +2,9 @@
 import { plural } from "@magic-context/core/display";
 import { signal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
-import { useId } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { Scope, usePlace, useScope } from "../place.ts";
+import { useMarks } from "./marks.ts";
 
 export type Children = { children?: ComponentChildren };
 export type Tone = "secondary" | "accent" | "success" | "warning" | "danger";
@@ -89,28 +90,30 @@ interface ItemProps extends Children {
 }
 
 /** One row of a list. */
-export const Item = ({ lead, details, trail, children }: ItemProps): VNode => (
-  <div class="item hstack">
-    {lead}
-    <div class="grow text">
-      {children}
-      {details && <small>{dotted(details)}</small>}
+export function Item({ lead, details, trail, children }: ItemProps): VNode {
+  const text = useRef<HTMLDivElement>(null);
+  useMarks(text);
+  return (
+    <div class="item hstack">
+      {lead}
+      <div class="grow text" ref={text}>
+        {children}
+        {details && <small>{dotted(details)}</small>}
+      </div>
+      {trail}
     </div>
-    {trail}
-  </div>
-);
-
-interface FoldProps extends Children {
-  summary: ComponentChildren;
-  /** Unique among its neighbours. Back and reload find the fold by it, or else by a summary that is plain text. */
-  name?: string;
-  open?: boolean;
+  );
 }
+
+/** `name` is unique among its neighbours. Back and reload find the fold by it, or by a summary that is plain text. */
+type FoldProps = Children & { open?: boolean } & (
+    | { summary: string; name?: string }
+    | { summary: VNode; name: string }
+  );
 
 /** Its content is made only once it is opened. */
 export function Fold({ summary, name, open = false, children }: FoldProps): VNode {
-  const id = useId();
-  const ownName = name ?? (typeof summary === "string" ? summary : id);
+  const ownName = name ?? String(summary);
   const [isOpen, setOpen] = usePlace(ownName, open);
   const scope = useScope(ownName);
   return (

@@ -72,22 +72,34 @@ interface ShortenedProps extends OfText {
   lines: number;
   As(props: OfText): VNode;
   isWhole?: boolean;
+  /** It shows its last lines, not its first. */
+  keepsEnd?: boolean;
 }
 
-/** The first lines of a long text, and the rest on request. */
-export function Shortened({ name, text, lines, As, isWhole = false }: ShortenedProps): VNode {
-  const [isOpen, setOpen] = usePlace(name, isWhole);
-  const allLines = useMemo(() => countLines(text), [text]);
-  if (allLines <= lines * SLACK && text.length <= lines * LINE_CHARS * SLACK) return <As text={text} />;
-  const head = text
+const headOf = (text: string, lines: number): string =>
+  text
     .slice(0, lines * LINE_CHARS)
     .split("\n", lines)
     .join("\n");
+const endOf = (text: string, lines: number): string =>
+  text
+    .slice(-lines * LINE_CHARS)
+    .split("\n")
+    .slice(-lines)
+    .join("\n");
+
+/** Some lines of a long text, and the rest on request. */
+export function Shortened({ name, text, lines, As, isWhole = false, keepsEnd }: ShortenedProps): VNode {
+  const [isOpen, setOpen] = usePlace(name, isWhole);
+  const allLines = useMemo(() => countLines(text), [text]);
+  if (allLines <= lines * SLACK && text.length <= lines * LINE_CHARS * SLACK) return <As text={text} />;
   const offer = allLines > lines ? `Show all ${allLines.toLocaleString("en")} lines` : "Show all";
+  const toggle = button(isOpen ? "Show less" : offer, () => setOpen(!isOpen), "ghost small more");
   return (
     <>
-      <As text={isOpen ? text : head} />
-      {button(isOpen ? "Show less" : offer, () => setOpen(!isOpen), "ghost small more")}
+      {keepsEnd && toggle}
+      <As text={isOpen ? text : (keepsEnd ? endOf : headOf)(text, lines)} />
+      {!keepsEnd && toggle}
     </>
   );
 }
