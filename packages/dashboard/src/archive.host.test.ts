@@ -40,7 +40,7 @@ setUpDashboard(async () => {
     {
       name: "bash",
       args: { command: "make" },
-      output: `${"fine\n".repeat(50)}\x1b[31mbroken\x1b[0m ${MARKUP}`,
+      output: `${"fine\n".repeat(50)}\x1b]0;a title\x07\x1b[31mbroken\x1b[0m ${MARKUP}`,
       isError: true,
     },
   ]);
@@ -81,6 +81,7 @@ describe("the Archive", { tags: ["chromium"] }, () => {
         .evaluateAll((all) => all.map((own) => `${own.className}:${own.textContent}`)),
     ).toEqual([":keep", "removed:old line", "added:new line"]);
     expect(await entry(6).locator(".failed .badge").innerText()).toBe("failed");
+    expect(await entry(6).innerText()).not.toContain("a title");
     const colourOf = (piece) => piece.evaluate((own) => getComputedStyle(own).color);
     expect(await colourOf(entry(6).getByText("broken", { exact: true }))).not.toBe(await colourOf(entry(6)));
     expect(await entry(1).locator("time").innerText()).toMatch(/\d:\d\d/);

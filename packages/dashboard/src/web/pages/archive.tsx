@@ -17,6 +17,7 @@ const BATCH_ENTRIES = 20;
 const GUESSED_ENTRY_PX = 80;
 /** Browsers cannot scroll further than about twice this. */
 const TALLEST_PX = 8_000_000;
+const PASSING_MS = 80;
 const ROOM_ABOVE_TARGET_PX = 72;
 const VIEWS: Record<View, string> = {
   conversation: "Conversation",
@@ -77,6 +78,16 @@ function Batch({ id, index, entries, height, onLoad }: BatchProps): VNode {
   );
 }
 
+/** While the list scrolls, a batch waits a moment. Dragging the scroll bar would otherwise ask for hundreds. */
+function PatientBatch({ isScrolling, ...batch }: BatchProps & { isScrolling: boolean }): VNode {
+  const [isDue, setDue] = useState(!isScrolling);
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setDue(true), PASSING_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  return isDue ? <Batch {...batch} /> : <div class="loading" style={{ height: `${batch.height}px` }} />;
+}
+
 /** Undefined while nothing in sight has loaded. */
 function spotIn(pane: HTMLElement): Spot | undefined {
   if (pane.scrollHeight - pane.scrollTop - pane.clientHeight <= END_PX) return "end";
@@ -116,6 +127,8 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
   const scroller = useScroller(pane, {
     count: batchOf(entries) + 1,
     estimateSize: () => batchPx,
+    // Without the calls a batch is short, and the reader is through it sooner.
+    overscan: params.value.view === "messages" ? 3 : 1,
     initialOffset: batchOf(first === "end" ? entries : first.tag) * batchPx,
   });
 
@@ -151,7 +164,15 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
     >
       <div style={{ height: `${scroller.getTotalSize()}px`, paddingTop: `${batches[0]?.start ?? 0}px` }}>
         {batches.map(({ index, size }) => (
-          <Batch key={index} id={id} index={index} entries={entries} height={size} onLoad={onLoad} />
+          <PatientBatch
+            key={index}
+            isScrolling={scroller.isScrolling}
+            id={id}
+            index={index}
+            entries={entries}
+            height={size}
+            onLoad={onLoad}
+          />
         ))}
       </div>
     </section>

@@ -12,6 +12,8 @@ interface Rows {
   count: number;
   estimateSize(index: number): number;
   initialOffset: number;
+  /** How many rows are drawn beyond each edge. */
+  overscan: number;
 }
 
 export function useScroller(element: RefObject<HTMLElement | null>, rows: Rows): Scroller {

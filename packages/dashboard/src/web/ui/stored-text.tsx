@@ -11,6 +11,9 @@ import { button } from "./controls.tsx";
 const LINE_CHARS = 200;
 /** Opening a text for this little would not be worth the click. */
 const SLACK = 1.5;
+/** Codes that set a terminal's title or begin a link. The library for colours would leave them in the text. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: They are what is sought.
+const WINDOW_CODES = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
 const DIFF_LINES: Record<string, string> = { "+": "added", "-": "removed", "@": "heading" };
 
 type OfText = { text: string };
@@ -50,7 +53,10 @@ function coloured({ content, fg, bg, decorations }: Anser.AnserJsonEntry): Compo
 
 /** A program's output, with its colour codes as colours. */
 export function Terminal({ text }: OfText): VNode {
-  const pieces = useMemo(() => Anser.ansiToJson(text, { remove_empty: true }).map(coloured), [text]);
+  const pieces = useMemo(
+    () => Anser.ansiToJson(text.replace(WINDOW_CODES, ""), { remove_empty: true }).map(coloured),
+    [text],
+  );
   return <pre class="text">{pieces}</pre>;
 }
 
