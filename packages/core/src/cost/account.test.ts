@@ -27,6 +27,14 @@ describe("a bare host", () => {
     expect(Math.max(...sizes)).toBe(180_000);
   });
 
+  it("writes a short summary in a small window", () => {
+    const small = { ...terms, limits: { windowTokens: 8000 }, meter: { fixedTokens: 1000, scale: 1 } };
+    const sent = (tokens) => ({ model: "a/b", tag: tokens, tokens, unmanagedTokens: tokens });
+    const { bareTokens, bareCost } = account(sent(7000), small, account(sent(5000), small));
+    const [reading, writing, afterwards] = [5000 * 0.1 + 2000 * 1.25, 500 * 5, 1000 * 0.1 + 2000 * 1.25];
+    expect([bareTokens, bareCost]).toEqual([3000, reading + writing + afterwards]);
+  });
+
   it("goes back with an undo, to before its compaction too", () => {
     expect(accountFor([...growing(20), { tokens: 20_000 }]).at(-1).bareTokens).toBe(20_000);
   });

@@ -31,13 +31,15 @@ export function estimateBareHost(request: BareRequest): { bareTokens: number; ba
   };
   const limitTokens = windowTokens - Math.min(RESERVE_TOKENS, windowTokens / 4);
   const compactedTokens = fixedTokens + Math.min(KEPT_TOKENS + SUMMARY_TOKENS, windowTokens / 4);
+  // In a small window the summary shrinks with all else that is kept.
+  const summaryTokens = Math.min(SUMMARY_TOKENS, windowTokens / 16);
   // An undo may go back to before a compaction.
   const leastTokens = growthTokens < 0 ? Math.min(wholeTokens, compactedTokens) : 0;
   const tokens = Math.max(0, leastTokens, previousTokens + growthTokens);
-  if (tokens <= Math.max(limitTokens, compactedTokens + SUMMARY_TOKENS)) {
+  if (tokens <= Math.max(limitTokens, compactedTokens + summaryTokens)) {
     return { bareTokens: tokens, bareCost: costOf(tokens, cachedTokens, request.outputTokens) };
   }
-  const compaction = costOf(Math.min(tokens, windowTokens), cachedTokens, SUMMARY_TOKENS);
+  const compaction = costOf(Math.min(tokens, windowTokens), cachedTokens, summaryTokens);
   const afterwards = costOf(compactedTokens, Math.min(cachedTokens, fixedTokens), request.outputTokens);
   return { bareTokens: compactedTokens, bareCost: compaction + afterwards };
 }

@@ -9,13 +9,12 @@ import { localModel } from "../llama/session.ts";
 import { runScript, wholeNumber } from "./lib/script.ts";
 
 const WINDOW_TOKENS = 8192;
-/** So small a model often repeats itself until it is cut off. */
-const OUTPUT_TOKENS = 200;
 
 await runScript(
   {
     hosts: ["pi", "Hosts"],
     formats: [FORMATS.join(","), "Wire formats"],
+    reply: ["24", "The longest reply, in tokens. So small a model repeats itself until it is cut off"],
     layers: [String(ALL_LAYERS), "Layers of the model to keep"],
   },
   async (options) => {
@@ -23,7 +22,7 @@ await runScript(
     for (const { host: name, plugin } of options.hosts.split(",").map(productFor)) {
       for (const format of formatsNamed(options.formats)) {
         await using server = await LlamaServer.start(model, WINDOW_TOKENS);
-        const local = localModel(name, WINDOW_TOKENS, OUTPUT_TOKENS);
+        const local = localModel(name, WINDOW_TOKENS, wholeNumber("reply", options.reply));
         const settings = { embedding: { provider: "off" } };
         const host = createHost(name, { ...local, providerUrl: server.url, format, plugin, settings, realTools: true });
         const { stdout, stderr } = await runCli(host, ["doctor", "--live", "--yes"]).finally(() => host.dispose());

@@ -73,7 +73,7 @@ export function providerCases(stage: Stage): void {
 
       refuseOldResult(rig, word("plain", "read", 4), UNKNOWN_400);
       const [, plain] = await play(rig, turnsOf("plain", 1, 5));
-      expect(plain?.request.messages.filter(({ role }) => role === "assistant")).toEqual([]);
+      expect(plain?.request.messages).toMatchObject([{ role: "user" }]);
       expect(plain?.text).toContain(word("plain", "said", 4));
       expect(logOf(rig)).toContain(UNKNOWN_400);
       await expect.poll(() => host.notices.filter((notice) => notice.includes("plainer"))).toHaveLength(1);

@@ -1,4 +1,5 @@
 /** One generated session through a real host and a real llama.cpp, and how our account of it compares with the server's. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { promptTokensOf, sumOf } from "@magic-context/core/display";
 import { storePath } from "@magic-context/core/settings";
 import {
@@ -18,6 +19,8 @@ import type { Step } from "../provider/script.ts";
 import { generateSession } from "../sessions/generate.ts";
 import type { Turn } from "../sessions/session.ts";
 import type { LlamaServer } from "./server.ts";
+
+const QUIET_MS = 1000;
 
 /** OpenCode's own prompt and tools would fill a small window by themselves. */
 const SMALL_AGENT = {
@@ -107,8 +110,12 @@ export function playOn(server: LlamaServer, turns: readonly Turn[], options: Rig
   const provider = { upstream: server.upstream, respond, windowTokens: Number.POSITIVE_INFINITY };
   return withRig({ ...options, provider }, async (rig) => {
     const { unfinishedTurns } = await playSession(rig, { turns });
-    await rig.host.stop();
     const { requests } = rig.provider;
+    // A summary that is still being written is part of the session's cost.
+    for (let seen = 0; seen < requests.length || requests.some(({ status }) => !status); await sleep(QUIET_MS)) {
+      seen = requests.length;
+    }
+    await rig.host.stop();
     const answered = requests.filter(({ status }) => status === 200);
     const steps = answered.filter(({ kind }) => kind === "agent");
     const outcome = {

@@ -12,6 +12,8 @@ import { beforeAll, expect, it } from "vitest";
 beforeAll(() => void execFileSync("bun", [join(REPOSITORY, "scripts/build.ts"), "pi", "plugin", "cli"]));
 
 const LIVE = ["doctor", "--live", "--yes", "--json"];
+/** Cut off at its limit, as a small model's often is. Pi then exits with an error. */
+const REPLY = { text: "370, since", cutOff: true };
 /** OpenCode starts anew for each of the four prompts. */
 const long = it.skipIf(!process.env.FULL_CONTRACT);
 
@@ -25,7 +27,7 @@ async function userOf(name) {
     name: "read",
     args: { [name === "opencode" ? "filePath" : "path"]: `parcel-${parcel}.txt` },
   });
-  provider.queue(...[1, 2, 3].flatMap((parcel) => [{ thinking: `Parcel ${parcel}.`, calls: [read(parcel)] }, "370"]));
+  provider.queue(...[1, 2, 3].flatMap((parcel) => [{ thinking: `Parcel ${parcel}.`, calls: [read(parcel)] }, REPLY]));
   return new Rig(provider, host);
 }
 
@@ -101,6 +103,15 @@ long.each(["opencode", "opencode2"])("reports the plain form in %s too", reports
 
 it("cleans up after Ctrl-C in Pi", () => cleansUpAfterCtrlC("pi"));
 long.each(["opencode", "opencode2"])("cleans up after Ctrl-C in %s too", cleansUpAfterCtrlC);
+
+it("stops a model that keeps calling tools", async () => {
+  await using rig = await userOf("pi");
+  const again = { calls: [{ name: "read", args: { path: "parcel-1.txt" } }] };
+  rig.provider.options.respond = () => (rig.provider.requests.length < 15 ? again : { hang: true });
+  const [ending] = liveIn(await runCli(rig.host, LIVE));
+  expect(ending).toMatch(/^error live session: .*kept calling tools/);
+  expectNothingLeft(rig);
+});
 
 it("sends nothing unasked or to a model that the host lacks, and stops at a refused login", async () => {
   await using rig = await userOf("pi");

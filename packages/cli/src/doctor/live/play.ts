@@ -15,6 +15,9 @@ import {
 import type { TrialPlace, TrialSession } from "../../harnesses/harness.ts";
 import { filesFor, PROMPTS } from "./script.ts";
 
+/** Twice what the prompts need. A model that loops must not run up a bill that nobody agreed to. */
+const MOST_REQUESTS = 14;
+const WATCH_MS = 200;
 const READ_CHARS = 5000;
 const SHOWN_CHARS = 500;
 
@@ -24,6 +27,7 @@ export interface Recorded extends TrialNotes {
   calls: BackgroundCall[];
   /** The provider has refused the last request, and the next will be sent in another form. */
   willRetry: boolean;
+  isAnswered: boolean;
 }
 
 export interface Played {
@@ -51,10 +55,20 @@ function readRecorded(env: NodeJS.ProcessEnv): Recorded | undefined {
     const notes = readTrialNotes(db);
     if (!notes) return undefined;
     const { sessionId } = notes;
-    const willRetry = parseState(readSession(db, sessionId)?.state ?? "{}").refusals > 0;
-    return { ...notes, requests: readRequests(db, sessionId), calls: callsOfSession(db, sessionId), willRetry };
+    const { refusals, last } = parseState(readSession(db, sessionId)?.state ?? "{}");
+    const lastRequest = { willRetry: refusals > 0, isAnswered: Boolean(last?.answered) };
+    return { ...notes, ...lastRequest, requests: readRequests(db, sessionId), calls: callsOfSession(db, sessionId) };
   } finally {
     db.close();
+  }
+}
+
+function hasRunAway(env: NodeJS.ProcessEnv): boolean {
+  try {
+    return (readRecorded(env)?.requests.length ?? 0) > MOST_REQUESTS;
+  } catch {
+    // The plugin is still making its store.
+    return false;
   }
 }
 
@@ -63,9 +77,12 @@ async function converse(session: TrialSession, { env, signal }: TrialPlace): Pro
   let recorded: Recorded | undefined;
   let error: string | undefined;
   for (const prompt of PROMPTS) {
+    const sentBefore = recorded?.requests.length ?? 0;
     error = await session.say(prompt, recorded?.sessionId).then(() => undefined, reasonOf);
     recorded = readRecorded(env);
     if (signal.aborted) return { recorded, error: messageOf(signal.reason) };
+    // Pi fails when a reply is cut off at its limit, which is no fault of the prompt.
+    if (recorded?.isAnswered && recorded.requests.length > sentBefore) error = undefined;
     if (!recorded || (error && !recorded.willRetry)) break;
   }
   return { recorded, error };
@@ -75,8 +92,14 @@ async function converse(session: TrialSession, { env, signal }: TrialPlace): Pro
 export async function play(open: (place: TrialPlace) => TrialSession, place: TrialPlace): Promise<Played> {
   const { cwd, env, model } = place;
   for (const [name, text] of Object.entries(filesFor(model))) writeFileSync(join(cwd, name), text);
-  const session = open(place);
-  const outcome = await converse(session, place).catch((error): Outcome => ({ error: messageOf(error) }));
+  const runaway = new AbortController();
+  const watched = { ...place, signal: AbortSignal.any([place.signal, runaway.signal]) };
+  const session = open(watched);
+  const watch = setInterval(() => {
+    if (hasRunAway(env)) runaway.abort(new Error(`The model kept calling tools, past ${MOST_REQUESTS} requests.`));
+  }, WATCH_MS);
+  const outcome = await converse(session, watched).catch((error): Outcome => ({ error: messageOf(error) }));
+  clearInterval(watch);
   const log = existsSync(logPath(env)) ? readFileSync(logPath(env), "utf8").split("\n").filter(Boolean) : [];
   const discardError = await session.discard?.(outcome.recorded?.sessionId).then(() => undefined, messageOf);
   return { ...outcome, discardError, log };

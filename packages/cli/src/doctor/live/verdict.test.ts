@@ -56,6 +56,7 @@ describe("the verdict on a live session", () => {
     expect(verdict("cache", silent)).toMatch(/^note: Not known/);
     expect(verdict("usage", silent)).toMatch(/^note: Not known/);
     expect(verdict("session", silent)).toMatch(/what they used is unknown/);
+    expect(verdict("cache", { requests: requests().slice(0, 1) })).toMatch(/^note: .*nothing to hit/);
     const uncached = requests(() => ({ input: 5000, cacheRead: 0, caches: 0 }));
     expect(verdict("cache", { requests: uncached })).toMatch(/^note: .*has no cache, or does not say/);
   });

@@ -62,6 +62,7 @@ function checkHits(when: string, rows: readonly RequestRow[], more = ""): Findin
 
 function checkCache({ requests, foldedRequest = Number.POSITIVE_INFINITY }: Recorded): Finding[] {
   const reported = requests.filter((row) => row.reported);
+  if (requests.length < 2) return [note("live cache", "Not known: a first request has nothing to hit.")];
   if (!reported.some(({ caches }) => caches)) {
     return [note("live cache", "Not known: no cached token was reported. The provider has no cache, or does not say.")];
   }
