@@ -18,6 +18,7 @@ const TOKENS_PER_ENCRYPTED_CHAR = 3 / 16;
 export function isOwnCopyFull({ body, layout }: Conversation, view: SessionView, windowTokens: number): boolean {
   const { scale = 1, fixedTokens = 0 } = view.state.meter ?? {};
   const firstKey = layout.blocks.values().flatMap(dialect.read).next().value?.key;
+  if (firstKey === undefined) return false;
   const { path } = view.history;
   let tokens = 0;
   for (let index = path.length - 1; index >= 0 && tokens < windowTokens; index--) {

@@ -29,7 +29,7 @@ import { itemsBefore, type TranscriptFile, transcriptFolders, transcriptsIn } fr
 import type { Block } from "./wire/blocks.ts";
 import { folderIn } from "./wire/context.ts";
 import { type Item, textPart } from "./wire/items.ts";
-import { assistantMessage, newId, ownMessage } from "./wire/own-items.ts";
+import { ownMessage } from "./wire/own-items.ts";
 
 export interface RuntimeOptions extends Installation {
   /** Where Codex was started. */
@@ -146,7 +146,7 @@ export class Runtime {
   #summarise(session: Session, model: Model, { blocks }: Conversation): string {
     observe(session, blocks);
     const { summary } = session.summaryForHost(model, session.view.history.path.length + 1);
-    return replyOf([assistantMessage(summary, newId("msg_"))]);
+    return replyOf([ownMessage("summary", summary)]);
   }
 
   async #runCommand({ command, input, block }: Typed, { engine, info }: Seat, parts: RequestParts): Promise<Handling> {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, zstdDecompressSync } from "node:zlib";
 import { isCompaction, isUsersOwn } from "./wire/context.ts";
-import { type Item, identityOf, parsedOr, recordedAt } from "./wire/items.ts";
+import { type Item, identityOf, parsedOr, recordedAt, textOf } from "./wire/items.ts";
 
 export interface Meta {
   id: string;
@@ -83,10 +83,20 @@ function takeBack(items: Item[], turns: number): void {
   if (turns > 0) items.length = prompts.at(-turns) ?? prompts[0] ?? items.length;
 }
 
+/** The reply that gave a compaction its summary is recorded too, but was never part of the thread. */
+function dropSummaryReply(items: Item[], summary = ""): void {
+  const reply = items.at(-1);
+  const text = reply?.role === "assistant" && textOf(reply.content);
+  if (!text || !summary.trimEnd().endsWith(text.trimEnd())) return;
+  do items.pop();
+  while (items.at(-1)?.type === "reasoning");
+}
+
 /** The first versions wrote bare items, with no row around them. */
 function addRow(items: Item[], row: Row, time: number): void {
   const { type, payload } = row;
   if (payload?.type === "thread_rolled_back") takeBack(items, payload.num_turns ?? 0);
+  if (type === "compacted") dropSummaryReply(items, payload?.message);
   const item =
     type === "compacted"
       ? (payload?.replacement_history?.findLast(isCompaction) ?? { type: "compaction", content: payload?.message })

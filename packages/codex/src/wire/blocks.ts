@@ -54,7 +54,7 @@ class Grouper {
     const kind = ownKindOf(item);
     const at = this.blocks.findLastIndex((block) => block.kind === "prompt" || block.kind === "step");
     const command = this.blocks[at];
-    if (kind === "notice" || command?.kind !== "prompt") return;
+    if (kind === "notice" || kind === "summary" || command?.kind !== "prompt") return;
     const items = [{ ...command.items[0], content: [textPart(textOf(item.content))] }];
     this.blocks.splice(at, 1, ...(kind === "prompt" ? [{ ...command, items }] : []));
   }

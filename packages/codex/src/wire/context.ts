@@ -55,6 +55,10 @@ export function subjectOf({ text = "" }: Part): string | undefined {
   return tag === "tools" || tag === "" ? undefined : tag;
 }
 
+/** What another agent has told this one to do. */
+export const isTask = (item: Item): boolean =>
+  item.type === "agent_message" && textOf(item.content).startsWith("Message Type: NEW_TASK");
+
 /** What stands for the history that a compaction has removed. */
 export const isCompaction = (item: Item): boolean =>
   item.type === "compaction" ||

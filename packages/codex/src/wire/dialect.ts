@@ -1,7 +1,7 @@
 import type { Dialect, Edit, Message } from "@magic-context/core";
 import type { Block } from "./blocks.ts";
-import { tagOf } from "./context.ts";
-import { type Exchange, exchangesOf } from "./exchanges.ts";
+import { isTask, tagOf } from "./context.ts";
+import { type Exchange, exchangesOf, partsOfOutput } from "./exchanges.ts";
 import {
   attachmentsIn,
   type Item,
@@ -30,7 +30,7 @@ export function isStanding({ kind, items: [item] }: Block): boolean {
   const parts = partsOf(item.content);
   if (item.type !== "agent_message")
     return /^<(?:codex_internal_context source="goal"|goal_context)/.test(textOf(parts));
-  return parts.some(({ type, text }) => type === "encrypted_content" || text?.startsWith("Message Type: NEW_TASK"));
+  return isTask(item) || parts.some(({ type }) => type === "encrypted_content");
 }
 
 function readPrompt({ items: [item = {}], time }: Block): Message {
@@ -143,7 +143,7 @@ function rewriteStep(step: Block, [replyEdit = {}, ...edits]: readonly Edit[]): 
   const results = exchangesIn(step).flatMap(({ result }) => result ?? []);
   for (const [index, { output, parts, text }] of results.entries()) {
     if (output.output === undefined) continue;
-    const all = outputs.get(output) ?? (typeof output.output === "string" ? parts : output.output);
+    const all = outputs.get(output) ?? partsOfOutput(output);
     outputs.set(output, editedParts(all, parts, text, edits[index] ?? {}));
   }
   const lastSaid = step.items.findLast(isSaid);

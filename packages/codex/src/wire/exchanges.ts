@@ -16,6 +16,15 @@ export interface Exchange {
 
 const SCRIPT_HEADER = /^(Script [^\n]*)\nWall time[^\n]*\nOutput:\n/;
 
+const partsByOutput = new WeakMap<Item, Part[]>();
+
+/** The same objects each time, also for an output that is a string, so that a result can name its own. */
+export function partsOfOutput(output: Item): Part[] {
+  const parts = partsByOutput.get(output) ?? partsOf(output.output);
+  partsByOutput.set(output, parts);
+  return parts;
+}
+
 /** Old versions give a command as the words of `bash -lc "…"`. */
 function withPlainCommand(input: unknown): unknown {
   const { command } = Object(input);
@@ -64,7 +73,7 @@ const textsIn = (parts: readonly Part[]): string[] => parts.flatMap(({ text }) =
 
 function exchangesOfScript(item: Item, output: Item): Exchange[] {
   const call = callOf(item);
-  const all = partsOf(output.output);
+  const all = partsOfOutput(output);
   const [header, status] = SCRIPT_HEADER.exec(all[0]?.text ?? "") ?? [];
   if (!header) return [{ call, result: { ...directOutcome(call.name, textOf(all)), output, parts: all } }];
   const printed = all[0]?.text === header ? all.slice(1) : all;
@@ -91,7 +100,7 @@ function exchangesOfScript(item: Item, output: Item): Exchange[] {
 export function exchangesOf(item: Item, output: Item | undefined): Exchange[] {
   if (output && item.name === "exec" && item.input !== undefined) return exchangesOfScript(item, output);
   const call = callOf(item);
-  const parts = partsOf(output?.output);
+  const parts = output ? partsOfOutput(output) : [];
   const text = output?.tools ? JSON.stringify(output.tools) : textOf(parts);
   return [{ call, result: output && { ...directOutcome(call.name, text), output, parts } }];
 }

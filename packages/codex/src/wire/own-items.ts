@@ -5,24 +5,22 @@ import { type Item, textPart } from "./items.ts";
 /**
  * - `notice`: news for the user.
  * - `reply`: the answer to a command. It hides the command too.
+ * - `summary`: our record, for a compaction.
  * - `prompt`: the text that takes a command's place as the user's message.
  */
-export type OwnKind = "notice" | "reply" | "prompt";
+export type OwnKind = "notice" | "reply" | "summary" | "prompt";
 
-const OWN_ID = /^msg_ctx(notice|reply|prompt)/;
-
-export const assistantMessage = (text: string, id: string, phase = "final_answer"): Item => ({
-  type: "message",
-  id,
-  role: "assistant",
-  phase,
-  content: [textPart(text, "output_text")],
-});
+const OWN_ID = /^msg_ctx(notice|reply|summary|prompt)/;
 
 export const newId = (prefix: string): string => prefix + randomBytes(12).toString("hex");
 
-export const ownMessage = (kind: OwnKind, text: string): Item =>
-  assistantMessage(text, newId(`msg_ctx${kind}`), kind === "reply" ? "final_answer" : "commentary");
+export const ownMessage = (kind: OwnKind, text: string): Item => ({
+  type: "message",
+  id: newId(`msg_ctx${kind}`),
+  role: "assistant",
+  phase: kind === "reply" || kind === "summary" ? "final_answer" : "commentary",
+  content: [textPart(text, "output_text")],
+});
 
 export const ownKindOf = ({ id = "" }: Item): OwnKind | undefined => OWN_ID.exec(id)?.[1] as OwnKind | undefined;
 

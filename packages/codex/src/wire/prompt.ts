@@ -1,13 +1,24 @@
 // Puts the core's records and tail back into the form of a request.
 import type { Prompt } from "@magic-context/core";
 import type { Block } from "./blocks.ts";
-import { subjectOf } from "./context.ts";
+import { isTask, subjectOf } from "./context.ts";
 import { isStanding } from "./dialect.ts";
-import { type Item, isCall, isMessage, isOutput, type Part, partsOf, textOf, textPart } from "./items.ts";
+import { type Item, isCall, isMessage, isOutput, type Part, partsOf, textPart } from "./items.ts";
 
 /** Hooks and agents may add to these at every turn, and nothing says when one has lapsed. */
 const MOST_WITHOUT_SUBJECT = 12;
 const BREAKPOINT = { prompt_cache_breakpoint: { mode: "explicit" } } as const;
+
+/** The record calls what the user asked a subagent's task, but here that is only inherited. */
+const INHERITED: Item = {
+  type: "message",
+  role: "developer",
+  content: [
+    textPart(
+      "Each <ctx-task> above is what the user asked of the agent that started you. Your own task is the newest NEW_TASK message.",
+    ),
+  ],
+};
 
 export const holdsOn = (block: Block): boolean => block.kind === "setting" || isStanding(block);
 
@@ -23,7 +34,7 @@ export function inForce(items: readonly Item[]): Item[] {
   const kept = items.toReversed().flatMap((item): Item[] => {
     if (item.type === "configuration_update") return isNew(item.type) ? [item] : [];
     if (item.type === "agent_message") {
-      const isLastTask = textOf(item.content).includes("NEW_TASK") && isNew("task");
+      const isLastTask = isTask(item) && isNew("task");
       return isLastTask || ++withoutSubject <= MOST_WITHOUT_SUBJECT ? [item] : [];
     }
     if (!isMessage(item)) return [item];
@@ -78,7 +89,9 @@ export function inputOf({ opening, guidance, blocks, prompt, takesBreakpoints }:
   const marked = isMarked ? records.filter(({ stable }) => stable).slice(-2) : [];
   const content = records.map((record) => ({ ...textPart(record.text), ...(marked.includes(record) && BREAKPOINT) }));
   const left = blocks.slice(0, blocks.length - tail.length).filter(holdsOn);
-  const settings = inForce(left.flatMap(({ items }) => items));
+  const inherits =
+    records.some(({ text }) => text.includes("<ctx-task ")) && blocks.some(({ items }) => items.some(isTask));
+  const settings = [...(inherits ? [INHERITED] : []), ...inForce(left.flatMap(({ items }) => items))];
   const live = withoutOrphans(tail.flatMap(({ items }) => items));
   if (content.length === 0) return [...system, ...settings, ...live];
   const [first, ...rest] = live;
