@@ -23,7 +23,12 @@ export const PRODUCTS: Product[] = [
     plugin: join(REPOSITORY, "packages/claude-code"),
     usualModel: { modelId: "claude-opus-5-6", windowTokens: 1_000_000 },
   },
-  { host: "codex", title: "Codex", plugin: join(REPOSITORY, "packages/codex") },
+  {
+    host: "codex",
+    title: "Codex",
+    plugin: join(REPOSITORY, "packages/codex"),
+    usualModel: { modelId: "gpt-6.3-astra", windowTokens: 272_000 },
+  },
 ];
 
 export function productFor(name: string): Product {
