@@ -16,7 +16,7 @@ export interface RequestParts {
   model: Model;
   conversation: Conversation;
   /** The body as it came, which is sent if we fail. */
-  original: Buffer;
+  original: readonly Buffer[];
   /** The provider has refused cache breakpoints for these models. */
   withoutBreakpoints: Set<string>;
   takeOwnItems(): Item[];
@@ -62,7 +62,7 @@ export class ModelRequest implements Attempts {
 
   async next(): Promise<string | Buffer> {
     const { engine, original } = this.#parts;
-    return (await engine.guardedAsync("folding a request", () => this.#fold())) ?? original;
+    return (await engine.guardedAsync("folding a request", () => this.#fold())) ?? Buffer.concat(original);
   }
 
   isWorthRetrying(errorText: string): boolean {

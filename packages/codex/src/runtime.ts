@@ -88,9 +88,9 @@ export class Runtime {
   }
 
   /** On any error of ours the request goes on as it came. */
-  async handle(caller: Caller, provider: Provider, bytes: Buffer): Promise<Handling> {
+  async handle(caller: Caller, provider: Provider, chunks: readonly Buffer[]): Promise<Handling> {
     try {
-      return await this.#handle(caller, provider, bytes);
+      return await this.#handle(caller, provider, chunks);
     } catch (error) {
       // A parser's error would quote the request.
       this.engine?.log.error("reading a request failed", error instanceof SyntaxError ? error.name : error);
@@ -113,7 +113,7 @@ export class Runtime {
     return [...this.#threads.values(), { notices: this.#notices }].flatMap(({ notices }) => notices.splice(0));
   }
 
-  async #handle(caller: Caller, provider: Provider, original: Buffer): Promise<Handling> {
+  async #handle(caller: Caller, provider: Provider, original: readonly Buffer[]): Promise<Handling> {
     const thread = this.#threadOf(caller.threadId);
     const conversation = thread.read(original, caller, (compaction) => this.#recover(compaction, caller));
     if (conversation === "cut off")

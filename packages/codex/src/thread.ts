@@ -49,9 +49,9 @@ export class Thread {
   }
 
   /** Undefined for a request without a list of items, and "cut off" if the thread's beginning cannot be had. */
-  read(bytes: Buffer, caller: Caller, recover: Recover): Conversation | "cut off" | undefined {
+  read(chunks: readonly Buffer[], caller: Caller, recover: Recover): Conversation | "cut off" | undefined {
     const last = this.#last;
-    const read = readBody(bytes, last?.read);
+    const read = readBody(chunks, last?.read);
     const { body, knownItems } = read;
     if (!Array.isArray(body.input) || !body.stream || body.previous_response_id) return undefined;
     const trigger = caller.isCompaction ? body.input.at(-1) : undefined;

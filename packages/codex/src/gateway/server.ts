@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Duplex, Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { messageOf } from "@magic-context/core";
 import { type Dispatcher, upgrade } from "undici";
 import { baseUrlOf, type Provider } from "../launch/providers.ts";
@@ -20,7 +19,7 @@ export interface GatewayOptions {
   providers: readonly Provider[];
   dispatcher: Dispatcher;
   /** Never rejects. */
-  handle(caller: Caller, provider: Provider, body: Buffer): Promise<Handling>;
+  handle(caller: Caller, provider: Provider, body: readonly Buffer[]): Promise<Handling>;
   serveMcp: RequestListener;
 }
 
@@ -46,13 +45,13 @@ function refuse(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "application/json" }).end(body);
 }
 
-async function bytesOf(request: IncomingMessage): Promise<Buffer> {
+async function chunksOf(request: IncomingMessage): Promise<Buffer[]> {
   const chunks: Buffer[] = [];
   await once(
     request.on("data", (chunk) => chunks.push(chunk)),
     "end",
   );
-  return Buffer.concat(chunks);
+  return chunks;
 }
 
 /** Joins Codex to the provider for a WebSocket that is no request to a model, such as a voice call. */
@@ -91,14 +90,14 @@ export async function startGateway({ providers, dispatcher, handle, serveMcp }: 
     const hangUp = new AbortController();
     response.on("close", () => response.writableFinished || hangUp.abort());
     const passage: Passage = { url: destination.url, method, headers, dispatcher, signal: hangUp.signal };
-    const bytes = await bytesOf(request);
+    const chunks = await chunksOf(request);
     const caller = destination.isModel && method === "POST" ? callerOf(headers) : undefined;
     const plain =
-      headers["content-encoding"] && caller ? await buffer(decoded(Readable.from([bytes]), headers)) : bytes;
+      headers["content-encoding"] && caller ? await Array.fromAsync(decoded(Readable.from(chunks), headers)) : chunks;
     const handling = caller && (await handle(caller, destination.provider, plain));
     if (typeof handling === "string") response.writeHead(200, { "content-type": EVENT_STREAM }).end(handling);
     else if (handling) await relay(passage, response, handling);
-    else await passBack(await send(passage, bytes), response);
+    else await passBack(await send(passage, Buffer.concat(chunks)), response);
   }
 
   const tunnels = new Set<Duplex>();

@@ -66,7 +66,7 @@ export async function passBack({ statusCode, headers, body }: Answer, response: 
 const DECODERS: Record<string, () => NodeJS.ReadWriteStream> = {
   gzip: createGunzip,
   br: createBrotliDecompress,
-  zstd: createZstdDecompress,
+  zstd: () => createZstdDecompress({ chunkSize: 1 << 18 }),
 };
 
 export function decoded(body: Readable, headers: IncomingHttpHeaders): AsyncIterable<Buffer> {

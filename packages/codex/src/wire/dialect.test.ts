@@ -197,7 +197,11 @@ it("reads a request that extends the last just as it would read it alone", () =>
   for (let count = 1; count <= items.length; count++) {
     const body = { model: "m", input: items.slice(0, count), store: false, tools: [{ list: [], store: count }] };
     const known = read?.head ? count - 1 : 0;
-    read = readBody(Buffer.from(JSON.stringify(count % 5 ? { ...body, tools: undefined } : body)), read);
+    const bytes = Buffer.from(JSON.stringify(count % 5 ? { ...body, tools: undefined } : body));
+    const chunks = Array.from({ length: bytes.length / count + 1 }, (_, at) =>
+      bytes.subarray(at * count, (at + 1) * count),
+    );
+    read = readBody(chunks, read);
     expect(read.body.input).toEqual(body.input);
     expect(read.knownItems).toBe(known);
     layout = known ? extendLayout(layout, read.body.input, known) : layoutOf(read.body.input);
