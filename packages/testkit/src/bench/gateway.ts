@@ -59,10 +59,12 @@ async function untilIdle(): Promise<void> {
 async function timeOfPost(
   url: string,
   headers: Record<string, string>,
-  body: Buffer,
+  body: readonly Buffer[],
 ): Promise<{ ms: number; cpuMs: number }> {
   const [startMs, startCpuMs] = [performance.now(), cpuMs()];
-  const [response] = await once(request(`${url}/responses`, { method: "POST", headers }).end(body), "response");
+  const posting = request(`${url}/responses`, { method: "POST", headers });
+  for (const piece of body) posting.write(piece);
+  const [response] = await once(posting.end(), "response");
   const answer = await text(response);
   if (response.statusCode !== 200) throw new Error(answer);
   return { ms: performance.now() - startMs, cpuMs: cpuMs() - startCpuMs };
@@ -72,11 +74,9 @@ async function timeOfPost(
 async function measure(upstreamUrl: string, all: readonly object[][], steps: number, isCompacted: boolean) {
   await using wire = await startBareGateway({ upstreamUrl, windowTokens: WINDOW_TOKENS });
   const post = (items: readonly object[], about: object): Promise<unknown> =>
-    timeOfPost(
-      wire.url ?? "",
-      { ...wire.headers, "x-codex-turn-metadata": JSON.stringify(about) },
+    timeOfPost(wire.url ?? "", { ...wire.headers, "x-codex-turn-metadata": JSON.stringify(about) }, [
       Buffer.from(bodyOf(items)),
-    );
+    ]);
   let items = all.slice(0, -steps).flat();
   await post(items, {});
   if (isCompacted) {
@@ -88,10 +88,14 @@ async function measure(upstreamUrl: string, all: readonly object[][], steps: num
     await post(items, { window_number: 1 });
   }
   await untilIdle();
+  // Made once, since the garbage of a whole body at each step would be charged to the gateway.
+  const known = Buffer.from(bodyOf(items));
+  const inputEnd = known.lastIndexOf("]");
+  let news = "";
   const samples = [];
   for (const added of all.slice(-steps)) {
-    items.push(...added);
-    const body = Buffer.from(bodyOf(items));
+    news += added.map((item) => `,${JSON.stringify(item)}`).join("");
+    const body = [known.subarray(0, inputEnd), Buffer.from(news), known.subarray(inputEnd)];
     await sleep(THINKING_MS);
     const direct = await timeOfPost(upstreamUrl, {}, body);
     const through = await timeOfPost(wire.url ?? "", wire.headers, body);
@@ -99,7 +103,7 @@ async function measure(upstreamUrl: string, all: readonly object[][], steps: num
       directMs: direct.ms,
       addedMs: through.ms - direct.ms,
       addedCpuMs: through.cpuMs - direct.cpuMs,
-      megabytes: body.length / 1e6,
+      megabytes: (known.length + news.length) / 1e6,
     });
   }
   return samples;
