@@ -72,6 +72,7 @@ describe("with real tools", () => {
     const { rig } = stage;
     const path = join(rig.host.project, "port.ts");
     writeFileSync(path, 'export const port = 80;\nexport const name = "heron";\n');
+    writeFile(join(rig.host.project, "sub/inner.ts"), "export const inner = 1;\n");
     const patch =
       "*** Begin Patch\n*** Update File: port.ts\n@@\n-export const port = 80;\n+export const port = 8080;\n*** End Patch";
     await rig.say("Change the port.", [
@@ -80,6 +81,7 @@ describe("with real tools", () => {
         `text(await tools.apply_patch(${JSON.stringify(patch)})); text(await tools.exec_command({cmd: "echo broken; exit 1"}))`,
       ),
       script('text("Filler. ".repeat(3000))'),
+      script('text(await tools.exec_command({cmd: "cat inner.ts", workdir: "sub"}))'),
       script('if (Date.now()) await tools.exec_command({cmd: "echo 1 > unseen.txt"})'),
     ]);
     expect(rig.provider.last().text).not.toContain("Changed on disk");
@@ -90,6 +92,7 @@ describe("with real tools", () => {
     expect(text).toMatch(/exec_command echo broken; exit 1 → .*failed/);
     expect(text).toMatch(/New, uncommitted: .*unseen\.txt/);
     expect(/<ctx-file path="port.ts"[^>]*>(.*?)<\/ctx-file>/s.exec(text)[1]).toContain("port = 8080");
+    expect(text).toContain('<ctx-file path="sub/inner.ts"');
     expect(text).not.toContain("port = 80;");
     expect(readFileSync(path, "utf8")).toContain("8080");
   });

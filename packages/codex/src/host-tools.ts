@@ -1,7 +1,7 @@
 import { type Action, type Arguments, type HostTools, toolForms } from "@magic-context/core";
 import { closingOf } from "./wire/outcomes.ts";
 
-const { read, patch, shell, conventional } = toolForms;
+const { read, patch, shell } = toolForms;
 
 const PATCH_IN_SHELL = /^\s*apply_?patch\s[^\n]*\n?\*\*\* Begin Patch[\s\S]*\*\*\* End Patch\W*\w*\s*$/;
 
@@ -18,7 +18,7 @@ function plan(input: Arguments): Action[] {
 /** Codex has no tool that reads text: files are printed by commands. A script's own calls are read as if made directly. */
 export const CODEX_TOOLS: HostTools = {
   actions: {
-    ...conventional,
+    apply_patch: ({ input }) => patch(input),
     exec_command: command,
     shell_command: command,
     shell: command,

@@ -15,20 +15,20 @@ import {
 } from "@magic-context/core";
 import { backgroundModels, type Installation } from "./background.ts";
 import { describeModel, listingOf } from "./catalog.ts";
-import { asPlainText, forCodex, type Typed, typedCommand } from "./commands.ts";
+import { asPlainText, forCodex, runCommand, typedCommand } from "./commands.ts";
 import type { Caller } from "./gateway/caller.ts";
 import { replyOf } from "./gateway/events.ts";
 import type { Handling } from "./gateway/server.ts";
 import { CODEX_TOOLS } from "./host-tools.ts";
 import type { Provider } from "./launch/providers.ts";
 import type { Seat } from "./mcp.ts";
-import { ModelRequest, observe, type RequestParts } from "./model-request.ts";
-import { hasBackground, NO_BACKGROUND, withoutBackground } from "./settings.ts";
+import { ModelRequest, observe } from "./model-request.ts";
+import { hasBackground, withoutBackground } from "./settings.ts";
 import { blocksOfTranscript, type Conversation, Thread } from "./thread.ts";
 import { itemsBefore, type TranscriptFile, transcriptFolders, transcriptsIn } from "./transcripts.ts";
 import type { Block } from "./wire/blocks.ts";
 import { folderIn } from "./wire/context.ts";
-import { type Item, textPart } from "./wire/items.ts";
+import type { Item } from "./wire/items.ts";
 import { ownMessage } from "./wire/own-items.ts";
 
 export interface RuntimeOptions extends Installation {
@@ -115,7 +115,7 @@ export class Runtime {
 
   async #handle(caller: Caller, provider: Provider, original: readonly Buffer[]): Promise<Handling> {
     const thread = this.#threadOf(caller.threadId);
-    const conversation = thread.read(original, caller, (compaction) => this.#recover(compaction, caller));
+    const conversation = thread.read(original, caller, (compaction) => this.#recover(compaction, caller, provider));
     if (conversation === "cut off")
       this.engine?.notifyOnce(`cut off ${caller.threadId}`, { level: "warning", text: CUT_OFF });
     if (!conversation || conversation === "cut off") return undefined;
@@ -140,39 +140,13 @@ export class Runtime {
     if (conversation.trigger?.type === "compaction_trigger") return new ModelRequest(parts);
     if (conversation.trigger) return this.#summarise(session, model, conversation);
     const typed = caller.parentId ? undefined : typedCommand(conversation.blocks, engine);
-    return typed ? this.#runCommand(typed, seat, parts) : new ModelRequest(parts);
+    return typed ? runCommand(typed, seat.info, parts) : new ModelRequest(parts);
   }
 
   #summarise(session: Session, model: Model, { blocks }: Conversation): string {
     observe(session, blocks);
     const { summary } = session.summaryForHost(model, session.view.history.path.length + 1);
     return replyOf([ownMessage("summary", summary)]);
-  }
-
-  async #runCommand({ command, input, block }: Typed, { engine, info }: Seat, parts: RequestParts): Promise<Handling> {
-    const { session, conversation, takeOwnItems } = parts;
-    const replacing = (by: Block[]) => (blocks: Block[]) => blocks.flatMap((own) => (own === block ? by : own));
-    const before = replacing([])(conversation.blocks);
-    if (before.length > 0 || session.view.history.path.length > 0) observe(session, before);
-    const { text, prompt } = await engine.runCommand(command, input, info);
-    if (!prompt) {
-      const isUnaided = command.name === "ctx-status" && !hasBackground(engine.settings);
-      const output = forCodex([text ?? "Done.", ...(isUnaided ? [NO_BACKGROUND] : [])].join("\n\n"));
-      return replyOf([...takeOwnItems(), ownMessage("reply", asPlainText(output))]);
-    }
-    if (text) this.#notify({ level: "info", text, sessionId: info.id });
-    const withPrompt = replacing([{ ...block, items: [{ ...block.items[0], content: [textPart(prompt)] }] }]);
-    const { blocks, layout } = conversation;
-    const unsent = [ownMessage("prompt", prompt)];
-    return new ModelRequest({
-      ...parts,
-      conversation: {
-        ...conversation,
-        blocks: withPrompt(blocks),
-        layout: { ...layout, blocks: withPrompt(layout.blocks) },
-      },
-      takeOwnItems: () => [...unsent.splice(0), ...takeOwnItems()],
-    });
   }
 
   async #modelOf(provider: Provider, name: string, caller: Caller): Promise<Model> {
@@ -213,12 +187,12 @@ export class Runtime {
     return transcriptsIn(transcriptFolders(hostConfigDir("codex", this.#options.env)));
   }
 
-  #recover(compaction: Item, { threadId, originId = "" }: Caller): Block[] | undefined {
+  #recover(compaction: Item, { threadId, originId = "" }: Caller, provider: Provider): Block[] | undefined {
     const known = this.#threads.get(originId)?.before(compaction);
     if (known) return known;
     const files = this.#transcripts();
     const items = itemsBefore(compaction, threadId, files) ?? itemsBefore(compaction, originId, files);
-    return items && blocksOfTranscript(items);
+    return items && blocksOfTranscript(items, provider.isBuiltIn);
   }
 
   #notify({ text, sessionId = "" }: Notice): void {
@@ -229,6 +203,8 @@ export class Runtime {
   }
 
   #takeNotices(thread: Thread): Item[] {
-    return [...this.#notices.splice(0), ...thread.notices.splice(0)].map((text) => ownMessage("notice", text));
+    return [...this.#notices.splice(0), ...thread.notices.splice(0)].map((text) =>
+      ownMessage("notice", asPlainText(text)),
+    );
   }
 }

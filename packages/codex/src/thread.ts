@@ -16,6 +16,8 @@ export interface Conversation {
   adopted?: Compaction<Block>;
   /** What a request for a compaction ends with. */
   trigger?: Item;
+  /** An earlier request was of the same turn. */
+  isMidTurn: boolean;
 }
 
 /** The blocks that a compaction took out. Undefined if they cannot be had. */
@@ -24,21 +26,23 @@ export type Recover = (compaction: Item) => Block[] | undefined;
 /** Codex says its settings afresh after a compaction. */
 const withoutSettings = (blocks: readonly Block[]): Block[] => blocks.filter(({ kind }) => kind !== "setting");
 
-/** Transcripts keep metadata that only OpenAI's own provider is sent. */
-export function blocksOfTranscript(items: readonly Item[]): Block[] {
+function withoutMetadata(item: Item): Item {
+  const { internal_chat_message_metadata_passthrough: _, ...rest } = item;
+  recordedAt.set(rest, recordedAt.get(item) ?? Date.now());
+  return rest;
+}
+
+/** Transcripts keep metadata that Codex sends only to OpenAI's own provider. */
+export function blocksOfTranscript(items: readonly Item[], isForOpenAi: boolean): Block[] {
   const blocks = withoutSettings(blocksOf(items));
-  const plain = (item: Item): Item => {
-    const { internal_chat_message_metadata_passthrough: _, ...rest } = item;
-    recordedAt.set(rest, recordedAt.get(item) ?? Date.now());
-    return rest;
-  };
-  return blocks.map((block) => ({ ...block, items: block.items.map(plain) }));
+  return isForOpenAi ? blocks : blocks.map((block) => ({ ...block, items: block.items.map(withoutMetadata) }));
 }
 
 export class Thread {
   /** For the user, until a reply can show them. */
   readonly notices: string[] = [];
   #last: { read: ReadBody; layout: Layout } | undefined;
+  #turnId: string | undefined;
   #earlier: { compactionId: string; blocks: Block[] | undefined } | undefined;
   /** The thread as it was when Codex last asked to compact it. */
   #compacting: { compactions: number; blocks: Block[] } | undefined;
@@ -60,6 +64,9 @@ export class Thread {
     const layout = isExtension ? extendLayout(last.layout, items, knownItems) : layoutOf(items);
     this.#last = trigger ? undefined : { read, layout };
 
+    const isMidTurn = caller.turnId !== undefined && caller.turnId === this.#turnId;
+    if (!trigger) this.#turnId = caller.turnId;
+
     const { compaction } = layout;
     const earlier = compaction ? this.#recall(compaction, caller, recover) : [];
     if (!earlier) return "cut off";
@@ -72,6 +79,7 @@ export class Thread {
       layout,
       blocks,
       trigger,
+      isMidTurn,
       adopted: isAdopted ? { summary, fullHistory: async () => blocks } : undefined,
     };
   }

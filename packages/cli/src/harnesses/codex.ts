@@ -104,6 +104,7 @@ export const codex: Harness = {
   models,
   usualProvider,
   ask,
+  callsNoModel: () => !hasBackground(loadSettings({ host: "codex" }).settings),
   firstUse: () =>
     `Run ${filesWithAlias().length > 0 ? `${ALIAS} in a new terminal` : `\`node "${program()}" codex\``}, then type ctx-status.`,
   // None of Codex's extensions can rewrite a prompt.

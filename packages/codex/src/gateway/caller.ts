@@ -8,6 +8,7 @@ export interface Caller {
   parentId?: string;
   /** The thread that it was copied from, for a fork or a subagent. */
   originId?: string;
+  turnId?: string;
   isCompaction: boolean;
   /** How often the thread has been compacted. */
   compactions: number;
@@ -32,6 +33,7 @@ export function callerOf(headers: IncomingHttpHeaders): Caller | undefined {
     threadId,
     parentId,
     originId: forked_from_thread_id ?? parentId,
+    turnId: about.turn_id,
     isCompaction: kind === "compaction",
     compactions: window_number,
     hasChatGptLogin: hasChatGptLogin(headers),

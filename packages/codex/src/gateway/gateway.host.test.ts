@@ -165,6 +165,14 @@ it("says in its status that background calls are off, and makes none", async () 
   expect(received).toHaveLength(1);
 });
 
+it("lets the agent go on when a command is typed in the middle of its turn", async () => {
+  const items = [message("user", "Build.", "msg_build"), ...scriptItems("build", "", ["Built."])];
+  await say(bodyOf(items.slice(0, 1)), about({ turn_id: "turn" }));
+  const stream = await say(bodyOf([...items, message("user", "ctx-memory", "msg_typed")]), about({ turn_id: "turn" }));
+  expect(stream).toMatch(/no memories yet.*"Hi\."/s);
+  expect(received[1].text).not.toContain("ctx-memory");
+});
+
 it("stops marking the cache for a server that refuses that", async () => {
   answers.push((response) => response.writeHead(400).end("Extra inputs are not permitted."));
   await say(hello());

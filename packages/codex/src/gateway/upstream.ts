@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { rootCertificates } from "node:tls";
+import { getCACertificates } from "node:tls";
 import { createBrotliDecompress, createGunzip, createZstdDecompress } from "node:zlib";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 
@@ -28,7 +28,8 @@ export function withLoopback(noProxy = ""): string {
 /** It uses the proxy and the certificates that Codex would. Codex has time limits of its own. */
 export function createDispatcher(env: Env): Dispatcher {
   const certificates = env.CODEX_CA_CERTIFICATE || env.SSL_CERT_FILE;
-  const tls = certificates ? { ca: [...rootCertificates, readFileSync(certificates, "utf8")] } : {};
+  const own = certificates ? [readFileSync(certificates, "utf8")] : [];
+  const tls = { ca: [...getCACertificates("default"), ...getCACertificates("system"), ...own] };
   const anyProxy = env.all_proxy ?? env.ALL_PROXY ?? "";
   return new EnvHttpProxyAgent({
     httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? anyProxy,

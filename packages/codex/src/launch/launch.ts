@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import { getRequestListener } from "@hono/node-server";
+import { messageOf } from "@magic-context/core";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import spawn from "cross-spawn";
 import { readCatalog } from "../catalog.ts";
@@ -99,8 +100,8 @@ export async function launchCodex(args: string[], env: Env = process.env): Promi
   if (!invocation.runsAgent) return runInTerminal(args, env);
   const config = readCodexConfig(env, invocation);
   const obstacle = obstacleTo(config, invocation.flags);
-  if (obstacle) console.error(`Magic Context is off: ${obstacle}.`);
-  const opened = obstacle ? undefined : await openGateway(invocation, config, env);
+  const stayOff = (reason: unknown): undefined => void console.error(`Magic Context is off: ${messageOf(reason)}.`);
+  const opened = obstacle ? stayOff(obstacle) : await openGateway(invocation, config, env).catch(stayOff);
   if (!opened) return runInTerminal(args, env);
 
   const { gateway, providers, close } = opened;

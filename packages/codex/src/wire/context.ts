@@ -55,6 +55,10 @@ export function subjectOf({ text = "" }: Part): string | undefined {
   return tag === "tools" || tag === "" ? undefined : tag;
 }
 
+/** What Codex says at each turn that it begins by itself, to go on with the user's goal. */
+export const isGoal = ({ content }: Item): boolean =>
+  /^<(?:codex_internal_context source="goal"|goal_context)/.test(textOf(content));
+
 /** What another agent has told this one to do. */
 export const isTask = (item: Item): boolean =>
   item.type === "agent_message" && textOf(item.content).startsWith("Message Type: NEW_TASK");

@@ -126,6 +126,8 @@ describe("a direct call", () => {
     ["exec_command", "aborted by user after 3.0s", true, { end: "interrupted" }],
     ["shell_command", "Exit code: 2\nWall time: 0 seconds\nOutput:\nno", true, { output: "no", exitCode: 2 }],
     ["shell", '{"output":"no","metadata":{"exit_code":2,"duration_seconds":0}}', true, { output: "no", exitCode: 2 }],
+    ["request_user_input", '{"answers":{"port":{"answers":["80"]}}}', false, {}],
+    ["request_user_input", "request_user_input is unavailable in Default mode", true, {}],
     ["apply_patch", "apply_patch verification failed: no such file", true, {}],
   ])("of %s that answers %j", (name, output, isError, closing) => {
     const { text, result } = resultOf(name, output);
@@ -167,6 +169,13 @@ describe("a folded request", () => {
       ...["System.", "Guidance.", "Record.", "<collaboration_mode>Act</collaboration_mode>"],
       ...["Message Type: NEW_TASK", "sealed", "Three."],
     ]);
+  });
+
+  it("keeps a goal only until the user speaks again", () => {
+    const goal = user('<codex_internal_context source="goal">Go on.</codex_internal_context>');
+    const items = [user("One."), reply("Begun."), goal, reply("Reached.")];
+    expect(textsOf(items, 1).join()).toContain("Go on.");
+    expect(textsOf([...items, user("Two.")], 1).join()).not.toContain("Go on.");
   });
 
   it("sends no output without its call", () => {

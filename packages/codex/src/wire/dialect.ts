@@ -1,6 +1,6 @@
 import type { Dialect, Edit, Message } from "@magic-context/core";
 import type { Block } from "./blocks.ts";
-import { isTask, tagOf } from "./context.ts";
+import { isGoal, isTask, tagOf } from "./context.ts";
 import { type Exchange, exchangesOf, partsOfOutput } from "./exchanges.ts";
 import {
   attachmentsIn,
@@ -27,10 +27,7 @@ const isFrame = ({ text = "" }: Part): boolean => IMAGE_FRAME.test(text);
 /** A task from another agent, or a goal, holds until the next. So does a message that only the provider can read. */
 export function isStanding({ kind, items: [item] }: Block): boolean {
   if (kind !== "other" || !item) return false;
-  const parts = partsOf(item.content);
-  if (item.type !== "agent_message")
-    return /^<(?:codex_internal_context source="goal"|goal_context)/.test(textOf(parts));
-  return isTask(item) || parts.some(({ type }) => type === "encrypted_content");
+  return isGoal(item) || isTask(item) || partsOf(item.content).some(({ type }) => type === "encrypted_content");
 }
 
 function readPrompt({ items: [item = {}], time }: Block): Message {

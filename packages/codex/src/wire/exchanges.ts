@@ -32,9 +32,13 @@ function withPlainCommand(input: unknown): unknown {
   return { ...Object(input), command: /^-l?c$/.test(command[1]) ? command[2] : command.join(" ") };
 }
 
+/** Our own tools are known by their bare names. Those of another server keep its name, and so pass for nobody else's. */
+const plainName = (name: string): string => name.replace(/^mcp__magic_context__/, "");
+
 export function callOf(item: Item): ToolCall {
   const id = item.call_id ?? item.id ?? "";
-  const name = item.name ?? String(item.type).replace(/_call$/, "");
+  const server = item.namespace?.startsWith("mcp__") ? `${item.namespace.replace(/__$/, "")}__` : "";
+  const name = plainName(server + (item.name ?? String(item.type).replace(/_call$/, "")));
   if (item.input !== undefined) return { id, name, input: { [name === "exec" ? "script" : "input"]: item.input } };
   const given = item.arguments ?? item.action ?? {};
   return {
@@ -47,8 +51,7 @@ export function callOf(item: Item): ToolCall {
 export const innerCallsOf = ({ calls }: Outline, scriptId: string): ToolCall[] =>
   calls.map(({ name, input }, index) => ({
     id: `${scriptId} ${index + 1}`,
-    // Our own tools are known by their bare names.
-    name: name.replace(/^mcp__magic_context__/, ""),
+    name: plainName(name),
     input: typeof input === "string" ? { input } : (input ?? {}),
   }));
 

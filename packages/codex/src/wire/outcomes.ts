@@ -62,6 +62,8 @@ export function directOutcome(tool: string, text: string): Outcome {
   const run = runInText(text) ?? (isRun ? runInJson(text) : undefined);
   if (run && isRun) return outcomeOfRun(run);
   const output = run?.output.replace(/^\n/, "") ?? text;
+  // Only the answers are the user's words, not Codex's reason for asking nothing.
+  if (tool === "request_user_input") return { text: output, isError: !/^\{\s*"answers"/.test(output) };
   return { text: output, isError: isRun ? !text.startsWith("Success") : REFUSED.test(output) };
 }
 

@@ -18,7 +18,8 @@ export const ownMessage = (kind: OwnKind, text: string): Item => ({
   type: "message",
   id: newId(`msg_ctx${kind}`),
   role: "assistant",
-  phase: kind === "reply" || kind === "summary" ? "final_answer" : "commentary",
+  // The terminal tucks commentary away once a turn has ended.
+  phase: kind === "prompt" ? "commentary" : "final_answer",
   content: [textPart(text, "output_text")],
 });
 

@@ -1,7 +1,7 @@
 // Puts the core's records and tail back into the form of a request.
 import type { Prompt } from "@magic-context/core";
 import type { Block } from "./blocks.ts";
-import { isTask, subjectOf } from "./context.ts";
+import { isGoal, isTask, subjectOf } from "./context.ts";
 import { isStanding } from "./dialect.ts";
 import { type Item, isCall, isMessage, isOutput, type Part, partsOf, textPart } from "./items.ts";
 
@@ -88,7 +88,12 @@ export function inputOf({ opening, guidance, blocks, prompt, takesBreakpoints }:
   // The record before the last keeps its breakpoint, so that the request that adds one finds the others in the cache.
   const marked = isMarked ? records.filter(({ stable }) => stable).slice(-2) : [];
   const content = records.map((record) => ({ ...textPart(record.text), ...(marked.includes(record) && BREAKPOINT) }));
-  const left = blocks.slice(0, blocks.length - tail.length).filter(holdsOn);
+  // A goal that is still pursued is said again after the user's next prompt.
+  const lastPrompt = blocks.findLastIndex(({ kind }) => kind === "prompt");
+  const hasLapsed = ({ items }: Block, index: number): boolean => index < lastPrompt && items.some(isGoal);
+  const left = blocks
+    .slice(0, blocks.length - tail.length)
+    .filter((block, index) => holdsOn(block) && !hasLapsed(block, index));
   const inherits =
     records.some(({ text }) => text.includes("<ctx-task ")) && blocks.some(({ items }) => items.some(isTask));
   const settings = [...(inherits ? [INHERITED] : []), ...inForce(left.flatMap(({ items }) => items))];
