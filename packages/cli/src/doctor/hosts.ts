@@ -33,6 +33,7 @@ export function checkHost(host: FoundHost, expected: boolean): Finding[] {
 
 /** The host is started only if the settings name a model. */
 export async function checkModels(host: FoundHost): Promise<Finding[]> {
+  if (host.callsNoModel?.()) return [];
   const { settings } = loadSettings({ host: host.name, projectDir: process.cwd() });
   const choose = `with \`magic-context setup\`, or in ${hostSettingsPath(host)}`;
   const idle = "The dreamer has no model of its own, so it runs only with /ctx-dream.";

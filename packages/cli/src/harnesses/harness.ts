@@ -52,6 +52,8 @@ export interface Harness {
   usualProvider?(): unknown;
   /** Asks questions of its own, and perhaps for models. Returns the edits to our settings. */
   ask?(chooseModels: () => Promise<JsoncEdit[]>): Promise<JsoncEdit[]>;
+  /** With the user's settings, no background call is made in it. */
+  callsNoModel?(): boolean;
   /** What to do after setup, where that is not to restart the host. */
   firstUse?(): string;
   /** The model that sessions start on, as `provider/model`, where the settings say. */

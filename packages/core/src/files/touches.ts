@@ -1,5 +1,6 @@
 // What the transcript says about files: where the agent looked and worked. It is never the source of a file's text.
 
+import { isAbsolute, join } from "node:path";
 import type { Entry } from "../conversation/entry.ts";
 import type { Action, Excerpt, Replacement } from "../conversation/host-tools.ts";
 import { type Exchange, failed } from "../exchanges/actions.ts";
@@ -43,7 +44,7 @@ function touchesOf(action: Action, step: Entry, result: Entry, directory: string
       return [[action.path, touch("move", () => NOTHING, { movedTo: nameOf(action.to, directory) })]];
     case "shell":
       return filesPrintedBy(action.command).map((path) => [
-        path,
+        action.folder && !isAbsolute(path) && !path.startsWith("~") ? join(action.folder, path) : path,
         touch("print", () => ({ text: withPlainLineEnds(result.message.text), isWhole: false })),
       ]);
     default:
