@@ -29,6 +29,10 @@ it("lets plain codex go on with a thread several windows long, and takes it up a
     // Codex has compacted its own copy several times, and no model was asked to.
     expect(provider.ofKind("other")).toEqual([]);
     const before = provider.last();
+    expect(before.request.messages[0].blocks[0]).toMatchObject({
+      text: expect.stringMatching(/^<ctx-record>/),
+      breakpoint: true,
+    });
     expect(JSON.parse(before.headers["x-codex-turn-metadata"]).window_number).toBeGreaterThan(2);
     await host.stop();
     await host.start();
@@ -80,8 +84,8 @@ describe("with real tools", () => {
       script(
         `text(await tools.apply_patch(${JSON.stringify(patch)})); text(await tools.exec_command({cmd: "echo broken; exit 1"}))`,
       ),
-      script('text("Filler. ".repeat(3000))'),
       script('text(await tools.exec_command({cmd: "cat inner.ts", workdir: "sub"}))'),
+      script('text("Filler. ".repeat(3000))'),
       script('if (Date.now()) await tools.exec_command({cmd: "echo 1 > unseen.txt"})'),
     ]);
     expect(rig.provider.last().text).not.toContain("Changed on disk");

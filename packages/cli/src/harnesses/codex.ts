@@ -60,7 +60,11 @@ async function askForBackground(): Promise<JsoncEdit[]> {
   const validate = (name = ""): string | undefined =>
     /^[A-Z_][A-Z\d_]*$/.test(name) ? undefined : "Give the variable's name, not the key.";
   const name = await answer(
-    text({ message: "Which environment variable holds the key?", initialValue: "OPENAI_API_KEY", validate }),
+    text({
+      message: "Which environment variable holds the key?",
+      initialValue: usualProvider() === "openai" ? "OPENAI_API_KEY" : "",
+      validate,
+    }),
   );
   return [exec, { path: ["codex", "api_key"], value: `{env:${name}}` }];
 }
@@ -100,6 +104,8 @@ export const codex: Harness = {
   name: "codex",
   title: "Codex",
   oldestVersions: ["0.177.4"],
+  notice:
+    "Codex's makers document proxies, but say nothing of one that rewrites requests. No live account has been tested.",
   findVersion: () => versionOf("codex"),
   models,
   usualProvider,

@@ -4,7 +4,7 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { gzipSync, zstdCompressSync } from "node:zlib";
-import { bodyOf, message, scriptItems, startBareGateway } from "@magic-context/testkit/hosts/codex-wire";
+import { bodyOf, message, OPENING, scriptItems, startBareGateway } from "@magic-context/testkit/hosts/codex-wire";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
 import { written } from "./events.ts";
 import { KEY_HEADER } from "./upstream.ts";
@@ -189,6 +189,16 @@ it("folds after an overflow inside a stream, and goes on in that stream", async 
     "event: response.completed",
   ]);
   expect(received[1].bytes.length).toBeLessThan(received[0].bytes.length * 0.7);
+});
+
+it("tries a plain prompt when a folded one is refused for no known reason", async () => {
+  const refuse = (response) => response.writeHead(400).end("Roles must alternate.");
+  const items = [...longThread(), message("assistant", "Done.", "msg_done"), message("user", "And now?", "msg_now")];
+  answers.push(refuse);
+  expect(await say(bodyOf(items))).toContain('"Hi."');
+  const said = JSON.parse(received.at(-1).text).input.slice(OPENING.length);
+  expect(said).toMatchObject([{ role: "user" }]);
+  expect(said[0].content.map(({ text }) => text).join()).toMatch(/^<ctx-record>.*And now\?/s);
 });
 
 it("has written the user's credential nowhere", () => {
