@@ -104,18 +104,28 @@ export function sessionCases(stage: Stage): void {
     expect(title.raw).not.toMatch(/ctx_|<ctx-|§/);
   });
 
-  stage.needing("subagents")("manages a subagent that outgrows the window, and passes on its report", async () => {
-    const { rig } = stage;
-    const reads = turnsOf("sub", WINDOW_TURNS + 4).flatMap(({ steps }) => steps.slice(0, 1));
-    const requests = await play(rig, [
-      { user: "Delegate.", steps: [{ calls: [task] }, ...reads, { text: "The survey's report." }, { text: "Done." }] },
-    ]);
-    expect(requests.at(-2)?.text).toContain("Survey it.");
-    expect(requests.at(-2)?.text).toContain("<ctx-record");
-    expect(requests.at(-1)?.results.at(-1)?.text).toContain("The survey's report.");
-  });
+  stage.needing("subagents", "reports as results")(
+    "manages a subagent that outgrows the window, and passes on its report",
+    async () => {
+      const { rig } = stage;
+      const reads = turnsOf("sub", WINDOW_TURNS + 4).flatMap(({ steps }) => steps.slice(0, 1));
+      const requests = await play(rig, [
+        {
+          user: "Delegate.",
+          steps: [{ calls: [task] }, ...reads, { text: "The survey's report." }, { text: "Done." }],
+        },
+      ]);
+      expect(requests.at(-2)?.text).toContain("Survey it.");
+      expect(requests.at(-2)?.text).toContain("<ctx-record");
+      expect(requests.at(-1)?.results.at(-1)?.text).toContain("The survey's report.");
+    },
+  );
 
-  stage.needing("subagents", "empty reports")("tells the parent when a subagent ends with no report", async () => {
+  stage.needing(
+    "subagents",
+    "reports as results",
+    "empty reports",
+  )("tells the parent when a subagent ends with no report", async () => {
     const request = await stage.rig.say("Delegate.", [{ calls: [task] }, { thinking: "Nothing to say." }, "Done."]);
     expect(request.results.at(-1)?.text).toMatch(/empty|no (report|result|text|output|answer)|without/i);
   });

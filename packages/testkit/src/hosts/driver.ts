@@ -16,6 +16,7 @@ export type Ability =
   | "fork"
   | "compaction"
   | "subagents"
+  | "reports as results"
   | "titles"
   | "deletion"
   | "history"
@@ -53,7 +54,7 @@ export const LACKS: Record<HostName, readonly Ability[]> = {
     "chat",
     "gemini",
   ],
-  codex: ["redo", "subagents", "titles", "extensions", "prices", "anthropic", "chat", "gemini"],
+  codex: ["redo", "reports as results", "titles", "extensions", "prices", "anthropic", "chat", "gemini"],
   pi: ["subagents", "titles"],
   lmstudio: [
     "compaction",
