@@ -73,7 +73,8 @@ export function providerCases(stage: Stage): void {
 
       refuseOldResult(rig, word("plain", "read", 4), UNKNOWN_400);
       const [, plain] = await play(rig, turnsOf("plain", 1, 5));
-      expect(plain?.request.messages).toMatchObject([{ role: "user" }]);
+      expect(plain?.request.messages.filter(({ role }) => role !== "user")).toEqual([]);
+      expect(JSON.stringify(plain?.request.messages[0])).toMatch(/A record of what came before.*Once\./);
       expect(plain?.text).toContain(word("plain", "said", 4));
       expect(logOf(rig)).toContain(UNKNOWN_400);
       await expect.poll(() => host.notices.filter((notice) => notice.includes("plainer"))).toHaveLength(1);
