@@ -49,6 +49,12 @@ export function saveRequest(db: Database, row: RequestRow): void {
   );
 }
 
+/** No provider bills for a request that it has refused. */
+export function waiveRequest(db: Database, sessionId: string, number: number): void {
+  const sql = "UPDATE requests SET cost = 0, bare_cost = 0 WHERE session_id = ? AND number = ? AND NOT reported";
+  db.run(sql, sessionId, number);
+}
+
 /** Both numbers are included. */
 export const readRequests = (db: Database, sessionId: string, first = 1, last = Infinity): RequestRow[] =>
   db.all(

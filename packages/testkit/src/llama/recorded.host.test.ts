@@ -34,7 +34,10 @@ describe.each(process.env.FULL_CONTRACT ? ["pi", "opencode", "opencode2"] : ["pi
       const { promptTokens, prefilledTokens: input, outputTokens: output } = counts;
       const cacheRead = promptTokens - input;
       expect(cacheRead).toBeGreaterThan(0);
-      expect(requests).toMatchObject([{ reported: 0 }, { reported: 1, input, cacheRead, cacheWrite: 0, output }]);
+      expect(requests).toMatchObject([
+        { reported: 0, cost: 0 },
+        { reported: 1, input, cacheRead, cacheWrite: 0, output },
+      ]);
     });
   });
 });
