@@ -61,12 +61,12 @@ const redactedLines = (text: string): string[] =>
 export function withRemovalsMarked(input: unknown): unknown {
   if (Array.isArray(input)) return input.map(withRemovalsMarked);
   if (input === null || typeof input !== "object") return input;
-  const entries = Object.entries(input).map(([name, value]) => {
+  const entries = Object.entries(input).flatMap(([name, value]) => {
     const newText = OLD_TEXT.test(name) && Reflect.get(input, name.replace(OLD_TEXT, "new"));
-    if (typeof value !== "string" || typeof newText !== "string") return [name, withRemovalsMarked(value)];
+    if (typeof value !== "string" || typeof newText !== "string") return [[name, withRemovalsMarked(value)]];
     const kept = new Set(redactedLines(newText));
     const removed = redactedLines(value).filter((line) => line && !kept.has(line));
-    return [name, removed.map((line) => `(removed) ${line}`).join("\n")];
+    return removed.length > 0 ? [[name, removed.map((line) => `(removed) ${line}`).join("\n")]] : [];
   });
   return Object.fromEntries(entries);
 }

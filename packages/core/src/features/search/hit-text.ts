@@ -8,7 +8,7 @@ import { commandOf, filesOf } from "./calls.ts";
 import type { Candidate, Reading } from "./candidates.ts";
 import { linesOf } from "./excerpt.ts";
 import { changeTerm } from "./labels.ts";
-import { briefSubjectOf, subjectOf } from "./passages.ts";
+import { briefSubjectOf, type OpenPassage, subjectOf } from "./passages.ts";
 import type { Sequel } from "./sequels.ts";
 
 /** The newest changes of a file may have been undone, so a few are looked at. */
@@ -62,14 +62,21 @@ function laterChange(db: Database, { id, passage }: Candidate, { index, read }: 
   const { part, place } = passage;
   const terms = (part.call ? filesOf(part.call) : []).map((path) => `"${changeTerm(db, place.session, path)}"`);
   if (terms.length === 0) return undefined;
-  const change = matchingIds(db, terms.join(" OR "), index.firstId, index.lastId, CHANGES_READ)
-    .values()
-    .map((changeId) => ({ isIndexedLater: changeId > id, passage: read(changeId) }))
-    .find(({ isIndexedLater, passage: other }) => {
-      if (!other || (other.place.session === place.session && other.part.call?.id === part.call?.id)) return false;
-      // An import may index old sessions after new ones.
-      return other.place.session === place.session ? isIndexedLater : other.place.timestamp > place.timestamp;
-    })?.passage;
+  const newestFirst = matchingIds(db, terms.join(" OR "), index.firstId, index.lastId, CHANGES_READ);
+  let change: OpenPassage | undefined;
+  // A step may edit one file several times, and all their results come after its calls.
+  let isPastOwn = false;
+  for (const changeId of newestFirst) {
+    const other = read(changeId);
+    if (!other) continue;
+    const isSameSession = other.place.session === place.session;
+    isPastOwn ||= isSameSession && other.part.call?.id === part.call?.id;
+    // An import may index old sessions after new ones.
+    if (isSameSession ? changeId > id && !isPastOwn : other.place.timestamp > place.timestamp) {
+      change = other;
+      break;
+    }
+  }
   if (!change) return undefined;
   const { tag = 0, session = "" } = change.place;
   const elsewhere = session === place.session ? "" : ` session=${sessionHandle(session)}`;

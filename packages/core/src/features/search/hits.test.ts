@@ -57,6 +57,22 @@ describe("which passages are hits", () => {
     expect((await hitsOf("glow"))[0]).toContain("oldText: (removed) glow: red\nnewText: name: dusk\nglow: teal");
   });
 
+  it("calls only the first of a step's two edits of a file outdated", async () => {
+    const adding = (newText) => ({
+      name: "edit",
+      args: { path: "a.ts", oldText: "x", newText },
+      output: "Edited a.ts",
+    });
+    await host
+      .chat("one")
+      .step("", [adding("x\nwalrus"), adding("x\nnarwhal")])
+      .step("Done.")
+      .user("Next.")
+      .request();
+    expect((await hitsOf("walrus"))[0]).toContain("file changed later");
+    expect((await hitsOf("narwhal"))[0]).not.toMatch(/file changed later|oldText/);
+  });
+
   it("hides a removed secret that only the lines around it give away", async () => {
     const manifest = (value) => `apiVersion: v1\nkind: Secret\ndata:\n  uplink: ${value}\n`;
     const args = { path: "app.yaml", oldText: manifest("cXVva2thTWFybWFsYWRl"), newText: manifest("bmV3ZXJWYWx1ZQ==") };
