@@ -32,7 +32,7 @@ export function isUsersOwn(item: Item): boolean {
   if (!isMessage(item) || item.role !== "user") return false;
   const kinds = item.internal_chat_message_metadata_passthrough?.content_item_kinds ?? [];
   const named = kinds.filter((kind) => kind !== "unknown");
-  if (named.length > 0) return named.some((kind) => kind.startsWith("user."));
+  if (named.length > 0) return named.some((kind) => /^user\.(?:text|image|audio)$/.test(kind));
   return !partsOf(item.content).some(({ text }) => looksWrittenByCodex(text));
 }
 
