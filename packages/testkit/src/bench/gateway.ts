@@ -56,18 +56,22 @@ async function untilIdle(): Promise<void> {
 }
 
 /** On the clock, and on the processor. Only the second says much on a busy machine. */
-async function timeOfPost(
-  url: string,
-  headers: Record<string, string>,
-  body: readonly Buffer[],
-): Promise<{ ms: number; cpuMs: number }> {
-  const [startMs, startCpuMs] = [performance.now(), cpuMs()];
+const now = (): { ms: number; cpuMs: number } => ({ ms: performance.now(), cpuMs: cpuMs() });
+
+/** When the provider last had a whole request, and when it answered. */
+let [received, answered] = [now(), now()];
+
+/** A step's time without the model's: until the provider has the request, and from its answer until Codex has that. */
+async function timeOfPost(url: string, headers: Record<string, string>, body: readonly Buffer[]) {
+  const start = now();
   const posting = request(`${url}/responses`, { method: "POST", headers });
   for (const piece of body) posting.write(piece);
   const [response] = await once(posting.end(), "response");
   const answer = await text(response);
   if (response.statusCode !== 200) throw new Error(answer);
-  return { ms: performance.now() - startMs, cpuMs: cpuMs() - startCpuMs };
+  const end = now();
+  const spent = (clock: "ms" | "cpuMs"): number => received[clock] - start[clock] + end[clock] - answered[clock];
+  return { ms: spent("ms"), cpuMs: spent("cpuMs") };
 }
 
 /** The times of `steps` steps, each sent straight to the provider and through the gateway. */
@@ -96,7 +100,6 @@ async function measure(upstreamUrl: string, all: readonly object[][], steps: num
   for (const added of all.slice(-steps)) {
     news += added.map((item) => `,${JSON.stringify(item)}`).join("");
     const body = [known.subarray(0, inputEnd), Buffer.from(news), known.subarray(inputEnd)];
-    await sleep(THINKING_MS);
     const direct = await timeOfPost(upstreamUrl, {}, body);
     const through = await timeOfPost(wire.url ?? "", wire.headers, body);
     samples.push({
@@ -110,18 +113,20 @@ async function measure(upstreamUrl: string, all: readonly object[][], steps: num
 }
 
 await runScript(
-  { entries: ["10000", "Entries in the thread before the timed steps"], steps: ["100", "Steps to time"] },
+  { entries: ["10000", "Entries in the thread before the timed steps"], steps: ["300", "Steps to time"] },
   async (options) => {
     const steps = wholeNumber("steps", options.steps);
     const all = additions(Math.ceil(wholeNumber("entries", options.entries) / 2) + steps);
-    const provider = createServer((incoming, response) => {
-      incoming
-        .resume()
-        .on("end", () => response.writeHead(200, { "content-type": "text/event-stream" }).end(replyOf([])));
+    const provider = createServer(async (incoming, response) => {
+      await once(incoming.resume(), "end");
+      received = now();
+      await sleep(THINKING_MS);
+      answered = now();
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(replyOf([]));
     });
     await once(provider.listen(0, "127.0.0.1"), "listening");
     const upstreamUrl = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;
-    console.log("From a request's first byte to its reply's last, on a provider that answers at once.\n");
+    console.log("A step's time without the model's: the request's way to the provider, and the reply's way back.\n");
     const printRow = startTable([
       "Codex's own copy",
       "Body, MB",
