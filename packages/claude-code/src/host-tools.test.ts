@@ -14,6 +14,10 @@ it.each([
   expect(readingOf(output)).toMatchObject({ text: "const a = 1;\n\tindented", isWhole: true });
 });
 
+it("counts no line after a file's last line break", () => {
+  expect(readingOf("1\tone\n2\t").lines).toEqual({ first: 1, last: 1, total: 1 });
+});
+
 it("takes no part of a file for the whole", () => {
   expect(readingOf("5\tfive\n6\tsix", { offset: 5 })).toMatchObject({ isWhole: false, lines: { first: 5, last: 6 } });
   expect(readingOf("1\tone\n2\ttwo", { limit: 2 }).isWhole).toBe(false);

@@ -23,7 +23,8 @@ function readingOf(output: string, input: Arguments): Reading {
   const lines = (end < 0 ? all : all.slice(0, end)).map((line) => line.replace(LINE_NUMBER, ""));
   const note = all.slice(lines.length).join("\n");
   const reachesEnd = lines.length < (Number(input.limit) || DEFAULT_LINES) && !PARTIAL_NOTE.test(note);
-  const last = first + lines.length - 1;
+  // The host numbers the nothing that follows a file's last line break.
+  const last = first + lines.length - (reachesEnd && lines.length > 1 && lines.at(-1) === "" ? 2 : 1);
   return {
     text: lines.join("\n").replace(/^\uFEFF/, ""),
     isWhole: first === 1 && reachesEnd,

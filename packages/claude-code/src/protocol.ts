@@ -23,6 +23,8 @@ export interface HostModel {
 /** The ids of the newest messages that the host holds, oldest first. They tell of a resume, a fork or a rewind. */
 export interface Listing {
   uuids: string[];
+  /** Those among them that are a slash command or its output, of which the host does not always tell. */
+  commands: string[];
   /** There are no older ones. */
   isWhole: boolean;
 }

@@ -22,6 +22,11 @@ export interface Entries {
   compaction?: { summary: string; fullHistory(): Promise<Message[]> };
 }
 
+function hasAll(rows: readonly Row[], { uuids, commands }: Listing): boolean {
+  const known = new Set([...rows.map(({ uuid }) => uuid), ...commands]);
+  return uuids.every((uuid) => known.has(uuid));
+}
+
 export class HeldHistory {
   /** Those since the last compaction. */
   rows: Row[] = [];
@@ -39,9 +44,9 @@ export class HeldHistory {
     this.rows = withRows(this.rows, arrived);
     // Only the transcript tells which rows the host's own compaction has kept.
     if (arrived.some(isBoundary) && !markIn(this.rows)) this.#isKnown = false;
-    else if (listing?.isWhole) this.#isKnown = true;
+    else if (listing?.isWhole && !this.rows.some(isBoundary)) this.#isKnown = true;
     if (!listing) return;
-    if (!this.#isKnown || !this.#has(listing)) this.#isKnown = await this.#readTranscript(listing, arrived);
+    if (!this.#isKnown || !hasAll(this.rows, listing)) this.#isKnown = await this.#readTranscript(listing, arrived);
     this.rows = asListed(this.rows, listing);
   }
 
@@ -73,18 +78,16 @@ export class HeldHistory {
     return hasEarlier || beginsHere ? { messages: await fullHistory() } : undefined;
   }
 
-  #has({ uuids }: Listing): boolean {
-    const known = new Set(this.rows.map(({ uuid }) => uuid));
-    return uuids.every((uuid) => known.has(uuid));
-  }
-
   /** Returns whether that has made the rows whole. The newest of them may not have been written yet. */
   async #readTranscript(listing: Listing, arrived: readonly Row[]): Promise<boolean> {
-    const stored = stretchesOf((await storedBranch(this.#place, listing.uuids)) ?? []).at(-1);
+    const branch = (await storedBranch(this.#place, listing.uuids)) ?? [];
+    const stored = stretchesOf(branch).at(-1);
     if (!stored) return false;
     const known = new Set(stored.map(({ uuid }) => uuid));
     this.rows = withRows(stored, arrived.slice(arrived.findLastIndex(({ uuid }) => known.has(uuid)) + 1));
-    return this.#has(listing);
+    if (this.rows[0] !== stored[0]) return markIn(this.rows) !== undefined && hasAll(this.rows, listing);
+    // After /branch the terminal also lists messages from before the compaction, which it only shows.
+    return hasAll([...branch, ...this.rows], listing);
   }
 
   /** The rows before the last compaction, as far as a transcript has them. */

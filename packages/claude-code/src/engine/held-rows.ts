@@ -17,14 +17,12 @@ export function asListed(rows: readonly Row[], { uuids, isWhole }: Listing): Row
   const listed = new Set(uuids);
   const start = isWhole ? 0 : rows.findIndex(({ uuid }) => listed.has(uuid));
   let isGone = false;
-  const kept = rows.filter((row, index) => {
+  return rows.filter((row, index) => {
     if (start < 0 || index < start || isBoundary(row)) return true;
     if (listed.has(row.uuid)) isGone = false;
     else if (isMessage(row) && !row.isMeta) isGone = true;
     return !isGone;
   });
-  // A rewind to the first prompt takes back the compaction too.
-  return headOf(kept) === headOf(rows) ? kept : kept.slice(1);
 }
 
 /** The note that brought our records to a conversation that has not been folded. */

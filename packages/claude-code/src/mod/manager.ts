@@ -6,7 +6,7 @@ import { textOf } from "../rows/row.ts";
 import type { AppendedRow, Compacted, Compaction, HostMessage, Step, ToolBatch, ToolCall } from "./api.ts";
 import type { Host } from "./host.ts";
 import { Link } from "./link.ts";
-import { Thread } from "./thread.ts";
+import { listingOf, Thread } from "./thread.ts";
 import { Trigger } from "./trigger.ts";
 
 /** After this many in a row, the trigger is taken not to work with a model, and folds wait for the turn's end. */
@@ -38,6 +38,7 @@ export class Manager {
   #misfires = new Map<string | undefined, number>();
   #hasToldOfNoFolds = false;
   #hasHeardRow = false;
+  #hasAskedToCompact = false;
   #isKeptOut = false;
 
   constructor(host: Host, { cwd, isInteractive }: { cwd: string; isInteractive: boolean }, plugins: string[]) {
@@ -76,7 +77,7 @@ export class Manager {
     const isOurNote = row.door === "note" && row.origin.name === PLUGIN_NAME;
     if (row.door !== "queue" && !isOurNote) thread.add(row);
     this.#hasHeardRow = true;
-    if (row.message.name === "compact_boundary" && !thread.endCompaction()) return this.#standDown(host, thread);
+    if (row.message.name === "compact_boundary") await this.#onBoundary(host, thread);
     if (isCopy || !opensTurn(row)) return;
     await this.#link.start();
     await this.#beforeRequest(host, thread, { isPrompt: true });
@@ -91,7 +92,7 @@ export class Manager {
   async beforeStep(host: Host, step: Step): Promise<void> {
     const thread = this.threadOf(step.agentId);
     const name = thread.model?.name;
-    if (!this.#hasHeardRow) return this.#standDown(host, thread);
+    if (!this.#hasHeardRow) return this.#standDown();
     if (await this.#trigger.release(host, thread)) this.#misfires.set(name, (this.#misfires.get(name) ?? 0) + 1);
     thread.beginStep(step);
     if (!thread.isPrepared) await this.#beforeRequest(host, thread, { isPrompt: true, isTooLate: true });
@@ -102,7 +103,7 @@ export class Manager {
     const isUp = this.isActive && this.#link.isUp;
     if (trigger === "precompute") return isUp ? { skip: "Magic Context needs no model call for it" } : undefined;
     const thread = this.threadOf(agentId);
-    thread.beginCompaction();
+    if (!agentId) this.#hasAskedToCompact = false;
     const isOurs = await this.#trigger.release(host, thread);
     if (!isUp && !isOurs) return undefined;
     const isAutomatic = trigger === "auto";
@@ -111,7 +112,7 @@ export class Manager {
     if (isOurs) this.#misfires.delete(thread.model?.name);
 
     const cause: CompactionCause = isOverflow ? "overflow" : isOurs ? "fold" : "host";
-    const listing = { uuids: messages.flatMap(({ handle }) => handle ?? []), isWhole: true };
+    const listing = listingOf(messages, true);
     if (!isOurs) await this.#lookAround(host, thread);
     const update = this.#updateOf(thread, listing);
     const next = update && (await this.#link.ask("compact", { ...update, cause }));
@@ -139,10 +140,7 @@ export class Manager {
     ]);
     thread.isListed &&= answer !== undefined;
     if (!answer?.needsRewrite || agentId || this.#canTrigger(thread)) return;
-    // A program that drives the host would take the command's result for that of its next prompt.
-    if (this.#isInteractive) this.#host.after(0, () => void this.#host.compact().catch(() => {}));
-    else if (!this.#hasToldOfNoFolds) host.tell(NO_FOLDS);
-    this.#hasToldOfNoFolds = true;
+    this.#compactByCommand();
   }
 
   /** After /clear or /resume the process goes on with another session. At an exit the host has ended the engine already. */
@@ -197,10 +195,27 @@ export class Manager {
     [this.#sessionId, this.#directory, { transcriptPath: this.#transcript }] = await Promise.all(asked);
   }
 
+  /** A program that drives the host would take the command's result for that of its next prompt, so that needs a terminal. */
+  #compactByCommand(): void {
+    if (this.#isInteractive) {
+      this.#hasAskedToCompact = true;
+      this.#host.after(0, () => void this.#host.compact().catch(() => (this.#hasAskedToCompact = false)));
+    } else if (!this.#hasToldOfNoFolds) {
+      this.#hasToldOfNoFolds = true;
+      this.#host.tell(NO_FOLDS);
+    }
+  }
+
+  async #onBoundary(host: Host, thread: Thread): Promise<void> {
+    thread.endCompaction();
+    // Had our hook been asked, it would have put both of these back.
+    const wasTriggered = await this.#trigger.release(host, thread);
+    if (wasTriggered || (this.#hasAskedToCompact && !thread.agentId)) this.#standDown();
+  }
+
   /** Any compaction of ours would otherwise become one of the host's, with a model call, at every turn. */
-  async #standDown(host: Host, thread: Thread): Promise<void> {
+  #standDown(): void {
     this.#isKeptOut = true;
-    await this.#trigger.release(host, thread);
     this.#host.showStatus(undefined);
     this.#host.tell(KEPT_OUT);
   }

@@ -3,7 +3,7 @@
 import type { Usage } from "@magic-context/core";
 import type { HostModel, Listing } from "../protocol.ts";
 import { isMessage, type Row, usageOf } from "../rows/row.ts";
-import type { AppendedRow, Step, StepResult } from "./api.ts";
+import type { AppendedRow, HostMessage, Step, StepResult } from "./api.ts";
 import type { Host } from "./host.ts";
 
 /** The host scolds the model for a compaction that comes sooner after the last, and ends the turn at the third. */
@@ -12,6 +12,14 @@ const LEAST_STEPS_BETWEEN_FOLDS = 4;
 const LISTED_MESSAGES = 2;
 const MOST_LISTED_MESSAGES = 4096;
 const CACHE_TTL_MS = { "5m": 300_000, "1h": 3_600_000 };
+
+export function listingOf(messages: readonly HostMessage[], isWhole: boolean): Listing {
+  const uuidsOf = (some: readonly HostMessage[]): string[] => some.flatMap(({ uuid, handle }) => uuid ?? handle ?? []);
+  const commands = messages.filter(
+    ({ role, text }) => role === "user" && /^<(?:command-name>|local-command-)/.test(text),
+  );
+  return { uuids: uuidsOf(messages), commands: uuidsOf(commands), isWhole };
+}
 
 export class Thread {
   readonly agentId: string | undefined;
@@ -28,7 +36,6 @@ export class Thread {
   awaitedCopies = 0;
   #rows: Row[] = [];
   #isAmongCopies = false;
-  #wasAskedToCompact = false;
   #usage: Usage | undefined;
   #replyId: string | undefined;
   #stepsSinceFold = LEAST_STEPS_BETWEEN_FOLDS;
@@ -70,18 +77,11 @@ export class Thread {
     this.isPrepared = false;
   }
 
-  beginCompaction(): void {
-    this.#wasAskedToCompact = true;
-  }
-
-  /** Returns whether the host had asked us first. */
-  endCompaction(): boolean {
-    const wasAsked = this.#wasAskedToCompact;
-    this.#wasAskedToCompact = false;
+  /** The host has compacted, with our answer or without. */
+  endCompaction(): void {
     this.#stepsSinceFold = 0;
     // After a compaction of the host's own, the engine must be told all that it holds.
     this.isListed &&= this.awaitedCopies > 0;
-    return wasAsked;
   }
 
   compacted(messages: number): void {
@@ -96,11 +96,17 @@ export class Thread {
     this.wasRefused = this.isPrepared = false;
   }
 
-  async listing(host: Host): Promise<Listing | undefined> {
-    const count = this.isListed ? LISTED_MESSAGES : MOST_LISTED_MESSAGES;
+  async listing(
+    host: Host,
+    count = this.isListed ? LISTED_MESSAGES : MOST_LISTED_MESSAGES,
+  ): Promise<Listing | undefined> {
     const messages = await host.newestMessages(count, this.agentId);
     if (!Array.isArray(messages)) return undefined;
-    return { uuids: messages.flatMap(({ uuid }) => uuid ?? []), isWhole: messages.length < count };
+    const listing = listingOf(messages, messages.length < count);
+    // A command does not show where the conversation stands.
+    return listing.commands.length > 0 && count === LISTED_MESSAGES
+      ? this.listing(host, MOST_LISTED_MESSAGES)
+      : listing;
   }
 
   /** The host tells of the main conversation's model only. `compactsAtTokens` is absent if it never compacts. */

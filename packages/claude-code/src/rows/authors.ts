@@ -44,7 +44,9 @@ function isFromUser({ isMeta, origin }: Row): boolean {
 function saidInMessage(row: Row): Said | undefined {
   const text = textOf(row.content);
   if (HOUSEKEEPING.test(text)) return undefined;
-  const foreign: Said = { text, foreign: true, ...((row.isSummary || isReport(text)) && { report: true }) };
+  // A skill's text comes as a hidden message. Like a report, it is of no use once it is cut to a few lines.
+  const isKeptWhole = row.isSummary || isReport(text) || (row.isMeta && !HOST_TEXT.test(text));
+  const foreign: Said = { text, foreign: true, ...(isKeptWhole && { report: true }) };
   if (row.isSummary || !isFromUser(row)) return foreign;
 
   const [, command, args = ""] = TYPED_COMMAND.exec(text) ?? [];
@@ -67,7 +69,9 @@ function saidInAttachment(row: Row): Said | undefined {
     const path = NESTED_INSTRUCTIONS.exec(text)?.[1];
     return { ...foreign, ...(path && { standing: { files: [path] } }) };
   }
-  if (name === "plan_mode") return { ...foreign, standing: { mode: text } };
+  // A short reminder must not take the place of the mode's rules.
+  if (name === "plan_mode")
+    return /^Plan mode still active/.test(text) ? foreign : { ...foreign, standing: { mode: text } };
   if (name === "plan_mode_exit") return { ...foreign, standing: { mode: "" } };
   return TOLD_ONCE.includes(name) ? foreign : undefined;
 }

@@ -35,8 +35,10 @@ function readReply(rows: readonly Row[], first: Row): Message {
 
 function readResult({ content, is_error }: Block, { id, name }: ToolCall, time: number): Message {
   const blocks = blocksOf(content);
+  const found = blocks.flatMap(({ tool_name }) => tool_name ?? []);
+  const text = textOf(blocks) || (found.length > 0 ? `Found: ${found.join(", ")}` : "");
   const result = { callId: id, tool: name, isError: is_error === true };
-  return { key: `result ${id}`, role: "tool", time, text: textOf(blocks), result, ...attachmentsIn(blocks) };
+  return { key: `result ${id}`, role: "tool", time, text, result, ...attachmentsIn(blocks) };
 }
 
 function readSaid(row: Row): Message[] {
@@ -89,11 +91,16 @@ export function stretchesOf(rows: readonly Row[]): Row[][] {
   return stretches;
 }
 
-/** The row that stands for all before a compaction: our records, or the host's summary. */
-export const headOf = (stretch: readonly Row[]): Row | undefined =>
-  stretch[0] && isBoundary(stretch[0]) ? stretch.find(isMessage) : undefined;
+/** The row that stands for all before a compaction: our records, or the host's summary. One of only the end has none. */
+export function headOf(stretch: readonly Row[]): Row | undefined {
+  const first = stretch[0] && isBoundary(stretch[0]) ? stretch.find(isMessage) : undefined;
+  return first?.isSummary || (first?.isCopy && readMark(first)) ? first : undefined;
+}
 
-export const newRowsIn = (stretch: readonly Row[]): Row[] => stretch.filter((row) => !row.isCopy && !row.isSummary);
+export function newRowsIn(stretch: readonly Row[]): Row[] {
+  const head = headOf(stretch);
+  return stretch.filter((row) => !row.isCopy && row !== head);
+}
 
 /** Where the originals are gone, the copies are all there is. */
 function entriesWithCopies(stretch: readonly Row[]): Message[] {

@@ -13,6 +13,7 @@ export interface Block {
   tool_use_id?: string;
   content?: string | Block[];
   is_error?: boolean;
+  tool_name?: string;
   source?: { type?: string; media_type?: string; data?: string };
 }
 

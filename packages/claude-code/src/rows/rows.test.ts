@@ -128,10 +128,22 @@ describe("a transcript", () => {
     expect(textsOf([...fold, said("3", "Three?")]).slice(1)).toEqual(["Two?", "Two.", "Three?"]);
   });
 
-  it("gives once the rows that the host's own compaction has kept", () => {
+  it.each(["a", "b"])("gives once the rows that the host's own compaction has kept (after %s)", (parent) => {
     const compactMetadata = { preservedSegment: { headUuid: "2", tailUuid: "b", anchorUuid: "s" } };
-    const compaction = [boundary("x", "b", { compactMetadata }), said("s", "A summary.", { isCompactSummary: true })];
+    const compaction = [
+      boundary("x", parent, { compactMetadata }),
+      said("s", "A summary.", { isCompactSummary: true }),
+    ];
     expect(textsOf([...turns, ...compaction, said("3", "Three?")])).toEqual(["One?", "One.", "Two?", "Two.", "Three?"]);
+  });
+
+  it("takes a summary of only the end for one more message", () => {
+    const compactMetadata = { preservedSegment: { headUuid: "1", tailUuid: "a", anchorUuid: "x" } };
+    const compaction = [
+      boundary("x", undefined, { compactMetadata }),
+      said("s", "A summary.", { isCompactSummary: true }),
+    ];
+    expect(textsOf([...turns, ...compaction])).toEqual(["One?", "One.", "Two?", "Two.", "A summary."]);
   });
 
   it("goes on past a torn line, an API error and an old version's subagent", () => {

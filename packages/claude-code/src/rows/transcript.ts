@@ -129,16 +129,17 @@ function withSiblings(lines: readonly Line[], ancestry: readonly number[]): Line
   return [...kept].sort((a, b) => a - b).map((index) => lines[index] as Line);
 }
 
-/** The host's own compaction may keep the newest rows. It writes them no second time, but they follow its summary. */
-function withPreserved(branch: readonly Line[]): Line[] {
-  const indexOf = new Map(branch.map(({ uuid }, index) => [uuid, index]));
+/** The host's own compaction may keep some rows. It writes them no second time, but names the row that they follow. */
+function withPreserved(lines: readonly Line[], branch: readonly Line[]): Line[] {
+  const indexOf = (uuid: string): number => lines.findIndex((line) => line.uuid === uuid);
   const after = new Map<string | undefined, Line[]>();
   for (const { compactMetadata } of branch) {
-    const { headUuid, tailUuid, anchorUuid } = compactMetadata?.preservedSegment ?? {};
-    const head = indexOf.get(headUuid);
-    const tail = indexOf.get(tailUuid);
-    const anchor = indexOf.get(anchorUuid) ?? -1;
-    if (head !== undefined && tail !== undefined && tail < anchor) after.set(anchorUuid, branch.slice(head, tail + 1));
+    const segment = compactMetadata?.preservedSegment;
+    const head = segment ? indexOf(segment.headUuid) : -1;
+    // A fork's file has them in their new place.
+    if (!segment || head < 0 || head > indexOf(segment.anchorUuid)) continue;
+    const kept = ancestryOf(lines, indexOf(segment.tailUuid)).filter((index) => index >= head);
+    after.set(segment.anchorUuid, withSiblings(lines, kept));
   }
   return branch.flatMap((line) => [line, ...(after.get(line.uuid) ?? [])]);
 }
@@ -161,6 +162,6 @@ export function branchOf({ lines: all }: Transcript, leafUuid?: string): Row[] {
   const ancestry = ancestryOf(lines, leaf);
   // Attachments ride on the message before them.
   for (let next = leaf + 1; leaf >= 0 && lines[next]?.type === "attachment"; next++) ancestry.push(next);
-  const branch = withPreserved(withSiblings(lines, ancestry));
+  const branch = withPreserved(lines, withSiblings(lines, ancestry));
   return withBuiltReplies(branch.filter(({ type = "" }) => ROW_TYPES.includes(type)).map(rowOf));
 }
