@@ -329,7 +329,7 @@ describe("the ledger", () => {
       "Edited, with nothing uncommitted: src/kept.ts",
       "Written or edited: out/built.js",
       "Edits undone since (reverted, stashed or on another branch): src/reverted.ts",
-      "Changed by a command or the user after your last read or edit (any copy below is current): src/sed.ts",
+      "Changed by a command, a script or the user after your last read or edit (any copy below is current): src/sed.ts",
       "Read: src/plain.ts",
     ]);
     expect([...copiesIn(text).keys()].join()).not.toMatch(/moved|renamed|unseen/);

@@ -17,7 +17,7 @@ const LABELS = {
   committed: "Edited, with nothing uncommitted",
   edited: "Written or edited",
   undone: "Edits undone since (reverted, stashed or on another branch)",
-  drifted: "Changed by a command or the user after your last read or edit (any copy below is current)",
+  drifted: "Changed by a command, a script or the user after your last read or edit (any copy below is current)",
   moved: "Moved",
   deleted: "Deleted",
   read: "Read",

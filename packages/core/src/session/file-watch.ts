@@ -21,7 +21,7 @@ function copiedBy({ chapters, recent, baselineAt, madeAt }: Plan): Sightings {
 function noteOn({ changed, moved, gone, restored }: Changes, tag: number): string {
   const advice = `In these, text and line numbers from before ${formatTag(tag)} may be out of date: do not edit from them. Files that you have not seen are not listed.`;
   return [
-    ...listFiles("Changed on disk, not by your edit tools", changed, MOST_NAMED),
+    ...listFiles("Changed on disk by a command, a script or the user", changed, MOST_NAMED),
     ...(changed.length > 0 ? [advice] : []),
     ...listFiles("Moved", moved, MOST_NAMED),
     ...listFiles("No longer on disk", gone, MOST_NAMED),
