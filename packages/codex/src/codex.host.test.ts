@@ -65,7 +65,9 @@ it("works with OpenAI's own provider and a model that calls its tools directly",
     );
     expect(["a.txt", "ran", "b.txt"].map((name) => existsSync(join(project, name)))).toEqual([true, false, false]);
     writeFileSync(join(project, "a.txt"), "changed\n");
-    expect((await rig.say("Again.")).lastUserText).toContain("Changed on disk by a command, a script or the user: a.txt");
+    expect((await rig.say("Again.")).lastUserText).toContain(
+      "Changed on disk by a command, a script or the user: a.txt",
+    );
   }));
 
 describe("with real tools", () => {

@@ -404,7 +404,9 @@ describe("key files", () => {
     own.commit({ "src/core.ts": "core two!" });
     await next.turn("One");
     await next.turn("Two");
-    expect((await next.visible()).match(/Changed on disk by a command, a script or the user: src\/core.ts/g)).toHaveLength(1);
+    expect(
+      (await next.visible()).match(/Changed on disk by a command, a script or the user: src\/core.ts/g),
+    ).toHaveLength(1);
     await next.command("ctx-flush");
     expect(await next.user("Three").visible()).toContain("core two!");
   });
