@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { FakeHost, PLAIN_DIALECT, textOfPrompt } from "../../../testkit/src/engine/fake-host.ts";
+import { readRequests } from "../store/requests.ts";
 
 const HOUR_MS = 3_600_000;
 const run = (turn, lines) => ({
@@ -60,4 +61,23 @@ it("gives the next history without counting a request, and counts the smaller on
   expect(text).not.toContain("step 300 of part 1 ");
   expect(session.view.state.requests).toBe(requests);
   expect(session.view.state.last.estimated).toBeLessThan(last.estimated * 0.6);
+});
+
+it.each([
+  [true, "flush"],
+  [false, "compaction"],
+])("accounts a rewrite to the user's flush if there was one (%s), else to the host", async (isFlushed, cause) => {
+  await using host = new FakeHost({ settings: { fold: "threshold" } });
+  const { chat, session, request, prepare } = await sessionIn(host, 600);
+  if (isFlushed) await chat.command("ctx-flush", "force");
+  chat
+    .step("", [run(7, 600)])
+    .step("Built.")
+    .user("Go on.");
+  await prepare(true);
+  await session.rewrite(request, { refold: true });
+  host.engine.saveNow();
+  const { id, state } = session.view;
+  const [last] = host.engine.store.read((db) => readRequests(db, id, state.requests, state.requests));
+  expect(last.fold).toBe(cause);
 });

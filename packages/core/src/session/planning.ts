@@ -100,7 +100,7 @@ export interface Causes {
 
 /** A request as the account records it. `ownTokens` is what our guidance and tools add to it. */
 export function sentRequestOf(view: SessionView, request: LastRequest, causes: Causes, ownTokens: number): SentRequest {
-  const { meter = newMeter(0), flushed, requests } = view.state;
+  const { meter = newMeter(0), foldedFor, requests } = view.state;
   const tokens = measure(meter, request.estimated);
   return {
     sessionId: view.id,
@@ -110,7 +110,7 @@ export function sentRequestOf(view: SessionView, request: LastRequest, causes: C
     model: request.model.id,
     tokens: Math.round(tokens),
     unmanagedTokens: Math.round(tokens + view.history.tokens - request.estimated - ownTokens),
-    fold: causes.fold ?? (flushed ? "flush" : null),
+    fold: causes.fold ?? foldedFor ?? null,
     cold: causes.cold ?? null,
   };
 }

@@ -96,6 +96,8 @@ export class Session {
   #fixed: FixedPart | undefined;
   /** The plan that a provider has refused, while its plain form is being tried. */
   #refusedPlan: Plan | undefined;
+  /** Those of the last request, as the account has them. */
+  #causes: Causes = {};
   /** Requests and flushes wait their turn here. */
   #queue: Promise<unknown> = Promise.resolve();
   #preparing = 0;
@@ -164,7 +166,7 @@ export class Session {
       if (refold) {
         const targetTokens = this.view.situation(request.model).budgets.target;
         const order = { targetTokens, shed: true, rebuild: true, prefixChanged: true };
-        const isFolded = this.#fold(request.model, { reason: "flush", ...order }, { byUser: true });
+        const isFolded = this.#fold(request.model, { reason: "compaction", ...order });
         if (isFolded) this.#sendAgainIfUnanswered();
         this.#save();
       }
@@ -392,7 +394,7 @@ export class Session {
     }
     this.#apply({ type: "decided", rent: signals.rent });
     const decision = decide(situation, signals);
-    const isFolded = decision !== undefined && this.#fold(model, decision, { byUser: false });
+    const isFolded = decision !== undefined && this.#fold(model, decision);
     return { reason: isFolded ? decision.reason : undefined, whyNot: whyNoFold(situation, signals) };
   }
 
@@ -402,14 +404,14 @@ export class Session {
   }
 
   /** Returns whether the model will see a change. */
-  #fold(model: Model, decision: FoldDecision, { byUser, wanted }: { byUser: boolean; wanted?: Wanted }): boolean {
+  #fold(model: Model, decision: FoldDecision, wanted?: Wanted): boolean {
     this.#history.compartments.refresh();
     const situation = this.view.situation(model);
     const { plan, isTaken, report } = propose(this.#withSources(situation), decision);
     if (wanted && !wanted(situation, plan)) return false;
     if (report) this.#log(report);
     if (isTaken || !this.view.hasPlan || isOutdated(situation)) this.#history.mark("plan", plan, { keep: PLANS_KEPT });
-    this.#apply({ type: "folded", taken: isTaken, byUser });
+    this.#apply({ type: "folded", taken: isTaken, cause: decision.reason });
     return isTaken;
   }
 
@@ -422,7 +424,7 @@ export class Session {
     }
     const { budgets, reasoning } = this.view.situation(last.model);
     const decision: FoldDecision = { reason: "flush", targetTokens: budgets.target, shed: true, rebuild: true };
-    const isFolded = this.#fold(last.model, decision, { byUser: true, wanted });
+    const isFolded = this.#fold(last.model, decision, wanted);
     // A reply that we have yet to see holds thinking that is bound to the old prompt, so the next request must drop it.
     if (isFolded && reasoning === "bound" && !last.answered && !this.view.state.demand) {
       this.#apply({ type: "demanded", demand: "thinking" });
@@ -452,6 +454,7 @@ export class Session {
   #send(request: LastRequest, why: Causes, survivingTokens: number): void {
     const { meter = newMeter(0) } = this.view.state;
     const row = sentRequestOf(this.view, request, why, this.#parts.ownTokens());
+    this.#causes = { fold: row.fold ?? undefined, cold: row.cold ?? undefined };
     this.#history.write((db) => recordRequest(db, row, { ...request, meter, survivingTokens }));
     this.#commit({ type: "sent", request });
   }
@@ -462,7 +465,7 @@ export class Session {
     if (!last || last.answered || !this.#history.holds(last)) return;
     const situation = this.view.situation(last.model);
     this.#apply({ type: "taken back" });
-    this.#send({ ...last, estimated: promptTokens(situation.plan, situation) }, { fold: "compaction" }, 0);
+    this.#send({ ...last, estimated: promptTokens(situation.plan, situation) }, this.#causes, 0);
   }
 
   #takeReply(usage: Usage | undefined): void {

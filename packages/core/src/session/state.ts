@@ -43,8 +43,8 @@ export interface SessionState {
   triesPlainOn?: string;
   rebuild?: Rebuild;
   upgradeOffered?: boolean;
-  /** The user has had the prompt folded since the last request. */
-  flushed?: boolean;
+  /** Why the prompt has been folded since the last request, if it has. */
+  foldedFor?: string;
   /** Our estimate of the system prompt alone, where the host has shown it. */
   systemTokens?: number;
   /** The git branch that it last worked on. */
@@ -68,7 +68,7 @@ export type SessionEvent =
   /** No fold is possible before this request, so any demand stands. */
   | { type: "put off"; rent: number }
   /** A fold was tried, and `taken` if it changed what the model sees. */
-  | { type: "folded"; taken: boolean; byUser: boolean }
+  | { type: "folded"; taken: boolean; cause: string }
   | { type: "demanded"; demand: Demand }
   | { type: "sent"; request: LastRequest }
   /** The host has counted the last request with the model's own tokenizer. */
@@ -126,12 +126,12 @@ export function next(state: SessionState, event: SessionEvent): SessionState {
         ...state,
         rent: 0,
         meter: meter && { ...meter, reading: undefined },
-        flushed: event.byUser || state.flushed,
+        foldedFor: event.cause,
       };
     case "demanded":
       return { ...state, demand: event.demand };
     case "sent":
-      return { ...state, last: event.request, requests: state.requests + 1, flushed: undefined };
+      return { ...state, last: event.request, requests: state.requests + 1, foldedFor: undefined };
     case "counted":
       return {
         ...state,
