@@ -56,6 +56,8 @@ export { deleteUnsavedAfter, deleteUnsavedLeftovers } from "./engine/unsaved.ts"
 // For a host that holds the prompt as its own history.
 
 export { archivedRun } from "./engine/recognise.ts";
+export { exchangesIn } from "./exchanges/actions.ts";
+export { describeCall } from "./exchanges/describe.ts";
 export { viewOf } from "./prompt/fold.ts";
 
 // Showing a session's status in a terminal.

@@ -67,7 +67,7 @@ export interface Closing {
 export interface HostTools {
   /** By a tool's name in lower case. A tool that is not listed is taken to touch no file. */
   actions: Readonly<Record<string, (input: Arguments) => Action[]>>;
-  /** Not needed for a host that adds nothing to a result. */
+  /** Not needed for a host that adds nothing to a result, or to a subagent's report. */
   closingOf?(text: string, isError: boolean): Closing;
 }
 

@@ -113,14 +113,19 @@ function openingOfCommand(command: string, chars: number): string {
   return (opening(command.slice(0, at), chars - mark.length) + mark).trim();
 }
 
+/** A call's tool and what it was aimed at, on one line. */
+export function describeCall(exchange: Exchange, directory: string, commandChars: number = CHARS.call): string {
+  const chars = does(exchange, "read", "edit", "write") ? CHARS.paths : commandChars;
+  const shorten = does(exchange, "shell") ? openingOfCommand : opening;
+  return `${exchange.call.name} ${shorten(subjectOf(exchange, directory), chars)}`;
+}
+
 /** A whole exchange on one line. It looks nothing like a tool call, which a model would copy. */
 export function describeExchange(exchange: Exchange, directory: string): string {
-  const { call, result } = exchange;
+  const { result } = exchange;
   const outcome = (result && outcomes.get(result.message)) ?? describeOutcome(exchange, directory);
   if (result) outcomes.set(result.message, outcome);
   // Git's own line repeats a commit's message.
   const commandChars = commits(exchange) && outcome.startsWith("ok: [") ? CHARS.commit : CHARS.call;
-  const chars = does(exchange, "read", "edit", "write") ? CHARS.paths : commandChars;
-  const shorten = does(exchange, "shell") ? openingOfCommand : opening;
-  return `${call.name} ${shorten(subjectOf(exchange, directory), chars)} → ${outcome}`;
+  return `${describeCall(exchange, directory, commandChars)} → ${outcome}`;
 }

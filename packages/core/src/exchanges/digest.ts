@@ -6,6 +6,7 @@ import { formatTag } from "../text/format.ts";
 import { commits, does, type Exchange, exchangesIn, failed } from "./actions.ts";
 import { describeExchange, subjectOf } from "./describe.ts";
 import { describeFileWork, fileWorkIn } from "./file-work.ts";
+import { reportIn, textOfReport } from "./reports.ts";
 import { endingOf } from "./verdict.ts";
 
 export const DIGEST_IMPORTANCE = 50;
@@ -30,10 +31,13 @@ export function digestOf(path: readonly Entry[], range: Range, directory: string
   const requests = entries.filter(isPrompt);
   const spoken = entries.filter(({ message }) => message.role === "assistant" && message.text.trim());
   const closing = spoken.filter((entry) => !entry.message.calls?.length || entry === spoken.at(-1));
-  const reports = exchanges.flatMap((exchange) => (does(exchange, "subagent") && exchange.result) || []);
+  const reports = exchanges.flatMap((exchange) => reportIn(exchange) ?? []);
 
   const quoted = (label: string, some: readonly Entry[], chars: number): [number, string][] =>
-    some.map(({ tag, message }) => [tag, `${label}: ${opening(message.text, chars / Math.sqrt(some.length))}`]);
+    some.map((entry) => {
+      const text = entry.message.result ? textOfReport(entry) : entry.message.text;
+      return [entry.tag, `${label}: ${opening(text, chars / Math.sqrt(some.length))}`];
+    });
   const lines = (items: [number, string][], files: string): string =>
     [...items.sort(([a], [b]) => a - b).map(([tag, text]) => `${formatTag(tag)} ${text}`), files]
       .filter(Boolean)

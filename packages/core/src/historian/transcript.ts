@@ -5,6 +5,7 @@ import { does, type Exchange, exchangesByResult, failed } from "../exchanges/act
 import { describeFileOutcome, subjectOf } from "../exchanges/describe.ts";
 import { describeSize } from "../exchanges/file-outcomes.ts";
 import { withRelativePaths } from "../exchanges/project-paths.ts";
+import { textOfReport } from "../exchanges/reports.ts";
 import { salientLines } from "../exchanges/salient.ts";
 import { shareable, showsSecretsFile } from "../exchanges/secret-files.ts";
 import { describeVerdict, endingOf } from "../exchanges/verdict.ts";
@@ -71,7 +72,7 @@ function stepText(step: readonly Entry[], directory: string, share: number): str
       message.role === "assistant" ? "agent" : message.role === "user" && !message.foreign ? "user" : "system";
     const files = (message.attachments ?? []).map(({ name, mime }) => ` (attached: ${name ?? mime})`).join("");
     const text = shortened(
-      stripTagEchoes(message.text) + files,
+      stripTagEchoes(message.report ? textOfReport(entry) : message.text) + files,
       share * (speaker === "system" && !message.report ? CAPS.foreign : CAPS.said),
     );
     return text ? `[${tag}] ${speaker}: ${text}` : [];

@@ -3,8 +3,10 @@ import { type Entry, entriesIn, stepStart } from "../conversation/entry.ts";
 import { byTag, type Section, section } from "../conversation/plan.ts";
 import { does, type Exchange, exchangesIn } from "../exchanges/actions.ts";
 import { describeExchange } from "../exchanges/describe.ts";
+import { reportIn, textOfReport } from "../exchanges/reports.ts";
 import { formatTag } from "../text/format.ts";
 import { defuse, element, stripTagEchoes } from "../text/markup.ts";
+import { estimateTokens } from "../text/tokens.ts";
 import { shortenProse } from "./caveman.ts";
 import { attachmentStandIn, clipped, PLACEHOLDER_TOKENS } from "./placeholders.ts";
 import type { FoldSituation } from "./situation.ts";
@@ -20,8 +22,13 @@ function prose({ tag, message }: Entry, { settings, path }: FoldSituation): stri
   return enabled && text.length >= min_chars ? shortenProse(text, level) : text;
 }
 
-const report = ({ tag, message }: Entry, { budgets }: FoldSituation): string =>
-  element("report", { tag }, clipped(tag, message.text, budgets.bridge / 2));
+function report(entry: Entry, { budgets }: FoldSituation): string {
+  const { tag, message } = entry;
+  const text = textOfReport(entry);
+  const mostTokens = budgets.bridge / 2;
+  // A clip names offsets into the archive, so it is cut from the text as it came.
+  return element("report", { tag }, estimateTokens(text) <= mostTokens ? text : clipped(tag, message.text, mostTokens));
+}
 
 function foreignLine(entry: Entry, situation: FoldSituation): string {
   const { tag, message } = entry;
@@ -32,7 +39,8 @@ function foreignLine(entry: Entry, situation: FoldSituation): string {
 function stub(exchange: Exchange, situation: FoldSituation): string {
   const { drops, knowledge, directory } = situation;
   const { tag, message } = exchange.result ?? exchange.step;
-  if (exchange.result && does(exchange, "subagent") && !drops.has(tag)) return report(exchange.result, situation);
+  const reported = reportIn(exchange);
+  if (reported && !drops.has(tag)) return report(reported, situation);
   const files = (message.attachments ?? []).map((file) => attachmentStandIn(file, knowledge.attachment(file)));
   return [defuse(`${formatTag(tag)} ${describeExchange(exchange, directory)}`), ...files].join("\n");
 }
