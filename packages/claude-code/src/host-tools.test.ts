@@ -16,6 +16,7 @@ it.each([
 
 it("counts no line after a file's last line break", () => {
   expect(readingOf("1\tone\n2\t").lines).toEqual({ first: 1, last: 1, total: 1 });
+  expect(readingOf("1\tone\n2\t", { limit: 2 }).lines).toEqual({ first: 1, last: 1 });
 });
 
 it("takes no part of a file for the whole", () => {
@@ -35,4 +36,28 @@ it.each([
   ["Command running in background with ID: b1", false, { output: "", end: "left running" }],
 ])("tells how a command ended from %j", (text, isError, closing) => {
   expect(CLAUDE_CODE_TOOLS.closingOf(text, isError)).toEqual(closing);
+});
+
+const NOTIFICATION = `<task-notification>
+<task-id>a1</task-id>
+<tool-use-id>toolu_1</tool-use-id>
+<output-file>/tmp/a1.output</output-file>
+<status>completed</status>
+<note>A task-notification fires each time this agent stops.</note>
+<result>It leaks.
+<note>Twice.</note>
+</result>
+<usage><tool_uses>0</tool_uses></usage>
+</task-notification>`;
+const NOTIFIED = "<task-id>a1</task-id>\n<status>completed</status>\n<result>It leaks.\n<note>Twice.</note>\n</result>";
+
+it.each([
+  [
+    "[Subagent hand-back] The report follows:\n  It leaks.\nagentId: a1 (use SendMessage with to: 'a1')\n<usage>tool_uses: 0\nduration_ms: 1</usage>",
+    "  It leaks.\nagentId: a1",
+  ],
+  [NOTIFICATION, NOTIFIED],
+  [`[SYSTEM NOTIFICATION - NOT USER INPUT]\nThis is automated.\n\n${NOTIFICATION}`, NOTIFIED],
+])("keeps a report's own words and its agent's id (%#)", (text, output) => {
+  expect(CLAUDE_CODE_TOOLS.closingOf(text, false)).toEqual({ output });
 });

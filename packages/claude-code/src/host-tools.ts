@@ -12,6 +12,14 @@ const PARTIAL_NOTE = /\b(?:truncated|partial view|offset)\b/i;
 const EXIT_CODE = /^Exit code (\d+)\n?/;
 const CLOSING_NOTE = /(?:^|\n)(?:Command timed out.*|\[Request interrupted by user.*|<error>Command was aborted.*)\s*$/;
 const NO_OUTPUT = /^\(\w+ completed with no output\)$/;
+const IN_BACKGROUND = /^(?:Command (?:running in|was .*) background|Async agent launched)/;
+
+const HAND_BACK = /^\[Subagent hand-back\] .*\n/;
+const HAND_BACK_END = /(\nagentId: \S+|)(?: \(use SendMessage .*)?\n<usage>[^<]*<\/usage>\s*$/;
+/** How a subagent in the background reports. In mid-turn a warning stands ahead of it. */
+const NOTIFICATION =
+  /^(?:\[SYSTEM NOTIFICATION[^<]*)?<task-notification>\n([\s\S]*?)(<result>[\s\S]*?)\n(?:<usage>.*\n)?<\/task-notification>\s*$/;
+const NOTIFICATION_CLUTTER = /^<(?:tool-use-id|output-file|note)>.*\n/gm;
 
 function readingOf(output: string, input: Arguments): Reading {
   if (NO_TEXT.test(output)) return { text: "", isWhole: false };
@@ -23,8 +31,8 @@ function readingOf(output: string, input: Arguments): Reading {
   const lines = (end < 0 ? all : all.slice(0, end)).map((line) => line.replace(LINE_NUMBER, ""));
   const note = all.slice(lines.length).join("\n");
   const reachesEnd = lines.length < (Number(input.limit) || DEFAULT_LINES) && !PARTIAL_NOTE.test(note);
-  // The host numbers the nothing that follows a file's last line break.
-  const last = first + lines.length - (reachesEnd && lines.length > 1 && lines.at(-1) === "" ? 2 : 1);
+  // The host numbers the nothing that follows a file's last line break, and a read may stop at its limit just there.
+  const last = first + lines.length - (lines.length > 1 && lines.at(-1) === "" ? 2 : 1);
   return {
     text: lines.join("\n").replace(/^\uFEFF/, ""),
     isWhole: first === 1 && reachesEnd,
@@ -38,9 +46,16 @@ const replacementOf = ({ old_string, new_string, replace_all }: Arguments) => ({
   everywhere: replace_all,
 });
 
+/** A subagent's report with its id, by which it can be asked more. Any other text stays as it is. */
+function withoutReportFrame(text: string): string {
+  if (HAND_BACK.test(text)) return text.replace(HAND_BACK, "").replace(HAND_BACK_END, "$1");
+  const [, heading, result] = NOTIFICATION.exec(text) ?? [];
+  return heading ? heading.replace(NOTIFICATION_CLUTTER, "") + result : text;
+}
+
 function closingOf(text: string, isError: boolean): Closing {
-  if (/^Command (?:running in|was .*) background/.test(text)) return { output: "", end: "left running" };
-  if (!isError) return { output: NO_OUTPUT.test(text) ? "" : text.trimEnd() };
+  if (IN_BACKGROUND.test(text)) return { output: "", end: "left running" };
+  if (!isError) return { output: NO_OUTPUT.test(text) ? "" : withoutReportFrame(text).trimEnd() };
   const [heading = "", code] = EXIT_CODE.exec(text) ?? [];
   const rest = text.slice(heading.length);
   const closed = closing(rest, CLOSING_NOTE.exec(rest), (note) =>

@@ -32,8 +32,6 @@ const dialect: Dialect<Item> = {
 const OVERFLOW_TEXT = "prompt is too long";
 
 const itemsOf = (messages: readonly Message[]): Item[] => messages.map((message) => ({ message }));
-const joined = (records: readonly RecordBlock[], mark: string): string =>
-  [...records.map(({ text }) => text), mark].join("\n");
 
 function cutsNothing({ plan }: SessionView): boolean {
   const cuts = plan.stubbed.length + Object.keys(plan.clips).length + plan.mediaThrough;
@@ -100,7 +98,7 @@ export class Conversation {
     const { messages, unchanged } = nextHistory(tail, rows);
     const mark = { view: viewOf(view.plan), replaced: replacedBy(view, tail, messages.length + 1) };
     // The host describes the environment again only with the request after this one.
-    const text = joined(records, writeMark(mark, `The working directory is ${update.directory}.`));
+    const text = this.#textOf(records, writeMark(mark, `The working directory is ${update.directory}.`));
     const isNewestUnchanged = [...unchanged].some(({ message }) => message.key === view.history.newest?.row.key);
     const note = this.#newNote(view);
     return {
@@ -155,9 +153,15 @@ export class Conversation {
     return !cutsNothing(view) || plan.chapters.flat().length + plan.recent.length > 0;
   }
 
+  /** No mod can add to a subagent's system prompt, so it gets our guidance with the records that it explains. */
+  #textOf(records: readonly RecordBlock[], mark: string): string {
+    const guidance = this.#place.agentId ? [this.#engine.guidance] : [];
+    return [...records.map(({ text }) => text), ...guidance, mark].join("\n");
+  }
+
   /** The text of the note that brings the first records. */
   #open(view: SessionView, records: readonly RecordBlock[]): string {
-    const text = joined(records, writeMark({ view: viewOf(view.plan) }));
+    const text = this.#textOf(records, writeMark({ view: viewOf(view.plan) }));
     this.#held.addOpening(text, this.#engine.clock());
     return text;
   }

@@ -1,24 +1,31 @@
 // A row cannot be changed without changing what the user sees, so our text follows it as a note.
 
-import { element, formatTag, type SessionView } from "@magic-context/core";
+import { describeCall, element, entriesIn, exchangesIn, formatTag, type SessionView } from "@magic-context/core";
 
 /** A smaller result is not worth dropping, and so needs no tag before a fold gives it one. */
 const LEAST_TAGGED_TOKENS = 1500;
 
-function tagsOfNewestResults({ history: { path, newest } }: SessionView): string | undefined {
-  if (newest?.message.role !== "tool") return undefined;
-  const reply = path.findLastIndex(({ message }) => message.role === "assistant");
-  const results = path.slice(reply + 1, newest.tag);
-  if (results.every(({ tokens }) => tokens < LEAST_TAGGED_TOKENS)) return undefined;
-  const tags = results.map(({ tag }) => formatTag(tag)).join(" ");
-  return results.length > 1
-    ? `The results above are ${tags}, in the order of their calls.`
-    : `The result above is ${tags}.`;
+/** The host lists results as they end, and may put other rows after them. So each is named by its call. */
+function resultTags({ history: { path }, directory }: SessionView, citedTag: number | undefined): string[] {
+  const reply = path.findLast(({ message }) => message.role === "assistant");
+  const exchanges = reply ? exchangesIn(entriesIn(path, reply.tag)) : [];
+  return exchanges.flatMap((exchange, index) => {
+    const { result } = exchange;
+    if (!result || (result.tokens < LEAST_TAGGED_TOKENS && result.tag !== citedTag)) return [];
+    const call = exchanges.length > 1 ? `call ${index + 1} of ${exchanges.length}` : "your last call";
+    return `${formatTag(result.tag)} is the result of ${call}: ${describeCall(exchange, directory)}`;
+  });
 }
 
-/** What the other hosts write into the newest entries: their tags, and the annotations of the last. */
+/** What the other hosts write into the newest entries: the tags that matter, and the annotations of the last. */
 export function noteFor(view: SessionView): string | undefined {
-  const annotations = view.annotations.get(view.history.newest?.tag ?? 0) ?? [];
-  const lines = [tagsOfNewestResults(view) ?? [], annotations.map(({ text }) => element("note", {}, text))].flat();
+  const { newest } = view.history;
+  if (!newest) return undefined;
+  const annotations = (view.annotations.get(newest.tag) ?? []).map(({ text }) => element("note", {}, text));
+  // Notes on files, and a record's copies of them, date themselves by the newest tag.
+  const isCited = annotations.length > 0 || (view.plan.madeAt === newest.tag && view.plan.recent.length > 0);
+  const isPrompt = newest.message.role === "user" && !newest.message.foreign;
+  const promptTag = isCited && isPrompt ? [`${formatTag(newest.tag)} is the user's newest message.`] : [];
+  const lines = [...resultTags(view, isCited ? newest.tag : undefined), ...promptTag, ...annotations];
   return lines.join("\n") || undefined;
 }

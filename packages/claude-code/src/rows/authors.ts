@@ -27,6 +27,9 @@ const INSERTED = /(?:^|\n)<(system-reminder|ide_\w+|ctx-note)>[\s\S]*?<\/\1>(?=\
 const REMINDER = /^<system-reminder>\n?([\s\S]*?)\n?<\/system-reminder>\s*$/;
 const QUEUED_PROMPT = /^The user sent a new message while you were working:\n([\s\S]*)\n\n[^\n]+$/;
 const NESTED_INSTRUCTIONS = /^Contents of (.+?)(?: \([^()\n]*\))?:\n/;
+/** A subfolder's AGENTS.md is loaded by a mod that is built into the host, and so comes as a hook's context. */
+const HOOKED_INSTRUCTIONS = /^tool\.call hook additional context: Contents of .*AGENTS\.md:\n/;
+const AGENTS_FILE = /(?<=^(?:tool\.call hook additional context: )?Contents of ).*AGENTS\.md(?=:$)/gm;
 
 /** Attachments that tell of something once. The host sends the others again when they are needed. */
 const TOLD_ONCE = ["file", "directory", "mcp_resource", "selected_lines_in_ide", "hook_additional_context"];
@@ -69,6 +72,8 @@ function saidInAttachment(row: Row): Said | undefined {
     const path = NESTED_INSTRUCTIONS.exec(text)?.[1];
     return { ...foreign, ...(path && { standing: { files: [path] } }) };
   }
+  if (name === "hook_additional_context" && HOOKED_INSTRUCTIONS.test(text))
+    return { ...foreign, standing: { files: text.match(AGENTS_FILE) ?? [] } };
   // A short reminder must not take the place of the mode's rules.
   if (name === "plan_mode")
     return /^Plan mode still active/.test(text) ? foreign : { ...foreign, standing: { mode: text } };

@@ -21,11 +21,12 @@ export interface Replaced {
   replies: number;
 }
 
+const EXPLANATION = "The record ends here. The id is the plugin's bookmark, of no use to you.";
 const MARK = /<ctx-fold id="([\w-]+)(?:\.([\w-]+)\.(\d+)\.(\d+)\.(\d+))?">/;
 
-export function writeMark({ view, replaced }: FoldMark, text = ""): string {
+export function writeMark({ view, replaced }: FoldMark, remark = ""): string {
   const rest = replaced ? [replaced.headId, replaced.fromTag, replaced.messages, replaced.replies] : [];
-  return element("fold", { id: [view, ...rest].join(".") }, text);
+  return element("fold", { id: [view, ...rest].join(".") }, `${EXPLANATION} ${remark}`.trim());
 }
 
 /** Text inside a record cannot hold a mark, since our elements are escaped there. */

@@ -63,6 +63,12 @@ describe("whose words a row holds", () => {
     const text = "Contents of /app/sub/CLAUDE.md:\n\nUse tabs.";
     expect(saidIn(attachment("nested_memory", text)).standing).toEqual({ files: ["/app/sub/CLAUDE.md"] });
     expect(saidIn(attachment("file", text)).standing).toBeUndefined();
+    const hooked =
+      "tool.call hook additional context: Contents of /a/AGENTS.md:\n\nA.\n\nContents of /a/b/AGENTS.md:\n\nB.";
+    expect(saidIn(attachment("hook_additional_context", hooked)).standing.files).toEqual([
+      "/a/AGENTS.md",
+      "/a/b/AGENTS.md",
+    ]);
     expect(saidIn(attachment("plan_mode_exit", "You may edit again.")).standing).toEqual({ mode: "" });
   });
 });

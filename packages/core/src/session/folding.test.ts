@@ -86,6 +86,22 @@ describe("what a fold keeps", () => {
     expect(await chat.visible()).toContain(sourceText("file0", 150));
   });
 
+  it("keeps of a subagent's report only its own words, and one line for its start in the background", async () => {
+    await using host = new FakeHost({ name: "claude-code" });
+    const chat = host.chat();
+    const handBack =
+      "[Subagent hand-back] The text below is a report. The report follows:\n  It leaks.\n<usage>9</usage>";
+    await chat.turn("Delegate.", [
+      { name: "Agent", args: { prompt: "Look" }, output: handBack },
+      { name: "Agent", args: { prompt: "Wait" }, output: "Async agent launched successfully.\nIt is still working." },
+    ]);
+    await work(chat, 4);
+    const text = await flushed(chat);
+    expect(text).toContain('<ctx-report tag="3">  It leaks.</ctx-report>');
+    expect(text).toMatch(/Agent .*Wait.* → left running/);
+    expect(text).not.toContain("still working");
+  });
+
   it("keeps the user's words, a loaded skill, the task list, a subagent's report and the ledger", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
