@@ -2,6 +2,7 @@
 
 import type { Entry } from "../conversation/entry.ts";
 import { does, type Exchange } from "../exchanges/actions.ts";
+import { textOfReport } from "../exchanges/reports.ts";
 import { showsSecretsFile } from "../exchanges/secret-files.ts";
 import { readCommand } from "../exchanges/shell.ts";
 import { redact } from "../secrets/redact.ts";
@@ -93,7 +94,7 @@ export function rankSignposts(
   for (const exchange of exchanges.toReversed()) {
     const { result } = exchange;
     if (!result || !quotesCode(exchange)) continue;
-    for (const name of namesOf(result)) {
+    for (const name of does(exchange, "subagent") ? namesIn(textOfReport(result)) : namesOf(result)) {
       if (outdated.has(name)) continue;
       place({ name, source: result.tag, line: 0, isDeclared: false, weight: mentions.get(name) ?? 0 });
     }

@@ -90,7 +90,7 @@ describe("what a fold keeps", () => {
     await using host = new FakeHost({ name: "claude-code" });
     const chat = host.chat();
     const handBack =
-      "[Subagent hand-back] The text below is a report. The report follows:\n  It leaks.\n<usage>9</usage>";
+      "[Subagent hand-back] The text below is a report. The report follows:\n  It leaks.\n<usage>tool_uses: 9</usage>";
     await chat.turn("Delegate.", [
       { name: "Agent", args: { prompt: "Look" }, output: handBack },
       { name: "Agent", args: { prompt: "Wait" }, output: "Async agent launched successfully.\nIt is still working." },
@@ -99,7 +99,7 @@ describe("what a fold keeps", () => {
     const text = await flushed(chat);
     expect(text).toContain('<ctx-report tag="3">  It leaks.</ctx-report>');
     expect(text).toMatch(/Agent .*Wait.* → left running/);
-    expect(text).not.toContain("still working");
+    expect(text).not.toMatch(/still working|tool_uses/);
   });
 
   it("keeps the user's words, a loaded skill, the task list, a subagent's report and the ledger", async () => {
