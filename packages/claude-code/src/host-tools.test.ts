@@ -33,6 +33,11 @@ it.each([
   ["Exit code 143\nCommand timed out after 2m 0s", true, { output: "", exitCode: 143, end: "timed out" }],
   ["Exit code 2\nis what it printed", false, { output: "Exit code 2\nis what it printed" }],
   ["(Bash completed with no output)", false, { output: "" }],
+  [
+    "ok\n[This command modified 1 file you've previously read: a.ts. Call Read before editing.]",
+    false,
+    { output: "ok" },
+  ],
   ["Command running in background with ID: b1", false, { output: "", end: "left running" }],
 ])("tells how a command ended from %j", (text, isError, closing) => {
   expect(CLAUDE_CODE_TOOLS.closingOf(text, isError)).toEqual(closing);
@@ -54,7 +59,7 @@ const NOTIFIED = "<task-id>a1</task-id>\n<status>completed</status>\n<result>It 
 it.each([
   [
     "[Subagent hand-back] The report follows:\n  It leaks.\nagentId: a1 (use SendMessage with to: 'a1')\n<usage>tool_uses: 0\nduration_ms: 1</usage>",
-    "  It leaks.\nagentId: a1",
+    "  It leaks.\nAgent id: a1",
   ],
   [NOTIFICATION, NOTIFIED],
   [`[SYSTEM NOTIFICATION - NOT USER INPUT]\nThis is automated.\n\n${NOTIFICATION}`, NOTIFIED],

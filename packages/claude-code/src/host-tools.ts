@@ -12,10 +12,13 @@ const PARTIAL_NOTE = /\b(?:truncated|partial view|offset)\b/i;
 const EXIT_CODE = /^Exit code (\d+)\n?/;
 const CLOSING_NOTE = /(?:^|\n)(?:Command timed out.*|\[Request interrupted by user.*|<error>Command was aborted.*)\s*$/;
 const NO_OUTPUT = /^\(\w+ completed with no output\)$/;
+/** It would go on asking for a read after a record has brought the file's new text. */
+const REREAD_NOTE = /(?:^|\n)\[This command modified .*\]\s*$/;
 const IN_BACKGROUND = /^(?:Command (?:running in|was .*) background|Async agent launched)/;
 
 const HAND_BACK = /^\[Subagent hand-back\] .*\n/;
-const HAND_BACK_END = /(\nagentId: \S+|)(?: \(use SendMessage .*)?\n<usage>[^<]*<\/usage>\s*$/;
+const HAND_BACK_ID = /^agentId: (\S+) \(use SendMessage .*/m;
+const HAND_BACK_USAGE = /\n<usage>[^<]*<\/usage>\s*$/;
 /** How a subagent in the background reports. In mid-turn a warning stands ahead of it. */
 const NOTIFICATION =
   /^(?:\[SYSTEM NOTIFICATION[^<]*)?<task-notification>\n([\s\S]*?)(<result>[\s\S]*?)\n(?:<usage>.*\n)?<\/task-notification>\s*$/;
@@ -48,14 +51,16 @@ const replacementOf = ({ old_string, new_string, replace_all }: Arguments) => ({
 
 /** A subagent's report with its id, by which it can be asked more. Any other text stays as it is. */
 function withoutReportFrame(text: string): string {
-  if (HAND_BACK.test(text)) return text.replace(HAND_BACK, "").replace(HAND_BACK_END, "$1");
+  if (HAND_BACK.test(text))
+    return text.replace(HAND_BACK, "").replace(HAND_BACK_ID, "Agent id: $1").replace(HAND_BACK_USAGE, "");
   const [, heading, result] = NOTIFICATION.exec(text) ?? [];
   return heading ? heading.replace(NOTIFICATION_CLUTTER, "") + result : text;
 }
 
 function closingOf(text: string, isError: boolean): Closing {
   if (IN_BACKGROUND.test(text)) return { output: "", end: "left running" };
-  if (!isError) return { output: NO_OUTPUT.test(text) ? "" : withoutReportFrame(text).trimEnd() };
+  if (!isError)
+    return { output: NO_OUTPUT.test(text) ? "" : withoutReportFrame(text).replace(REREAD_NOTE, "").trimEnd() };
   const [heading = "", code] = EXIT_CODE.exec(text) ?? [];
   const rest = text.slice(heading.length);
   const closed = closing(rest, CLOSING_NOTE.exec(rest), (note) =>

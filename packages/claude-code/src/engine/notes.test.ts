@@ -28,7 +28,7 @@ it("says which entry has the tag that a note on a changed file cites", async () 
 
   host.folder.write("a.ts", "two lines\nnow\n");
   const afterCall = await noteAfter(chat.step("", [run("make", "ok")]));
-  expect(afterCall).toMatch(/^§5§ is the result of your last call: Bash make\n.*a\.ts.*§5§/s);
+  expect(afterCall).toMatch(/^§5§ is the result of the call above: Bash make\n.*a\.ts.*§5§/s);
 
   host.folder.write("a.ts", "three\nlines\nnow, and longer\n");
   await noteAfter(
@@ -38,5 +38,5 @@ it("says which entry has the tag that a note on a changed file cites", async () 
   );
   host.folder.write("a.ts", "four\n");
   const afterPrompt = await noteAfter(chat.step("Done.").user("Again."));
-  expect(afterPrompt).toMatch(/^§9§ is the user's newest message\.\n.*a\.ts.*§9§/s);
+  expect(afterPrompt).toMatch(/^§9§ is the user's message that this note comes with\.\n.*a\.ts.*§9§/s);
 });

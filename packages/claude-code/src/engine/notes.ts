@@ -12,7 +12,7 @@ function resultTags({ history: { path }, directory }: SessionView, citedTag: num
   return exchanges.flatMap((exchange, index) => {
     const { result } = exchange;
     if (!result || (result.tokens < LEAST_TAGGED_TOKENS && result.tag !== citedTag)) return [];
-    const call = exchanges.length > 1 ? `call ${index + 1} of ${exchanges.length}` : "your last call";
+    const call = exchanges.length > 1 ? `call ${index + 1} of ${exchanges.length}` : "the call above";
     return `${formatTag(result.tag)} is the result of ${call}: ${describeCall(exchange, directory)}`;
   });
 }
@@ -25,7 +25,8 @@ export function noteFor(view: SessionView): string | undefined {
   // Notes on files, and a record's copies of them, date themselves by the newest tag.
   const isCited = annotations.length > 0 || (view.plan.madeAt === newest.tag && view.plan.recent.length > 0);
   const isPrompt = newest.message.role === "user" && !newest.message.foreign;
-  const promptTag = isCited && isPrompt ? [`${formatTag(newest.tag)} is the user's newest message.`] : [];
+  const promptTag =
+    isCited && isPrompt ? [`${formatTag(newest.tag)} is the user's message that this note comes with.`] : [];
   const lines = [...resultTags(view, isCited ? newest.tag : undefined), ...promptTag, ...annotations];
   return lines.join("\n") || undefined;
 }
