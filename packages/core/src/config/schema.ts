@@ -37,8 +37,8 @@ const SCHEDULE = text(
 );
 const ONLY_OFF = onlyTo(false);
 
-const agentSettings = (agent: string) => ({
-  model: optionalSetting(MODEL, `The ${agent}'s model. Unset: the session's.`, USER_ONLY),
+const agentSettings = (agent: string, job: string, unset = "the session's, or Haiku in Claude Code") => ({
+  model: optionalSetting(MODEL, `The model of the ${agent}, which ${job}. Unset: ${unset}.`, USER_ONLY),
   fallback_models: setting(listOf(MODEL), [], "Models to try in order when that one fails.", USER_ONLY),
   thinking_level: optionalSetting(NAME, 'How hard the model thinks, in the host\'s words, such as "low".', USER_ONLY),
   disable: setting(BOOLEAN, false, `Turns the ${agent} off.`, onlyTo(true)),
@@ -49,7 +49,7 @@ export const settingsSchema = z.strictObject({
   fold: setting(
     perModel(oneOf(["economy", "threshold"])),
     DEFAULT_FOLD,
-    '"economy" folds whenever that is cheaper than carrying old text. "threshold" folds at the threshold alone.',
+    'When old text leaves the prompt. "economy": whenever that saves money. "threshold": only at the threshold.',
   ),
   cache_ttl: optionalSetting(
     perModel(text(DURATION, 'a duration such as "8s", "5m" or "1h"')),
@@ -58,46 +58,54 @@ export const settingsSchema = z.strictObject({
   execute_threshold_percentage: setting(
     perModel(number(1, 100)),
     DEFAULT_THRESHOLD_PERCENTAGE,
-    "The threshold at which a fold always happens, as a percentage of the window. The default stops short of a dearer price tier.",
+    "The prompt size at which a fold always happens, as a percentage of the window. The default also stays below any dearer price tier from 100,000 tokens up.",
   ),
   execute_threshold_tokens: optionalSetting(
     perModel(WINDOW_TOKENS),
     "The threshold in tokens, in place of the percentage.",
   ),
   context_limit: optionalSetting(perModel(WINDOW_TOKENS), "The model's window in tokens. Unset: the host's figure."),
-  protected_tags: setting(ENTRIES, 8, "The newest entries, which stay unless nothing else fits. Drops of them wait."),
+  protected_tags: setting(ENTRIES, 8, "How many of the newest entries stay in the prompt unless nothing else fits."),
   auto_drop_tool_age: setting(
     ENTRIES,
     100,
-    "Entries after which a tool result leaves at a fold, even if the agent has not moved on.",
+    "A tool result this many entries old leaves at a fold, even if it seems still in use.",
   ),
-  clear_reasoning_age: setting(ENTRIES, 50, "Entries after which reasoning leaves at a fold."),
-  drop_tool_structure: setting(BOOLEAN, true, "False keeps an old tool call whole and stubs only its result."),
-  working_set_tokens: setting(BUDGET_TOKENS, 5500, "Room for copies of the files that the agent is working on."),
+  clear_reasoning_age: setting(ENTRIES, 50, "Reasoning this many entries old leaves at a fold."),
+  drop_tool_structure: setting(
+    BOOLEAN,
+    true,
+    "False keeps an old tool call in the prompt, and removes only its result.",
+  ),
+  working_set_tokens: setting(
+    BUDGET_TOKENS,
+    5500,
+    "Tokens for current text of the files that the agent is working on.",
+  ),
   history_budget_percentage: setting(
     number(0.01, 0.9),
     0.15,
-    "The fraction of the threshold that compartments may fill.",
+    "The fraction of the threshold that summaries may fill: 0.15 is 15%.",
   ),
   nudge_interval_tokens: setting(
     wholeNumber(1, 100_000_000),
     40_000,
-    "The least growth between two reminders to drop.",
+    "The agent is reminded to drop tool results once it could drop this many tokens.",
   ),
   commit_cluster_trigger: section({
-    enabled: setting(BOOLEAN, true, "Lets commits start the historian at any usage."),
+    enabled: setting(BOOLEAN, true, "Summarises work after commits, even while the prompt is small."),
     min_clusters: setting(wholeNumber(1, 1000), 3, "How many unsummarised turns with commits it takes."),
   }),
   historian: section({
-    ...agentSettings("historian"),
+    ...agentSettings("historian", "writes summaries"),
     prompt_mode: setting(
       oneOf(["auto", "full", "compact"]),
       "auto",
-      'The historian\'s prompt. "auto" is the full one, with the compact one as the rescue.',
+      'The historian\'s instructions. "auto" uses the compact ones in a small window or after unusable replies.',
     ),
   }),
   historian_timeout_ms: setting(TIMEOUT_MS, 600_000, "How long one historian call may take."),
-  keep_subagents: setting(BOOLEAN, false, "Keeps the sessions of hidden agents, for debugging."),
+  keep_subagents: setting(BOOLEAN, false, "In OpenCode, keeps the hidden sessions of background calls, for debugging."),
   background_tokens_per_day: setting(
     wholeNumber(0, 1_000_000_000_000),
     5_000_000,
@@ -105,7 +113,7 @@ export const settingsSchema = z.strictObject({
     ONLY_LOWER,
   ),
   dreamer: section({
-    ...agentSettings("dreamer"),
+    ...agentSettings("dreamer", "tidies memories", "the session's, and only on /ctx-dream"),
     schedule: setting(
       SCHEDULE,
       "02:00-06:00",
@@ -118,29 +126,29 @@ export const settingsSchema = z.strictObject({
       'What the dreamer does. "maintain-docs" writes files in the project.',
       ONLY_FEWER,
     ),
-    inject_docs: setting(BOOLEAN, true, "Puts the project's docs in the prompt.", ONLY_OFF),
+    inject_docs: setting(BOOLEAN, true, "Puts the project's ARCHITECTURE.md and STRUCTURE.md in the prompt.", ONLY_OFF),
     user_memories: section({
       enabled: setting(BOOLEAN, true, "Keeps a profile of your habits, shared by all projects.", ONLY_OFF),
       promotion_threshold: setting(
         wholeNumber(1, 100),
         3,
-        "Sightings, in two projects or more, before a habit joins the profile.",
+        "How often a habit must be seen, across two projects or more, to join the profile.",
         USER_ONLY,
       ),
     }),
     pin_key_files: section({
       enabled: setting(BOOLEAN, false, "Keeps often-read files in the prompt."),
-      token_budget: setting(BUDGET_TOKENS, 10_000, "Room for those files."),
+      token_budget: setting(BUDGET_TOKENS, 10_000, "Tokens for those files."),
       min_reads: setting(wholeNumber(1, 1000), 4, "Reads before a file counts as often read."),
     }),
   }),
   sidekick: section({
-    ...agentSettings("sidekick"),
+    ...agentSettings("sidekick", "gathers context for /ctx-aug"),
     timeout_ms: setting(TIMEOUT_MS, 30_000, "How long /ctx-aug waits for the sidekick."),
   }),
   memory: section({
     enabled: setting(BOOLEAN, true, "Keeps project memory across sessions.", ONLY_OFF),
-    injection_budget_tokens: setting(BUDGET_TOKENS, 4000, "Room for memories in the prompt."),
+    injection_budget_tokens: setting(BUDGET_TOKENS, 4000, "Tokens for memories in the prompt."),
     carry_on: section({
       enabled: setting(
         BOOLEAN,
@@ -150,7 +158,12 @@ export const settingsSchema = z.strictObject({
       ),
     }),
     auto_search: section({
-      enabled: setting(BOOLEAN, true, "Hints at a search when history holds something relevant.", ONLY_OFF),
+      enabled: setting(
+        BOOLEAN,
+        true,
+        "Suggests a search to the agent when history holds something relevant.",
+        ONLY_OFF,
+      ),
     }),
     git_commit_indexing: section({
       enabled: setting(BOOLEAN, false, "Makes the project's commits searchable."),
@@ -162,7 +175,7 @@ export const settingsSchema = z.strictObject({
     provider: setting(
       oneOf(["local", "openai-compatible", "off"]),
       "local",
-      'Where vectors for search come from. "off" leaves keyword search.',
+      'What serves search by meaning. "off" leaves keyword search.',
       onlyTo("off"),
     ),
     model: setting(NAME, "Xenova/all-MiniLM-L6-v2", "The embedding model.", USER_ONLY),
@@ -178,10 +191,10 @@ export const settingsSchema = z.strictObject({
     ),
   }),
   temporal_awareness: section({
-    enabled: setting(BOOLEAN, true, "Marks long pauses on messages, and dates on compartments."),
+    enabled: setting(BOOLEAN, true, "Marks long pauses on messages, and dates on summaries."),
   }),
   caveman_text_compression: section({
-    enabled: setting(BOOLEAN, false, "Shortens old assistant prose by rule."),
+    enabled: setting(BOOLEAN, false, "Shortens the agent's old messages by fixed rules, with no model call."),
     min_chars: setting(wholeNumber(0, 1_000_000), 500, "Shorter texts are left alone."),
   }),
   attachment_memory: section({
