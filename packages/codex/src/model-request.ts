@@ -1,5 +1,12 @@
 // One request of a thread to its model: the folded body, and what is learnt from the reply.
-import { type Engine, type Model, parseOverflow, type Session, stripTagEchoes } from "@magic-context/core";
+import {
+  type Engine,
+  isBadRequest,
+  type Model,
+  parseOverflow,
+  type Session,
+  stripTagEchoes,
+} from "@magic-context/core";
 import { type ApiEvent, isEnd, usageOf } from "./gateway/events.ts";
 import type { Attempts } from "./gateway/relay.ts";
 import { FALLBACK_WINDOW_TOKENS, isOwnCopyFull } from "./own-copy.ts";
@@ -69,7 +76,11 @@ export class ModelRequest implements Attempts {
     const { engine, session, model } = this.#parts;
     const overflow = parseOverflow(errorText);
     // A server may refuse a field that it does not know without naming it.
-    if (this.#takesBreakpoints && !overflow && /^(?:400|422) |prompt_cache_breakpoint/.test(errorText)) {
+    if (
+      this.#takesBreakpoints &&
+      !overflow &&
+      (isBadRequest(errorText) || errorText.includes("prompt_cache_breakpoint"))
+    ) {
       this.#triesWithoutBreakpoints = true;
       return true;
     }

@@ -26,6 +26,7 @@ export { estimateTokens } from "./text/tokens.ts";
 export type { AgentName, Completion, CompletionRequest, Models } from "./background/completion.ts";
 export { IdleGate } from "./background/idle.ts";
 export { longestRunMs } from "./historian/summarise.ts";
+export { isBadRequest } from "./providers/bad-request.ts";
 export { ProviderError, retryAfterMsOf } from "./providers/call-errors.ts";
 export { type Model, type Prices, reasoningRuleOf } from "./providers/model.ts";
 export { parseOverflow } from "./providers/overflow.ts";

@@ -145,6 +145,12 @@ it("gives Codex the provider's own errors", async () => {
   ]);
 });
 
+it("sends a request that was refused on policy only once", async () => {
+  answers.push((response) => response.writeHead(400).end("Your prompt was flagged as violating our usage policy."));
+  expect((await post(hello())).status).toBe(400);
+  expect(received).toHaveLength(1);
+});
+
 it("has the provider compact a folded prompt, where only the provider can, and then goes on as before", async () => {
   const items = longThread();
   await say(bodyOf(items));

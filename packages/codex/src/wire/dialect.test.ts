@@ -103,6 +103,13 @@ describe("a script", () => {
   });
 });
 
+it("gives no tag to a script's call that printed nothing", () => {
+  const script = 'await tools.exec_command({cmd: "make"}); text(await tools.exec_command({cmd: "ls"}))';
+  const [block] = blocksOf(scriptItems("c", script, [printedRun("a")]));
+  const { output } = dialect.rewrite(block, [{}, { text: "§2§ " }, { text: "§3§ a" }]).items[1];
+  expect(output.slice(1).map(({ text }) => text)).toEqual([`§3§ ${printedRun("a")}`]);
+});
+
 describe("a direct call", () => {
   const resultOf = (name, output) =>
     entriesOf([

@@ -120,8 +120,10 @@ function editedParts(parts: readonly Part[], own: readonly Part[], text: string,
   if (edit.text === undefined) return kept;
   const texts = own.filter((part) => part.text !== undefined && !isFrame(part));
   const [first, last] = [texts[0], texts.at(-1)];
-  if (!first) return kept.toSpliced(own[0] ? parts.indexOf(own[0]) : kept.length, 0, textPart(edit.text));
   const tag = /^§\d+§ /.exec(edit.text)?.[0] ?? "";
+  // A call of a script's that printed nothing has no place in the output, and nothing to expand.
+  if (own.length === 0 && edit.text === tag) return kept;
+  if (!first) return kept.toSpliced(own[0] ? parts.indexOf(own[0]) : kept.length, 0, textPart(edit.text));
   const isWhole = tag !== "" && edit.text.startsWith(text, tag.length);
   const notes = edit.text.slice(tag.length + text.length);
   return kept.flatMap((part) => {

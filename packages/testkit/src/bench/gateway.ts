@@ -131,7 +131,6 @@ await runScript(
       "Codex's own copy",
       "Body, MB",
       "Direct p50, ms",
-
       "Added p50",
       "Added p95",
       "Added CPU p50",
