@@ -340,6 +340,17 @@ describe("where we left off", () => {
     expect(ending).toMatch(/assistant: .*still to do.\n§3§ user: gotta run\nNo final reply/);
   });
 
+  it("gives more of a request that was broken off", async () => {
+    await using host = new FakeHost();
+    const request =
+      "Add a --json flag to the list command. It prints one object on each line, with the fields name, version and " +
+      "path, sorted by name. With --quiet too it prints nothing, and it exits with 3 when the list is empty.";
+    const chat = host.chat("A");
+    await chat.user(request).request();
+    await chat.settle();
+    expect(await leftOff(host)).toContain(`Last asked: ${request}\n`);
+  });
+
   it("gives the summary of the end once there is one, and not after later work has overtaken it", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

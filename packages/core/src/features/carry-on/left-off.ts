@@ -38,11 +38,13 @@ function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: Pas
   const request = prompts.findLast(({ saidTokens }) => saidTokens >= LEAST_REQUEST_TOKENS) ?? lastPrompt;
   const line = (label: string, text: string | undefined, capTokens: number): string[] =>
     text ? [`${label}: ${excerpt(text, capTokens * share)}`] : [];
+  // A request that got no reply is the work that is still to do, so it has the reply's room too.
+  const lastPromptTokens = lastReply ? CAPS.prompt : CAPS.prompt + CAPS.reply;
   return [
     ...line("Earlier work", lastWork?.title, CAPS.prompt),
     ...line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt),
     ...line("An earlier reply", earlierReply?.message.text, CAPS.reply),
-    ...line("Last asked", lastPrompt?.message.text, CAPS.prompt),
+    ...line("Last asked", lastPrompt?.message.text, lastPromptTokens),
     ...(lastReply ? line("Last reply", lastReply.message.text, CAPS.reply) : ["No final reply is on record."]),
   ];
 }
