@@ -435,6 +435,17 @@ describe("notes", () => {
     expect(await nudges()).toBe(2);
   });
 
+  it("do not come up in the step that wrote them, and say where the rest of a long one is", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.user("Commit, and note the rest.").request();
+    await chat.tool("ctx_note", { action: "write", content: `Rename the helper. ${"Then more. ".repeat(40)}` });
+    expect(await chat.step("", [COMMIT]).visible()).not.toContain("Rename the helper");
+    expect(await chat.step("Done.").user("Again.").step("", [COMMIT]).visible()).toMatch(
+      /Rename the helper.*\nctx_note reads the rest/,
+    );
+  });
+
   it("come up after a new compartment", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

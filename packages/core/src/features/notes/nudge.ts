@@ -50,13 +50,21 @@ function broughtUp(annotations: Annotations, fromTag: number): Set<string> {
   return new Set(since.flatMap((annotation) => (annotation.source === "notes" ? annotation.stamp : [])));
 }
 
+/** Whether the newest step wrote the note, which then hangs on that step or on the entry before it. */
+function isJustWritten({ entryId, status }: Note, path: readonly Entry[]): boolean {
+  if (status !== "open" || path.at(-1)?.message.role !== "tool") return false;
+  return entriesIn(path, stepStart(path, path.length) - 1, path.length).some(({ id }) => id === entryId);
+}
+
 /**
  * Reminds the agent of notes. At a pause in the work: the open and due ones, each at most once a turn. With any prompt
  * of the user's: the smart notes whose outcome this session has not heard.
  */
 export function nudgeOf(db: Database, history: HistoryView, annotations: Annotations, atPause: boolean): Annotation[] {
   const statuses: NoteStatus[] = atPause ? ["ready", "retired", "open"] : ["ready", "retired"];
-  const notes = statuses.flatMap((status) => notesOf(db, history, [status]));
+  const notes = statuses
+    .flatMap((status) => notesOf(db, history, [status]))
+    .filter((note) => !isJustWritten(note, history.path));
   if (notes.length === 0) return [];
   const keyOf = ({ id, status }: Note): string => `${id} ${status}`;
   const ever = broughtUp(annotations, 0);
@@ -64,7 +72,8 @@ export function nudgeOf(db: Database, history: HistoryView, annotations: Annotat
   const due = notes.filter((note) => !(atPause && note.status !== "retired" ? thisTurn : ever).has(keyOf(note)));
   if (due.length === 0) return [];
   const lines = due.slice(0, NUDGED_NOTES).map((note) => describeNote(note, NUDGE_CHARS));
-  const rest = due.length > NUDGED_NOTES ? `\nctx_note reads ${due.length - NUDGED_NOTES} more.` : "";
+  const isCut = due.length > NUDGED_NOTES || due.some(({ content }) => content.length > NUDGE_CHARS);
+  const rest = isCut ? "\nctx_note reads the rest." : "";
   const text = `Notes left for later. Bring them up if the time is right, and dismiss those that are settled.\n${lines.join("\n")}${rest}`;
   return [{ source: "notes", text, stamp: due.map(keyOf) }];
 }
