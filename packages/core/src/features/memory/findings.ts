@@ -8,7 +8,7 @@ import { promoteRepeatedHabits } from "./profile.ts";
 import { isRule, isUsersRule, mentions, outsideEntries } from "./provenance.ts";
 import { isReadableFromFiles } from "./readable.ts";
 import { ifClean, likeness, wordingHashOf } from "./text.ts";
-import { knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
+import { amending, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
 
 const MOST_FACT_CHARS = 600;
 const MOST_FACTS = 20;
@@ -58,14 +58,16 @@ class Keeper {
   }
 
   keep(fact: Vetted): void {
-    const { content, gloss, category, source, confirmed, replaces = 0 } = fact;
+    const { content, category, source, confirmed, replaces = 0 } = fact;
     const editor = this.#editorFor(source);
     const known = knownAs(editor, fact);
     if (known?.status === "deleted" || (known?.status !== "active" && this.#wasDeleted(fact))) return;
 
     const corrected = readMemory(this.#db, this.#projectId, replaces);
     if (corrected?.status === "active" && wordingHashOf(corrected.content) !== wordingHashOf(content)) {
-      if (this.#mayOverrule(source, corrected.id)) editor.update(corrected.id, { content, gloss, confirmed });
+      const amended = amending(corrected, fact);
+      const edit = { content: amended.content, gloss: amended.gloss, confirmed };
+      if (this.#mayOverrule(source, corrected.id)) editor.update(corrected.id, edit);
       return;
     }
     if (known) {

@@ -20,7 +20,11 @@ function noticeOf(change: Change, before: MemoryState | undefined): string | und
   if (change.projectId === PROFILE) {
     return status === "active" && !isSame ? `New habit #${id}, for every project: "${content}" ${forget}` : undefined;
   }
-  if (binds(change)) return binds(before) && isSame ? undefined : `New rule #${id}: "${content}" ${forget}`;
+  if (binds(change) && before && binds(before)) {
+    const replaced = content.includes(before.content) ? "" : ` It was: "${before.content}"`;
+    return isSame ? undefined : `Rule #${id} now reads: "${content}"${replaced} /ctx-memory edits it.`;
+  }
+  if (binds(change)) return `New rule #${id}: "${content}" ${forget}`;
   if (!binds(before) || status === "merged") return undefined;
   const remedy =
     status === "active" ? "/ctx-memory shows what replaced it." : `/ctx-memory confirm ${id} brings it back.`;

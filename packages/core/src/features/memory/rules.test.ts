@@ -246,6 +246,46 @@ describe("a rule that the user withdraws", () => {
   });
 });
 
+describe("a rule of which the user changes one half", () => {
+  const RULE = "Every new option gets a section in the README and a line in CHANGELOG.md.";
+  const CHANGE = "Stop adding CHANGELOG lines, the release script generates that file now.";
+  const BOTH = `${RULE} [Changed later:] ${CHANGE}`;
+  const KEPT = "Every new option gets a section in the README.";
+
+  it.each([
+    [`${KEPT} "${CHANGE}"`, BOTH],
+    [`${KEPT} ${CHANGE}`, BOTH],
+    [CHANGE, CHANGE],
+  ])("reads as the agent's %j asks", async (content, binding) => {
+    await using host = new FakeHost();
+    const [first, second] = [host.chat("A"), host.chat("B")];
+    await first.turn(RULE);
+    await write(first, RULE);
+    await second.turn(CHANGE);
+    await second.tool("ctx_memory", { action: "update", ids: [1], content });
+    expect(await told(host)).toEqual([binding]);
+    expect(noticed(host).at(-1)).toMatch(/^Rule #1 now reads.*gets a section in the README/);
+  });
+
+  it("keeps the other half when the historian reports it", async () => {
+    await using host = new FakeHost();
+    const [first, second] = [host.chat("A"), host.chat("B")];
+    await first.turn(RULE);
+    await write(first, RULE);
+    const found = fact(1, `"${CHANGE}" ${KEPT}`, 'category="PROJECT_RULES" replaces="1"');
+    await summarised(
+      second,
+      () =>
+        second
+          .user(CHANGE, { time: Date.now() + 1000 })
+          .step("Noted.")
+          .request(),
+      found,
+    );
+    expect(await told(host)).toEqual([BOTH]);
+  });
+});
+
 describe("fewer and better memories", () => {
   const VALUE = 'category="CONFIG_VALUES"';
 

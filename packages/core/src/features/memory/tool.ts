@@ -12,7 +12,7 @@ import { isRule, isUsersRule, mentions } from "./provenance.ts";
 import { saveOrRefuse } from "./saving.ts";
 import { mostUseful, outline } from "./shown.ts";
 import { type CleanText, cleanText, wordingHashOf } from "./text.ts";
-import { knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
+import { amending, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
 
 const LIST_TOKENS = 4000;
 const TRACED_ENTRIES = 200;
@@ -125,6 +125,8 @@ export const memoryTool = defineTool({
     const entries = recentIn(session);
     const wording = checkedWording(entries, cleanText(text || (old?.content ?? "")), filedAs);
     if (action === "write") return save((editor) => write(editor, entries, wording, filedAs));
-    return save((editor) => reword(editor, ids, wording, category));
+    return save((editor) =>
+      reword(editor, ids, action === "update" ? amending(editor.get(id), wording) : wording, category),
+    );
   },
 });

@@ -2,13 +2,16 @@ import type { Entry } from "../../conversation/entry.ts";
 import type { Category, Memory } from "../../store/memories.ts";
 import type { MemoryEditor } from "./editor.ts";
 import { statementsAfter, withdraws } from "./overturned.ts";
-import { copyFinderOf, isRule } from "./provenance.ts";
+import { copyFinderOf, isRule, isUsersRule } from "./provenance.ts";
 import { quoterOf } from "./quoting.ts";
-import { isForThisTask, mixesRuleAndTask, namesThisTask, opensWithErrand } from "./sentences.ts";
+import { isForThisTask, mixesRuleAndTask, namesThisTask, opensWithErrand, sentencesOf } from "./sentences.ts";
+import { isNegative, stemsOf } from "./stems.ts";
 import { type CleanText, ifClean, wordingHashOf } from "./text.ts";
 
 /** A longer stretch without a stop is pasted text, and no sentence. */
 const MOST_QUOTED_CHARS = 600;
+/** Fewer words of an old rule than this only name its subject. */
+const KEPT_WORDS = 3;
 
 /** How a model's text is to be stored. */
 export interface Wording {
@@ -58,6 +61,23 @@ export function worderOf(
     const gloss = keepsGloss ? ifClean(quote.gloss ?? "") : undefined;
     return { content, gloss, proposed, confirmed: true, saidIn: quote.entry };
   };
+}
+
+/**
+ * The wording for an update of `old`. The user may change one half of a rule. Where the model keeps the other half,
+ * both of the user's sentences bind, in their order, since the new one alone would lose it.
+ */
+export function amending(old: Memory, wording: Wording): Wording {
+  const { content, proposed, confirmed } = wording;
+  if (!confirmed || !isUsersRule(old) || content.includes(old.content)) return wording;
+  const keepsPart = (claim: string): boolean =>
+    stemsOf(claim).isSubsetOf(stemsOf(old.content)) &&
+    stemsOf(claim).difference(stemsOf(content)).size >= KEPT_WORDS &&
+    (isNegative(old.content) || !isNegative(claim));
+  const isAmended = [...sentencesOf(proposed), wording.gloss ?? ""].some(keepsPart);
+  const joined = old.content.includes(content) ? old.content : `${old.content} [Changed later:] ${content}`;
+  const both = isAmended && ifClean(joined, MOST_QUOTED_CHARS);
+  return both ? { ...wording, content: both, gloss: undefined } : wording;
 }
 
 /** The memory that has or once had these words, be they the user's or the model's. An active one comes first. */
