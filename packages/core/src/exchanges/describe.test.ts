@@ -112,6 +112,7 @@ describe("a command's line", () => {
 describe("a file's line", () => {
   it.each([
     ["pi", {}, "a\nb\nc", "all 3 lines"],
+    ["pi", {}, "a\nb\nc\n", "all 3 lines"],
     ["pi", { offset: 5, limit: 2 }, "a\nb\n\n[4 more lines in file. Use offset=7 to continue.]", "lines 5-6 of 10"],
     ["pi", {}, "a\nb\n\n[Showing lines 1-2 of 90 (50.0KB limit). Use offset=3 to continue.]", "lines 1-2 of 90"],
     ["pi", { offset: 8, limit: 50 }, "a\nb", "lines 8-9"],

@@ -16,7 +16,8 @@ function plainReading(output: string, { offset, limit }: Arguments): Reading {
   const text = plain.replace(PAGING_NOTE, "");
   const reachesEnd = text === plain;
   const first = Math.max(1, Number(offset) || 1);
-  const last = first + text.split("\n").length - 1;
+  // The line end that closes a file begins no further line.
+  const last = first + (reachesEnd ? text.replace(/\n$/, "") : text).split("\n").length - 1;
   return {
     text: text.replace(/^\uFEFF/, ""),
     isWhole: first === 1 && reachesEnd,
