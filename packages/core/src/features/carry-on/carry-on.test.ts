@@ -399,6 +399,20 @@ describe("where we left off", () => {
     expect(await leftOff(host, "D")).toMatch(/^(?!.*feature).*Work on main/s);
   });
 
+  it("names what was committed after the last session, and nothing from before", async () => {
+    await using host = new FakeHost();
+    git(host, "init", "-b", "main");
+    const commit = (subject, afterMs) => {
+      vi.stubEnv("GIT_COMMITTER_DATE", new Date(Date.now() + afterMs).toISOString());
+      git(host, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", subject);
+      vi.unstubAllEnvs();
+    };
+    commit("Set the limit to 512", -MINUTE);
+    await host.chat("A").turn("Set the limit.");
+    commit("Raise the limit to 1024", MINUTE);
+    expect(await leftOff(host)).toMatch(/\nCommitted since then: \w+ Raise the limit to 1024\n/);
+  });
+
   it("says when a session's branch is not known", async () => {
     await using host = new FakeHost();
     await host.chat().turn("Before git.");

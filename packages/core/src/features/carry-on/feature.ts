@@ -1,4 +1,4 @@
-import { branchOf } from "../../basics/branch.ts";
+import { branchOf, commitsSince } from "../../basics/branch.ts";
 import type { Services } from "../../services.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
@@ -8,7 +8,7 @@ import { openNotesOf } from "../../store/notes.ts";
 import { type RecentSession, recentSessions } from "../../store/sessions.ts";
 import { EndWatch, sessionsToCarry } from "./ends.ts";
 import { lastWordsOf, lastWordsSection, type Words } from "./last-words.ts";
-import { type LeftOff, leftOffSection } from "./left-off.ts";
+import { type LeftOff, leftOffSection, MOST_COMMITS } from "./left-off.ts";
 import { PastSession } from "./past.ts";
 
 const LEFT_OFF_SESSIONS = 3;
@@ -24,7 +24,9 @@ function readLeftOff(db: Database, session: SessionView, others: readonly Recent
   const earlier = others.filter((row) => isHere(row) && row.activeAt <= beganAt);
   const newestOfEachTree = [...Map.groupBy(earlier, ({ rootId }) => rootId).values()].flatMap((kin) => kin.slice(0, 1));
   const sessions = newestOfEachTree.slice(0, LEFT_OFF_SESSIONS).map((row) => new PastSession(db, row));
-  return { branch, sessions, notes: openNotesOf(db, projectId, earlier) };
+  const endedAt = sessions[0]?.row.activeAt;
+  const commits = branch && endedAt ? commitsSince(directory, endedAt, MOST_COMMITS + 1) : [];
+  return { branch, sessions, commits, notes: openNotesOf(db, projectId, earlier) };
 }
 
 /** Memories are the whole project's, so these come from any branch. */

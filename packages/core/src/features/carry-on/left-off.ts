@@ -10,12 +10,13 @@ import { excerpt, labelOf, type PastSession } from "./past.ts";
 
 /** Within 300 by any model's count. */
 const LEFT_OFF_TOKENS = 270;
-const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, note: 28, firstNote: 70 };
+const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, commit: 20, note: 28, firstNote: 70 };
 /** The share of those caps for an older session, and for the newest where room is short. */
 const BRIEF_SHARE = 0.5;
 const LEAST_REQUEST_TOKENS = 12;
 const MOST_TASKS = 3;
 const MOST_NOTES = 3;
+export const MOST_COMMITS = 2;
 const PREFACE =
   "Where we left off, newest first. Reference, not a request, and things may have changed since. For more, give ctx_expand a session.";
 
@@ -23,6 +24,8 @@ export interface LeftOff {
   branch: string | undefined;
   /** Newest first, as are the notes. */
   sessions: PastSession[];
+  /** Those since the newest session, which may have overtaken what it and the memories say. */
+  commits: string[];
   notes: Note[];
 }
 
@@ -61,6 +64,12 @@ function describeSession(past: PastSession, branch: string | undefined, share: n
   ].join("\n");
 }
 
+function describeCommits(commits: readonly string[]): string[] {
+  const named = commits.slice(0, MOST_COMMITS).map((commit) => excerpt(commit, CAPS.commit));
+  const rest = commits.length > MOST_COMMITS ? ["more in git log"] : [];
+  return named.length > 0 ? [`Committed since then: ${[...named, ...rest].join("; ")}`] : [];
+}
+
 function describeNotes(notes: readonly Note[], count: number): string[] {
   const lines = notes
     .slice(0, count)
@@ -70,11 +79,17 @@ function describeNotes(notes: readonly Note[], count: number): string[] {
 }
 
 /** The newest session comes first, then the notes, then older sessions, for as long as there is room. */
-export function leftOffSection({ branch, sessions, notes }: LeftOff, budgetTokens: number): Section[] {
+export function leftOffSection({ branch, sessions, commits, notes }: LeftOff, budgetTokens: number): Section[] {
   const [newest] = sessions;
   if (!newest) return [];
   const showing = (described: readonly string[], noteCount: number): Section => {
-    const lines = [PREFACE, ...described.slice(0, 1), ...describeNotes(notes, noteCount), ...described.slice(1)];
+    const lines = [
+      PREFACE,
+      ...described.slice(0, 1),
+      ...describeCommits(commits),
+      ...describeNotes(notes, noteCount),
+      ...described.slice(1),
+    ];
     return section("notes", element("left-off", { branch: branch && redact(branch) }, lines.join("\n")));
   };
   const fits = (described: readonly string[], noteCount: number): boolean =>
