@@ -5,7 +5,7 @@ import { sliceWhole } from "../text/clip.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { HostTools } from "./host-tools.ts";
 import { estimateMediaTokens } from "./media-tokens.ts";
-import { type Attachment, argumentsText, type Message, type ToolCall } from "./message.ts";
+import { type Attachment, answeredAmong, argumentsText, type Message, type ToolCall } from "./message.ts";
 import type { Anchor } from "./summary.ts";
 
 /** What sessions that share an entry may disagree on, apart from its text. */
@@ -181,10 +181,10 @@ export const isPlaced = (entry: Entry): boolean => !entry.absent && !entry.messa
 export const isPrompt = ({ message }: Entry): boolean => message.role === "user" && !message.foreign;
 
 /** The call that a result answers. */
-export function callOf({ message: { result }, parent }: Entry): ToolCall | undefined {
-  let step = result && parent;
+export function callOf({ message, parent }: Entry): ToolCall | undefined {
+  let step = message.result && parent;
   while (step && step.message.role !== "assistant") step = step.parent;
-  return step?.message.calls?.find(({ id }) => id === result?.callId);
+  return answeredAmong(step?.message.calls, message);
 }
 
 /** The last tag at or before `tag` where a step begins, so that a cut there parts no call from its result. */

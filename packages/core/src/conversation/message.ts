@@ -73,6 +73,10 @@ export interface Message {
 
 export const promptTokensOf = (usage: Usage): number => usage.input + usage.cacheRead + usage.cacheWrite;
 
+/** The one of `calls` that a message is the result of. */
+export const answeredAmong = (calls: readonly ToolCall[] | undefined, { result }: Message): ToolCall | undefined =>
+  result && calls?.find(({ id }) => id === result.callId);
+
 /** A call's arguments as readable lines, with strings unescaped. */
 export function argumentsText(input: unknown, name = ""): string {
   if (input === null || typeof input !== "object") return name ? `${name}: ${input}` : String(input ?? "");

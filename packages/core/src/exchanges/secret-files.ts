@@ -3,11 +3,11 @@
 
 import { Entry } from "../conversation/entry.ts";
 import type { HostTools } from "../conversation/host-tools.ts";
-import type { Message, ToolCall } from "../conversation/message.ts";
+import { answeredAmong, type Message, type ToolCall } from "../conversation/message.ts";
 import { isSecretsFile } from "../secrets/files.ts";
 import { valuesIn, withoutValues } from "../secrets/known-values.ts";
 import { REDACTED } from "../secrets/mark.ts";
-import { readAnsweredCall } from "../store/documents.ts";
+import { readCallsBefore } from "../store/documents.ts";
 import type { Database } from "../store/driver.ts";
 import { readSecretValues } from "../store/marks.ts";
 import { readStoredPath, type StoredPath } from "../store/stored-path.ts";
@@ -108,8 +108,9 @@ export function shareable(message: Message, call: ToolCall | undefined, values: 
 }
 
 /** The same for an entry in the store. */
-export function shareableEntry(db: Database, entryId: string, message: Message): Message {
-  return shareable(message, readAnsweredCall(db, entryId, message), readSecretValues(db, entryId));
+function shareableEntry(db: Database, rootId: string, { row, message }: Entry): Message {
+  const call = message.result && answeredAmong(readCallsBefore(db, row.parentId), message);
+  return shareable(message, call, readSecretValues(db, rootId, row.tag));
 }
 
 /** A session's path as other sessions may read it. */
@@ -122,7 +123,7 @@ export function readShareablePath(
   const entries = (start: number, end: number): Entry[] => {
     const found = path
       .entries(start, end)
-      .map((entry) => new Entry(entry.row, () => shareableEntry(db, entry.id, entry.message), hostTools));
+      .map((entry) => new Entry(entry.row, () => shareableEntry(db, session.rootId ?? "", entry), hostTools));
     for (const [index, entry] of found.entries()) entry.parent = found[index - 1];
     return found;
   };

@@ -38,6 +38,9 @@ export interface DocumentRow extends DocumentKeys, Place {
   text: string;
   /** An entry's packed message, which it has in place of a label, a genre and a text. */
   body?: Uint8Array;
+  /** Where an entry is in its tree. */
+  rootId?: string;
+  parentId?: string | null;
   /** What a compartment was written from, as JSON. */
   basis?: string;
 }
@@ -69,9 +72,11 @@ const SELECTS: Record<Origin, string> = {
   commits: `SELECT id AS ref, project_id AS projectId, time AS timestamp, 'commit ' || substr(hash, 1, 10) AS label,
     'commit' AS genre, text FROM commits`,
   entries: `SELECT seq AS ref, project_id AS projectId, time AS timestamp, root_id AS thread, session_id AS session,
-    id AS entryId, tag, abandoned OR absent OR ${isHidden("session_id")} AS hidden, fingerprint, body FROM entries`,
+    id AS entryId, tag, abandoned OR absent OR ${isHidden("session_id")} AS hidden, fingerprint, body,
+    root_id AS rootId, parent_id AS parentId FROM entries`,
   entry_variants: `SELECT v.seq AS ref, e.project_id AS projectId, e.time AS timestamp, v.session_id AS session,
-      e.id AS entryId, e.tag, ${isHidden("v.session_id")} AS hidden, v.fingerprint, v.body
+      e.id AS entryId, e.tag, ${isHidden("v.session_id")} AS hidden, v.fingerprint, v.body,
+      e.root_id AS rootId, e.parent_id AS parentId
     FROM entry_variants v CROSS JOIN entries e ON e.id = v.entry_id WHERE NOT v.absent`,
 };
 
@@ -88,22 +93,19 @@ export const documentRowsAfter = (db: Database, origin: Origin, afterRef: number
 export const refsAfter = (db: Database, origin: Origin, afterRef: number, limit = -1): number[] =>
   idsOf(db, `SELECT ref AS id FROM (${SELECTS[origin]}) WHERE ref > ? ORDER BY ref LIMIT ?`, afterRef, limit);
 
-/** The step whose calls a result answers: the nearest entry before it that is no result itself. */
-function readStepBefore(db: Database, entryId: string): Message | undefined {
-  for (let id = entryId; ; ) {
-    const parent = db.get<{ id: string; body: Uint8Array }>(
-      "SELECT parent.id, parent.body FROM entries e CROSS JOIN entries parent ON parent.id = e.parent_id WHERE e.id = ?",
+/** The calls that a result may answer: those of the nearest entry, from its parent back, that is no result itself. */
+export function readCallsBefore(db: Database, parentId: string | null): ToolCall[] {
+  for (let id = parentId; id; ) {
+    const row = db.get<{ parentId: string | null; body: Uint8Array }>(
+      "SELECT parent_id AS parentId, body FROM entries WHERE id = ?",
       id,
     );
-    const message = parent && unpack<Message>(parent.body);
-    if (!parent || !message?.result) return message;
-    id = parent.id;
+    const message = row && unpack<Message>(row.body);
+    if (!row || !message?.result) return message?.calls ?? [];
+    id = row.parentId;
   }
+  return [];
 }
-
-/** The call that a stored message answers, if it is a result. */
-export const readAnsweredCall = (db: Database, entryId: string, { result }: Message): ToolCall | undefined =>
-  result && readStepBefore(db, entryId)?.calls?.find(({ id }) => id === result.callId);
 
 export const readSessionFolder = (db: Database, sessionId: string): string | undefined =>
   db.get<{ directory: string }>("SELECT directory FROM sessions WHERE id = ?", sessionId)?.directory;

@@ -50,12 +50,12 @@ export function pruneMarks(db: Database, rootId: string, mark: Mark, keep: numbe
   );
 }
 
-/** The values that an entry's tree had from secrets files by the time of that entry, on any of its branches. */
-export const readSecretValues = (db: Database, entryId: string): string[] =>
+/** The values that a tree had from secrets files by this tag, on any of its branches. */
+export const readSecretValues = (db: Database, rootId: string, tag: number): string[] =>
   db
     .all<{ value: Uint8Array }>(
-      `SELECT m.value FROM entries e CROSS JOIN marks m INDEXED BY secret_marks
-       WHERE e.id = ? AND m.root_id = e.root_id AND m.entry_tag <= e.tag AND m.kind = 'secrets'`,
-      entryId,
+      "SELECT value FROM marks INDEXED BY secret_marks WHERE root_id = ? AND entry_tag <= ? AND kind = 'secrets'",
+      rootId,
+      tag,
     )
     .flatMap(({ value }) => unpack<string[]>(value));

@@ -163,11 +163,10 @@ export const matchingIds = (
   idsOf(
     db,
     `SELECT rowid AS id FROM passage_terms WHERE passage_terms MATCH ?
-       AND rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT ?`,
+       AND rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT ${limit}`,
     expression,
     firstId,
     lastId,
-    limit,
   );
 
 /** The passages that are at most `reach` places from one of `ids`. */
@@ -194,7 +193,7 @@ export const idsAfterEntry = (db: Database, entryId: string, entries: number): n
 
 export function readPassage(db: Database, id: number): (Passage & { origin: Origin }) | undefined {
   const row = db.get<Passage & { origin: number }>("SELECT * FROM passages WHERE id = ?", id);
-  return row && { ...row, origin: ORIGINS[row.origin] as Origin };
+  return row && Object.assign(row, { origin: ORIGINS[row.origin] as Origin });
 }
 
 /** The next passages that deserve a vector. Code and logs are found by their words, so only a log's opening does. */

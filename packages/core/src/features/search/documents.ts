@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
-import { fullText, type Message, type ToolCall } from "../../conversation/message.ts";
+import { answeredAmong, fullText, type Message, type ToolCall } from "../../conversation/message.ts";
 import { isOwnTool } from "../../conversation/own-tools.ts";
 import type { Anchor, Basis } from "../../conversation/summary.ts";
 import { shareable, shareableCall } from "../../exchanges/secret-files.ts";
 import type { DocumentKeys, DocumentRow, Place } from "../../store/documents.ts";
-import { documentRowsAfter, isSubagentSession, readAnsweredCall, readDocumentRow } from "../../store/documents.ts";
+import { documentRowsAfter, isSubagentSession, readCallsBefore, readDocumentRow } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
 import { readSecretValues } from "../../store/marks.ts";
 import { unpack } from "../../store/packing.ts";
@@ -58,12 +58,27 @@ function callPart(call: ToolCall): Part[] {
   return genre ? [{ genre, text: fullText({ text: "", calls: [shown] }), call }] : [];
 }
 
+/** The calls of the step that the entry read last belongs to. Read in order, few results need look their step up. */
+interface LastStep {
+  entryId?: string;
+  calls?: ToolCall[];
+}
+
+function callAnsweredBy(db: Database, row: DocumentRow, message: Message, last: LastStep): ToolCall | undefined {
+  const { entryId, parentId = null } = row;
+  if (!message.result) last.calls = message.calls;
+  else if (parentId !== last.entryId) last.calls = readCallsBefore(db, parentId);
+  last.entryId = entryId;
+  return answeredAmong(last.calls, message);
+}
+
 /** What our tools print is a copy of something else, and what they are asked is no finding. */
-function partsOf(db: Database, { entryId = "", session = "" }: DocumentRow, stored: Message): Part[] {
+function partsOf(db: Database, row: DocumentRow, stored: Message, last: LastStep): Part[] {
+  const { rootId = "", tag = 0, session = "" } = row;
   const { result } = stored;
+  const answered = callAnsweredBy(db, row, stored, last);
   if (result && isOwnTool(result.tool)) return [];
-  const answered = readAnsweredCall(db, entryId, stored);
-  const secrets = readSecretValues(db, entryId);
+  const secrets = readSecretValues(db, rootId, tag);
   const message = shareable(stored, answered, secrets);
   if (result) return [resultPart(message, result, answered && shareableCall(answered, secrets))];
   const calls = message.calls?.filter(({ name }) => !isOwnTool(name)) ?? [];
@@ -76,11 +91,11 @@ function labelOf({ result, foreign, role }: Message, [first]: readonly Part[]): 
   return role === "user" && first?.genre === "agent" ? "subagent's prompt" : role;
 }
 
-function documentOf(db: Database, row: DocumentRow): Document {
+function documentOf(db: Database, row: DocumentRow, last: LastStep = {}): Document {
   const { ref, projectId, hidden, thread, entryId, fingerprint, session, tag, endTag, id, timestamp, genre, text } =
     row;
   const message = row.body && unpack<Message>(row.body);
-  const parts = message ? partsOf(db, row, message) : [{ genre, text }];
+  const parts = message ? partsOf(db, row, message, last) : [{ genre, text }];
   const place = { session, tag, endTag, id, timestamp, label: message ? labelOf(message, parts) : row.label };
   // A colour code would run into the word after it, hide a secret's name from its value, and drive a user's terminal.
   for (const part of parts) part.text = stripVTControlCharacters(part.text);
@@ -105,13 +120,15 @@ export function readDocument(db: Database, origin: Origin, ref: number): Documen
 
 /** Gives undefined where it has only paused. */
 export function* documentsAfter(store: Store, origin: Origin, afterRef: number): Generator<Document | undefined> {
+  // A result goes by its step's shared wording, never by one session's own.
+  const last = origin === "entries" ? {} : undefined;
   for (let ref = afterRef; ; ) {
     const rows = store.read((db) => documentRowsAfter(db, origin, ref, ROWS_PER_READ));
     if (rows.length === 0) return;
     for (const row of rows) {
       ref = row.ref;
       if ((row.body?.length ?? 0) > HUGE_ROW_BYTES) yield undefined;
-      yield documentOf(store.db, row);
+      yield documentOf(store.db, row, last);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { setImmediate as yieldToHost } from "node:timers/promises";
 import { sumOf } from "../../basics/numbers.ts";
 import { projectOfDocument, refsAfter } from "../../store/documents.ts";
-import type { Database } from "../../store/driver.ts";
+import { type Database, inOneRead } from "../../store/driver.ts";
 import { movedDocuments, takeMovedDocument } from "../../store/moving.ts";
 import { appendPassages, type NewPassage, ORIGINS, type Origin } from "../../store/passages.ts";
 import type { Store } from "../../store/store.ts";
@@ -99,30 +99,47 @@ function nextSlice(steps: Iterator<NewPassage | undefined>, pace: Pace): { passa
   return { passages, isDone: true };
 }
 
-/** Returns the number of documents that it took on. */
-async function indexBatch(store: Store, origin: Origin, pace: Pace): Promise<number> {
+interface Cut {
+  ref: number;
+  projectId: string;
+  thread: string;
+  passages: NewPassage[];
+}
+
+/** Cuts `first` and the next documents into passages, until the slice is full or one needs slices of its own. */
+function cutBatch(
+  db: Database,
+  origin: Origin,
+  first: Document,
+  rest: Iterator<Document | undefined>,
+  pace: Pace,
+): Cut[] {
   const isFull = sliceMeter(pace);
-  const cursor = store.read((db) => cursorOf(db, origin));
-  const batch: { ref: number; projectId: string; thread: string; passages: NewPassage[] }[] = [];
-  for (const document of documentsAfter(store, origin, cursor)) {
-    if (!document) {
-      if (batch.length > 0) break;
-      await yieldToHost();
-      continue;
-    }
-    if (isLong(document, pace)) {
-      if (batch.length > 0) break;
-      const isNext = (db: Database): boolean => cursorOf(db, origin) === cursor;
-      const finish = (db: Database): void => writeValue(db, cursorName(origin), document.ref);
-      await indexLong(store, document, { origin, queue: "new", isNext, finish }, pace);
-      return 1;
-    }
-    const { ref, projectId, thread = `${origin} ${ref}` } = document;
-    const passages = passagesOf(store.db, document);
+  const batch: Cut[] = [];
+  for (let next: Document | undefined = first; next && !isLong(next, pace); next = rest.next().value) {
+    const { ref, projectId, thread = `${origin} ${ref}` } = next;
+    const passages = passagesOf(db, next);
     batch.push({ ref, projectId, thread, passages });
     if (isFull(passages)) break;
   }
-  if (batch.length === 0) return 0;
+  return batch;
+}
+
+/** Returns the number of documents that it took on. */
+async function indexBatch(store: Store, origin: Origin, pace: Pace): Promise<number> {
+  const cursor = store.read((db) => cursorOf(db, origin));
+  const documents = documentsAfter(store, origin, cursor);
+  let step = documents.next();
+  for (; !step.done && !step.value; step = documents.next()) await yieldToHost();
+  const first: Document | undefined = step.value;
+  if (!first) return 0;
+  if (isLong(first, pace)) {
+    const isNext = (db: Database): boolean => cursorOf(db, origin) === cursor;
+    const finish = (db: Database): void => writeValue(db, cursorName(origin), first.ref);
+    await indexLong(store, first, { origin, queue: "new", isNext, finish }, pace);
+    return 1;
+  }
+  const batch = inOneRead(store.db, () => cutBatch(store.db, origin, first, documents, pace));
   await store.write((db) => {
     // Another process may have done the same work meanwhile, or deleted some of the rows.
     if (cursorOf(db, origin) !== cursor || !isIndexCurrent(db)) return;

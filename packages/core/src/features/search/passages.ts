@@ -1,4 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
+import { memoised } from "../../basics/memo.ts";
+import type { ToolCall } from "../../conversation/message.ts";
 import { redact, redactInSteps } from "../../secrets/redact.ts";
 import type { Database } from "../../store/driver.ts";
 import { type Genre, genreOf, type NewPassage, readPassage } from "../../store/passages.ts";
@@ -34,12 +36,13 @@ function passageEnd(text: string, start: number, chars: number): number {
   return start + (cut === undefined ? window.length : cut + 1);
 }
 
-/** The files or the command that a part comes from, redacted. Its text seldom names them. */
-export function subjectOf({ call }: Pick<Part, "call">): string {
-  if (!call) return "";
+const subjectOfCall = memoised((call: ToolCall): string => {
   const command = commandOf(call)?.replace(LEADING_CD, "");
   return command ? opening(redact(stripVTControlCharacters(command)), SUBJECT_CHARS) : redact(filesOf(call).join(" "));
-}
+});
+
+/** The files or the command that a part comes from, redacted. Its text seldom names them. */
+export const subjectOf = ({ call }: Pick<Part, "call">): string => (call ? subjectOfCall(call) : "");
 
 /** The same, with only the last few parts of an absolute path. */
 export const briefSubjectOf = (part: Part): string =>

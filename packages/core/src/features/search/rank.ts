@@ -92,13 +92,16 @@ export function bestMatches({ words, dates, ids, bits }: Matches, quotas: readon
 }
 
 function keywordScore({ words, dates, bits }: Matches, id: number): number {
-  const at = (offset: number): number => bits.get(serialOf(id) + offset) ?? 0;
+  const serial = serialOf(id);
+  const at = (offset: number): number => bits.get(serial + offset) ?? 0;
   let around = 0;
   for (let offset = -CONTEXT_REACH; offset <= CONTEXT_REACH; offset++) around |= at(offset);
   const places = [at(0), at(-1), at(-2) | at(1), around];
   const shares = isTool(genreOf(id)) ? NEARNESS.tool : NEARNESS.prose;
   let score = 0;
-  for (const { bit, weight } of words) score += weight * (shares[places.findIndex((held) => held & bit)] ?? 0);
+  for (const { bit, weight } of words) {
+    if (around & bit) score += weight * (shares[places.findIndex((held) => held & bit)] as number);
+  }
   for (const { bit, weight } of dates) if (at(0) & bit) score += weight * DATE_WEIGHT;
   return score * weightOf(id) * substanceOf(id);
 }
