@@ -44,12 +44,25 @@ export function signScorer(query: readonly number[]): (signs: Uint8Array, scores
     for (let bit = 0; bit < 8; bit++) if (cell & (1 << bit)) sum += query[(cell >> 8) * 8 + bit] ?? 0;
     return sum;
   });
-  return (signs, scores) => {
-    for (let row = 0, at = 0; at < signs.length; row++) {
-      let sum = 0;
-      for (let byte = 0; byte < width; byte++) sum += table[(byte << 8) | (signs[at++] as number)] as number;
-      scores[row] = sum;
+  return (signs, scores) => scoreSigns(table, signs, scores);
+}
+
+/** The hottest loop of a search. It reads four bytes at once, and adds their scores up in pairs. */
+function scoreSigns(table: Float32Array, signs: Uint8Array, scores: Float32Array): number {
+  const words = new DataView(signs.buffer, signs.byteOffset, signs.length);
+  const width = table.length >> 8;
+  const rows = signs.length / width;
+  for (let row = 0, at = 0; row < rows; row++) {
+    let sum = 0;
+    let cell = 0;
+    for (; cell + 1024 <= table.length; cell += 1024, at += 4) {
+      const word = words.getInt32(at, true);
+      const low = (table[cell | (word & 255)] as number) + (table[cell | 256 | ((word >> 8) & 255)] as number);
+      const high = (table[cell | 512 | ((word >> 16) & 255)] as number) + (table[cell | 768 | (word >>> 24)] as number);
+      sum += low + high;
     }
-    return signs.length / width;
-  };
+    for (; cell < table.length; cell += 256) sum += table[cell | (signs[at++] as number)] as number;
+    scores[row] = sum;
+  }
+  return rows;
 }
