@@ -83,8 +83,8 @@ program
   .action(async (options) => (await import("./dashboard.ts")).serveDashboard(options));
 
 program.hook("preAction", (_, command) => {
-  // Those two use no SQLite, and OpenCode brings a runtime of its own.
-  if (["setup", "uninstall"].includes(command.name()) || canOpenStore) return;
+  // The first two use no SQLite, and `codex` finds a newer Node by itself.
+  if (["setup", "uninstall", "codex"].includes(command.name()) || canOpenStore) return;
   throw new Error(
     `this command needs Node ${OLDEST_NODE} or later, or Bun, and this is Node ${process.versions.node}. Update Node, or run it as: npx -y node@24 "${process.argv[1]}" ${process.argv.slice(2).join(" ")}`,
   );

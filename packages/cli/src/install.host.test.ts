@@ -167,6 +167,12 @@ it("gives Codex an alias from a tarball, which works once that is gone, and take
   expect(rig.provider.last().results[0].text).toContain("nests on the weir");
   renameSync(`${installed}-away`, installed);
 
+  // The gateway does not run on Bun, so the command hands over to Node.
+  rig.provider.queue("Done on Bun.");
+  const onBun = [join(CHECKOUT, "node_modules/.bin/bun"), join(installed, ".bin/magic-context")];
+  expect(await inShell(...onBun, "codex", "exec", "The otter swims.")).toContain("Done on Bun.");
+  expect(rig.provider.last().text).toContain("§1§ The otter swims.");
+
   const { findings } = JSON.parse(await cli("doctor", "--json"));
   expect(findings.filter(({ level }) => level === "warning" || level === "error")).toEqual([]);
   await cli("uninstall");
@@ -206,6 +212,9 @@ it("sets Claude Code up from a tarball, for a host that has no Node on its PATH,
   await cli("uninstall");
   expect(readFileSync(settings, "utf8")).toBe(before);
   await host.start();
-  expect((await rig.say("And without it?")).raw).not.toContain("mcp__magic-context__ctx_search");
-  expect(host.events.findLast(({ subtype }) => subtype === "init").plugin_errors).toBeUndefined();
+  // A resumed session keeps the tools' old definitions for its cache, so the host's own list is what tells.
+  expect((await rig.say("And without it?")).text).toContain("nests on the weir");
+  const { tools, plugins, plugin_errors } = host.events.findLast(({ subtype }) => subtype === "init");
+  expect(JSON.stringify([tools, plugins])).not.toContain("magic-context");
+  expect([tools.includes("Read"), plugin_errors]).toEqual([true, undefined]);
 });

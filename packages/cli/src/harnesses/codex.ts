@@ -12,8 +12,10 @@ import { type Finding, failure, note, warning } from "../doctor/finding.ts";
 import { answer } from "../prompts.ts";
 import { builtPackage, checkCopy, copyFolder, installCopy, removeCopy } from "../setup/copy.ts";
 import { ALIAS, addAlias, filesWithAlias, removeAlias, startUpFile } from "./codex-alias.ts";
+import { nodeFolder, nodeForGateway, runsGateway } from "./codex-node.ts";
 import { versionOf } from "./command.ts";
 import type { Harness, HostModel } from "./harness.ts";
+import { removeFolder } from "./programs.ts";
 
 const program = (): string => join(copyFolder("codex"), "dist", "index.js");
 const usualProvider = (): string => readCodexConfig(process.env).model_provider ?? "openai";
@@ -122,8 +124,10 @@ export const codex: Harness = {
     ...checkBackground(),
   ],
   register() {
+    // So that the first run waits for no download.
+    if (!runsGateway) nodeForGateway();
     const file = wantsAlias ? startUpFile() : undefined;
     return [...installCopy("codex", builtPackage("cli")), ...(file ? addAlias(file, program()) : [])];
   },
-  unregister: () => [...removeAlias(), ...removeCopy("codex")],
+  unregister: () => [...removeAlias(), ...removeCopy("codex"), ...removeFolder(nodeFolder())],
 };

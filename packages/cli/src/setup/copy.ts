@@ -6,6 +6,7 @@ import { InputError } from "@magic-context/core/display";
 import { dataDir, type HostName, isOlder, readJsonc, replaceFile } from "@magic-context/core/settings";
 import manifest from "../../package.json" with { type: "json" };
 import { type Finding, failure, warning } from "../doctor/finding.ts";
+import { removeFolder } from "../harnesses/programs.ts";
 
 export const VERSION: string = manifest.version;
 const PACKAGES = fileURLToPath(import.meta.url).replace(/(.*)[/\\]cli[/\\](?:dist|src)[/\\].*/, "$1");
@@ -60,8 +61,4 @@ export function checkCopy(host: HostName, files: Files): Finding[] {
   return [failure("registration", `The plugin's copy in ${folder} is missing or incomplete.`, repair)];
 }
 
-export function removeCopy(host: HostName): string[] {
-  if (!existsSync(copyFolder(host))) return [];
-  rmSync(copyFolder(host), { recursive: true });
-  return [`Removed ${copyFolder(host)}`];
-}
+export const removeCopy = (host: HostName): string[] => removeFolder(copyFolder(host));

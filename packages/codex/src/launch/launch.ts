@@ -1,11 +1,8 @@
 // `magic-context codex`: starts the gateway, and runs Codex pointed at it for that run alone.
-import { once } from "node:events";
-import { constants } from "node:os";
 import { resolve } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { messageOf } from "@magic-context/core";
 import { createMcpHandler } from "@modelcontextprotocol/server";
-import spawn from "cross-spawn";
 import { readCatalog } from "../catalog.ts";
 import { type Gateway, startGateway } from "../gateway/server.ts";
 import { createDispatcher, type Env, KEY_HEADER, withLoopback } from "../gateway/upstream.ts";
@@ -14,6 +11,7 @@ import { Runtime } from "../runtime.ts";
 import { asOverrides, type Invocation, readArguments } from "./arguments.ts";
 import { type CodexConfig, readCodexConfig } from "./config.ts";
 import { obstacleTo, type Provider, providersIn } from "./providers.ts";
+import { runInTerminal } from "./terminal.ts";
 
 /** The key travels in the environment, since other users of a machine can read a command line. */
 const KEY_VARIABLE = "MAGIC_CONTEXT_GATEWAY_KEY";
@@ -40,20 +38,12 @@ function settingsFor(gateway: Gateway, providers: readonly Provider[]): Record<s
   };
 }
 
-/** Resolves to the exit status that a shell would give. */
-async function runInTerminal(args: string[], env: Env): Promise<number> {
-  const child = spawn("codex", args, { env, stdio: "inherit" });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    // A terminal sends Ctrl-C to Codex too.
-    process.on(signal, () => (signal === "SIGINT" && process.stdin.isTTY) || child.kill(signal));
-  }
-  const [code, signal] = await once(child, "exit").catch((error) => {
+const showCodex = (args: string[], env: Env): Promise<number> =>
+  runInTerminal("codex", args, env).catch((error) => {
     throw error.code === "ENOENT"
       ? new Error("`codex` is not on the PATH. Install it: npm install -g @openai/codex")
       : error;
   });
-  return code ?? 128 + constants.signals[signal as NodeJS.Signals];
-}
 
 /** The gateway with its engines and tools, for a run with this command line. Undefined where the settings turn us off. */
 export async function openGateway(invocation: Invocation, config: CodexConfig, env: Env) {
@@ -97,12 +87,12 @@ export async function openGateway(invocation: Invocation, config: CodexConfig, e
 /** Resolves to Codex's exit status. */
 export async function launchCodex(args: string[], env: Env = process.env): Promise<number> {
   const invocation = readArguments(args);
-  if (!invocation.runsAgent) return runInTerminal(args, env);
+  if (!invocation.runsAgent) return showCodex(args, env);
   const config = readCodexConfig(env, invocation);
   const obstacle = obstacleTo(config, invocation.flags);
   const stayOff = (reason: unknown): undefined => void console.error(`Magic Context is off: ${messageOf(reason)}.`);
   const opened = obstacle ? stayOff(obstacle) : await openGateway(invocation, config, env).catch(stayOff);
-  if (!opened) return runInTerminal(args, env);
+  if (!opened) return showCodex(args, env);
 
   const { gateway, providers, close } = opened;
   const pointed = args.toSpliced(invocation.overridesEnd, 0, ...asOverrides(settingsFor(gateway, providers)));
@@ -111,7 +101,7 @@ export async function launchCodex(args: string[], env: Env = process.env): Promi
   const hasProxy = Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name));
   const noProxy = withLoopback(env.NO_PROXY ?? env.no_proxy);
   try {
-    return await runInTerminal([...alone, ...pointed], {
+    return await showCodex([...alone, ...pointed], {
       ...env,
       ...(hasProxy && { NO_PROXY: noProxy, no_proxy: noProxy }),
       [KEY_VARIABLE]: gateway.key,
