@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError } from "@magic-context/core/display";
 import { formatHits, indexBacklog, type Narrowing, Search, syncCommits } from "@magic-context/core/search";
 import type { Settings } from "@magic-context/core/settings";
-import { loadSettings } from "@magic-context/core/settings";
+import { HOSTS_WITH_PROJECT_SETTINGS, loadSettings } from "@magic-context/core/settings";
 import { compareSessions } from "@magic-context/core/store";
 import { progressBar } from "./import/progress.ts";
 import { isTurnedOff } from "./turned-off.ts";
@@ -16,7 +16,7 @@ const MODEL_WAIT_MS = 120_000;
 /** A command has no host, so it heeds the files of all: what any of them turns off for these folders is off. */
 function settingsIn(shared: Settings, folders: readonly string[]): Settings {
   const all = folders.flatMap((projectDir) =>
-    (["pi", "opencode"] as const).map((host) => loadSettings({ host, projectDir }).settings),
+    HOSTS_WITH_PROJECT_SETTINGS.map((host) => loadSettings({ host, projectDir }).settings),
   );
   const { embedding } =
     all.find((each) => each.embedding.provider === "off") ??

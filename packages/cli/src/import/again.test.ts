@@ -163,3 +163,15 @@ it.each([".pi", ".opencode"])("neither stores nor embeds a project that %s turns
   }
   expect(providers).toEqual(["off", "local"]);
 });
+
+it.each([".pi", ".opencode", ".claude", ".codex"])("embeds nothing where %s turns embeddings off", async (folder) => {
+  mkdirSync(join(host.directory, folder));
+  writeFileSync(join(host.directory, folder, "magic-context.jsonc"), '{ "embedding": { "provider": "off" } }');
+  mkdirSync(join(host.home, "home/magic-context"), { recursive: true });
+  writeFileSync(join(host.home, "home/magic-context/config.jsonc"), '{ "embedding": { "provider": "local" } }');
+  const providers = [];
+  for (const folders of [[host.directory], [host.home]]) {
+    await withSearch(workspace(), folders, async (_, settings) => void providers.push(settings.embedding.provider));
+  }
+  expect(providers).toEqual(["off", "local"]);
+});

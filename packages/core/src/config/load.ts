@@ -37,9 +37,14 @@ const PROJECT_FOLDERS: Partial<Record<HostName, string>> = {
   "claude-code": ".claude",
   codex: ".codex",
 };
+export const HOSTS_WITH_PROJECT_SETTINGS = Object.keys(PROJECT_FOLDERS) as HostName[];
 /** A host with one provider has a cheap model that every login can call. */
 const CHEAP_MODELS: Partial<Record<HostName, string>> = { "claude-code": "anthropic/haiku" };
 const WARNINGS_SHOWN = 30;
+
+/** The user has not chosen a host's cheap model, so it reads no session that ran at another provider. */
+export const mayReadSession = (model: string, sessionModel = ""): boolean =>
+  !Object.values(CHEAP_MODELS).includes(model) || model.split("/")[0] === sessionModel.split("/")[0];
 
 /** Never throws: whatever cannot be used becomes a warning. */
 export function loadSettings({ host, projectDir, env = process.env, onTaken }: LoadOptions = {}): LoadedSettings {

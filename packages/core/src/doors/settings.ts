@@ -8,7 +8,7 @@ export { editJsoncFile, replaceFile } from "../config/edit.ts";
 export type { JsonObject } from "../config/jsonc.ts";
 export { countSyntaxErrors, isRecord, readJsonc, withoutBom } from "../config/jsonc.ts";
 export type { LoadedSettings, TakenValue } from "../config/load.ts";
-export { loadSettings, SETTINGS_FILE } from "../config/load.ts";
+export { HOSTS_WITH_PROJECT_SETTINGS, loadSettings, SETTINGS_FILE } from "../config/load.ts";
 export { upgradeSpellings, valueAt } from "../config/old-spellings.ts";
 export type { Env, HostName } from "../config/paths.ts";
 export {

@@ -1,8 +1,10 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { FakeHost } from "../../../testkit/src/engine/fake-host.ts";
 import { releasedStore } from "../../../testkit/src/engine/released-store.ts";
+import { LocalEmbedder } from "../embedding/local.ts";
+import { Search } from "../features/search/search.ts";
 import { insertObservation, listObservations } from "../store/observations.ts";
 import { IMPORTED, readWhereabouts } from "../store/whereabouts.ts";
 
@@ -102,6 +104,26 @@ it("concludes nothing from a folder that has gone", async () => {
   await inFile(host, "session").turn(SAID);
   renameSync(join(host.home, "sessions"), join(host.home, "unmounted"));
   expect(await isFound(host)).toBe(true);
+});
+
+it("gives a hidden session's text to no embedding model", async () => {
+  await using host = new FakeHost();
+  await inFile(host, "gone").turn(SAID);
+  await inFile(host, "kept").turn("The quillon is brass.");
+  rmSync(fileOf(host, "gone"));
+  expect(await isFound(host)).toBe(false);
+  using embed = vi.spyOn(LocalEmbedder.prototype, "embed").mockImplementation(async (texts) => texts.map(() => [1, 0]));
+  const { store, settings, log } = host.engine;
+  const search = new Search({
+    store,
+    log,
+    settings: { ...settings, embedding: { ...settings.embedding, provider: "local" } },
+  });
+  await search.embed((await host.engine.project).id, { asked: true });
+  await search.close();
+  const embedded = embed.mock.calls.flat(2).join("\n");
+  expect(embedded).toContain("quillon");
+  expect(embedded).not.toContain("4471");
 });
 
 it("brings back a session that goes on from another file", async () => {

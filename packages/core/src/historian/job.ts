@@ -1,6 +1,7 @@
 import { afterFailure, type Breaker, CLOSED, isOpen, isWaiting } from "../background/breaker.ts";
 import { type Failure, modelsFor } from "../background/calls.ts";
 import { InputError } from "../basics/errors.ts";
+import { mayReadSession } from "../config/load.ts";
 import { type Entry, isPrompt, type Retracted, retractionsIn } from "../conversation/entry.ts";
 import { coveredThrough, EMPTY_PLAN } from "../conversation/plan.ts";
 import { byStart, type Range } from "../conversation/range.ts";
@@ -147,7 +148,7 @@ export class HistorianJob {
     const { calls, clock, settings } = this.#services;
     const [model] = this.models;
     if (settings.historian.disable || !model || !this.#client.hasSeenEnd() || isWaiting(this.breaker, clock())) return;
-    if (!(await calls.model(model)) || this.#run) return;
+    if (!mayReadSession(model, this.#client.modelId()) || !(await calls.model(model)) || this.#run) return;
     await this.#launch((confirm, signal) => this.#workOnEnd(model, confirm, signal));
   }
 

@@ -123,7 +123,12 @@ export class Meaning {
     const { store, settings } = this.#owner;
     const [read, { passagePrefix }] = [passageReader(store.db), familyOf(settings.embedding.model)];
     return ids.map((id) => {
-      const text = opening(read(id)?.text ?? "", isTool(genreOf(id)) ? TOOL_CHARS : PROSE_CHARS);
+      const passage = read(id);
+      // What the user has deleted or undone goes to no endpoint. Should it return, keywords still find it.
+      const text = opening(
+        passage && !passage.hidden ? passage.text : "",
+        isTool(genreOf(id)) ? TOOL_CHARS : PROSE_CHARS,
+      );
       // An endpoint refuses an empty text.
       return passagePrefix + (text || "-");
     });
