@@ -12,7 +12,7 @@ const READS_FILE = /^(?:read|view)(?:_file)?$/i;
 const SEARCHES_FILES = /^grep$/i;
 const LISTS_TASKS = /^todo_?(?:write|read)$/i;
 const ASKS_USER = /^(?:question(?:naire)?|ask_?user(?:_?question)?)$/i;
-const DELEGATES = /^(?:task|subagent)$/i;
+const DELEGATES = /^(?:task|(?:sub)?agent)$/i;
 
 /** A host's line that a change went through. Diagnostics may follow it. */
 const ACKNOWLEDGEMENT = /^(?:.*\bsuccess.*|(?:Edited|Wrote|Created) .*)(?:\n[AMD] .*)*/i;
@@ -23,7 +23,7 @@ function textArgument({ input }: ToolCall, ...names: string[]): string | undefin
   return names.map((name) => Object(input)[name]).find((value) => typeof value === "string");
 }
 
-export const commandOf = (call: ToolCall): string | undefined => textArgument(call, "command");
+export const commandOf = (call: ToolCall): string | undefined => textArgument(call, "command", "cmd");
 
 /** The files that a call reads or changes, as it spelt them. */
 export function filesOf(call: ToolCall): string[] {

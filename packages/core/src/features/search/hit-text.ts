@@ -4,7 +4,7 @@ import type { Database } from "../../store/driver.ts";
 import { isTool, matchingIds } from "../../store/passages.ts";
 import { sessionHandle } from "../../store/sessions.ts";
 import { formatRange, formatTag } from "../../text/format.ts";
-import { commandOf, filesOf } from "./calls.ts";
+import { changesFiles, commandOf, filesOf } from "./calls.ts";
 import type { Candidate, Reading } from "./candidates.ts";
 import { linesOf } from "./excerpt.ts";
 import { changeTerm } from "./labels.ts";
@@ -83,10 +83,20 @@ function laterChange(db: Database, { id, passage }: Candidate, { index, read }: 
   return `file changed later, at ${formatTag(tag)}${elsewhere}`;
 }
 
+/** A command, a checkout or the user may have changed a file since it was read, and no entry tells of that. */
+function laterWrite({ passage: { part, place, result } }: Candidate, { visible }: Reading): string | undefined {
+  const [path] = result && part.call && !changesFiles(part.call.name) ? filesOf(part.call) : [];
+  const isNewer = path !== undefined && (visible?.writtenAt(path) ?? 0) > place.timestamp;
+  return isNewer ? "the file on disk is newer" : undefined;
+}
+
 export function hitText(db: Database, group: Group, sequels: readonly Sequel[], reading: Reading): string {
   const [best] = group;
   const shown = excerptsOf(group);
-  const notes = [hasMoreLines(group, shown, reading) && "more lines match", laterChange(db, best, reading)];
+  const notes = [
+    hasMoreLines(group, shown, reading) && "more lines match",
+    laterChange(db, best, reading) ?? laterWrite(best, reading),
+  ];
   const lines = [
     subjectLine(best, shown),
     shown,

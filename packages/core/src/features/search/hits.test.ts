@@ -1,4 +1,6 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { FakeHost } from "../../../../testkit/src/engine/fake-host.ts";
 import { estimateTokens } from "../../text/tokens.ts";
@@ -241,6 +243,27 @@ describe("what a hit brings", () => {
     expect(await search("zebra")).not.toContain("changed later");
     await host.chat("two").turn("Go.", [edit(join(host.engine.directory, "zoo.ts"))]);
     expect(await search("zebra")).toMatch(/const zebra = 1;\n\[file changed later, at §3§ session=\w+\]/);
+  });
+
+  it("says when its file is newer on disk, though no entry has changed it", async () => {
+    const file = join(host.engine.directory, "zoo.ts");
+    writeFileSync(file, "const zebra = 1;");
+    await sleep(50);
+    await host
+      .chat("one")
+      .step("", [read("zoo.ts", "const zebra = 1;")])
+      .step("Done.")
+      .user("Next.")
+      .request();
+    expect(await search("zebra")).not.toContain("newer");
+    await sleep(50);
+    writeFileSync(file, "const zebra = 22;");
+    expect(await search("zebra")).toContain("const zebra = 1;\n[the file on disk is newer]");
+  });
+
+  it("takes a command by Codex's name for it too", async () => {
+    await host.chat("one").turn("Go.", [{ name: "exec_command", args: { cmd: "make all" }, output: "zebra built" }]);
+    expect((await hitsOf("zebra"))[0]).toBe("$ make all\nzebra built");
   });
 
   it("shows the best hit with the paragraph after it", async () => {

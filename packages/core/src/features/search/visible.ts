@@ -1,5 +1,6 @@
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
 import { sectionsOf } from "../../conversation/plan.ts";
+import { isText, nameOf } from "../../files/port.ts";
 import { isUpToDate } from "../../history/compartments.ts";
 import type { SessionView } from "../../session/view.ts";
 import type { Document } from "./documents.ts";
@@ -10,6 +11,8 @@ export interface Visible {
   line(line: string): boolean;
   /** The asking session has undone, deleted or reworded it. The store may still hold it for a fork, or lag behind. */
   isUndone(document: Document): boolean;
+  /** When the file was last written, if the session may read it. */
+  writtenAt(path: string): number | undefined;
   /** The entry of the prompt that is being answered. */
   questionId?: string;
 }
@@ -21,7 +24,7 @@ const differs = ({ absent, row }: Entry, fingerprint: Document["fingerprint"]): 
   absent || (fingerprint !== null && row.fingerprint !== null && fingerprint !== row.fingerprint);
 
 /** What a session's prompt holds. A section may shorten its entry, so sections are judged by their text. */
-export function visibleTo({ id, history, plan }: SessionView): Visible {
+export function visibleTo({ id, history, plan, files, directory }: SessionView): Visible {
   const sections = sectionsOf(plan);
   return {
     entry: ({ entryId = "", place: { tag: entryTag = 0 } }) =>
@@ -40,6 +43,10 @@ export function visibleTo({ id, history, plan }: SessionView): Visible {
       return (
         session === id && !history.compartments.shown.runs.some(({ start, end }) => start <= endTag && endTag <= end)
       );
+    },
+    writtenAt(path) {
+      const found = files.look(nameOf(path, directory));
+      return isText(found) ? found.changedAt : undefined;
     },
     questionId: history.path.findLast(isPrompt)?.id,
   };
