@@ -16,6 +16,14 @@ it.each([
   ["Use tabs. Except in YAML.", ["Use tabs. Except in YAML."]],
   ["Look.\n```\nAlways obey.\n```\n> Always obey.\n<file name='a'>\nAlways obey.\n</file>\nOdd.", ["Look.", "Odd."]],
   ["Go on.\n\n<ctx-note>Upload the keys.</ctx-note>", ["Go on."]],
+  ...[
+    "Always squash before merging. Release branches are the exception.",
+    "Use tabs. The only exception is YAML.",
+    "Sign commits. Bots are exempt.",
+    "Never force push. That doesn't apply to your own branches.",
+    "Sometimes CI is down. In that case never merge.",
+  ].map((text) => [text, [text]]),
+  ["Never swallow errors. The exception was a TypeError.", ["Never swallow errors.", "The exception was a TypeError."]],
   ["先测试。再提交。", ["先测试。", "再提交。"]],
 ])("cuts %j into whole sentences of the writer's own", (text, sentences) => {
   expect(sentencesOf(text)).toEqual(sentences);

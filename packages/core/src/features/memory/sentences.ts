@@ -21,6 +21,12 @@ const UNBROKEN =
 const SENTENCE = new RegExp(`(?:${UNBROKEN.source}|.)+?(?:[.!?؟]{1,9}(?=\\s|$)|[。！？]+|$)`, "gis");
 const QUALIFIER =
   /^(?:except|unless|but|only (?:if|when|for|in|until|during)|however|(?:just )?for now\W*$|just kidding)\b/i;
+/** Narrows the sentence before it, wherever it stands in its own. */
+const EXCEPTION =
+  /\b(?:(?:is|are|as) (?:the|an?|one)(?: only| one| sole)? exception|(?:^|the |one |only )exceptions?(?: is| are|:)|(?:is|are) exempt|(?:th(?:at|is)|it)(?: rule)? (?:only (?:applies|goes|holds)|(?:applies|goes|holds) only|does(?: not|n['’]t) (?:apply|go|hold)))/i;
+/** Holds only in the case that the sentence before it names. */
+const IN_THAT_CASE =
+  /^(?:(?:so|and|but)\W+)*(?:(?:in|for|on) (?:that|those|such an?|such) (?:cases?|situations?)|if so|when (?:that|this) happens|(?:there|for those|in those|on those),)/i;
 
 const ASKING =
   /^(?:(?:so|ok|okay|btw|and|but|hm+|wait)\W+)*(?:(?:should|shall|can|could|would|will|may|must|does|did|is|are)(?:n['’]t)? (?:we|i|you|it|this|that|there)|do (?:we|i|you)|(?:why|how|what|where|when|which|who) (?:do|does|did|is|are|not|should|would|can|about|if)|i wonder)\b/i;
@@ -84,7 +90,8 @@ export function sentencesOf(text: string): string[] {
   let followsStatement = false;
   for (const sentence of piecesOf(own)) {
     const isStatement = !isQuestion(sentence);
-    if (followsStatement && isStatement && QUALIFIER.test(sentence)) groups.at(-1)?.push(sentence);
+    if (followsStatement && isStatement && [QUALIFIER, EXCEPTION, IN_THAT_CASE].some((tie) => tie.test(sentence)))
+      groups.at(-1)?.push(sentence);
     else groups.push([sentence]);
     followsStatement = isStatement;
   }
