@@ -161,6 +161,17 @@ describe("the end of a session", () => {
     expect(host.completions.map(({ model }) => model)).toEqual(["local/private"]);
   });
 
+  it("goes to a host's cheap model only if the session ran at that provider", async () => {
+    await using host = new FakeHost({ settings: { historian: { model: "anthropic/haiku" } } });
+    for (const id of ["local/private", "anthropic/large"]) {
+      host.model = { ...host.model, id };
+      await host.chat(id).turn(`Plans for ${id}.`);
+    }
+    await reopen(host);
+    await pass(5 * MINUTE, host);
+    expect(transcripts(host)).toEqual([expect.stringContaining("Plans for anthropic/large.")]);
+  });
+
   it.each([
     { memory: { enabled: false } },
     { memory: { carry_on: { enabled: false } } },
@@ -397,6 +408,17 @@ describe("where we left off", () => {
     expect(await leftOff(host, "C")).toMatch(/^<ctx-left-off branch="feature">(?!.*on main).*on the feature/s);
     git(host, "symbolic-ref", "HEAD", "refs/heads/main");
     expect(await leftOff(host, "D")).toMatch(/^(?!.*feature).*Work on main/s);
+  });
+
+  it("goes at a first fold once the session has changed a file, since its next steps may be done by then", async () => {
+    await using host = new FakeHost();
+    await host.chat("A").turn("Add the third option tomorrow.");
+    const chat = host.chat("B");
+    const written = { name: "write", args: { path: "a.ts", content: "third" }, output: "Wrote a.ts" };
+    await chat.turn("Go on.", [written, run("make", "Compiling a.ts\n".repeat(900))]);
+    expect(await chat.visible()).toContain("<ctx-left-off");
+    await chat.command("ctx-flush", "force");
+    expect(await chat.user("More.").visible()).not.toContain("<ctx-left-off");
   });
 
   it("names what was committed after the last session, and nothing from before", async () => {

@@ -1,4 +1,5 @@
 import { branchOf, commitsSince } from "../../basics/branch.ts";
+import { does, exchangesIn, commits as makesCommit } from "../../exchanges/actions.ts";
 import type { Services } from "../../services.ts";
 import type { Feature } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
@@ -14,10 +15,13 @@ import { PastSession } from "./past.ts";
 const LEFT_OFF_SESSIONS = 3;
 const COMPARED_MEMORIES = 100;
 
-/** Undefined once the session has a history of its own, which says better where things stand. */
+const hasChangedFiles = ({ history }: SessionView): boolean =>
+  exchangesIn(history.path).some((exchange) => does(exchange, "edit", "write") || makesCommit(exchange));
+
+/** Undefined once the session has a history or work of its own, which says better where things stand. */
 function readLeftOff(db: Database, session: SessionView, others: readonly RecentSession[]): LeftOff | undefined {
   const { history, directory, plan, projectId } = session;
-  if (plan.tailStart > 1) return undefined;
+  if (plan.tailStart > 1 || (session.hasPlan && hasChangedFiles(session))) return undefined;
   const branch = branchOf(directory);
   const beganAt = history.path[0]?.row.time ?? 0;
   const isHere = (row: RecentSession): boolean => (row.branch ? row.branch === branch : row.directory === directory);
