@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { MemoryEditor } from "@magic-context/core/memory";
 import { loadSettings, storePath, userConfigPath } from "@magic-context/core/settings";
 import { listProjects, Store } from "@magic-context/core/store";
@@ -22,9 +22,14 @@ const FILE = `{
     // It overflows early.
     "c/small": 50
   },
-  "embedding": { "provider": "off", "api_key": "hunter2" }
+  "embedding": { "provider": "off", "api_key": "hunter2" },
+  "codex": { "api_key": "hunter2" }
 }
 `;
+const KEYS = [
+  ["embedding", "Embedding API key"],
+  ["codex", "API key for background calls"],
+];
 const text = () => readFileSync(file, "utf8");
 const saved = (host) => expect.poll(() => loadSettings({ env, host }).settings, { timeout: 10_000 });
 const field = (label) => page.getByLabel(label, { exact: true });
@@ -64,7 +69,7 @@ describe("the Settings page", { tags: ["chromium"] }, () => {
   it("says where a value comes from, and what overrides it", async () => {
     await open("settings?scope=pi");
     await rowOf("API key").getByText("from All hosts").waitFor();
-    expect(await field("API key").getAttribute("placeholder")).toBe("Set, and hidden");
+    expect(await field("Embedding API key").getAttribute("placeholder")).toBe("Set, and hidden");
     expect(await field("Protected entries").inputValue()).toBe("12");
     await enter(field("Protected entries"), "4");
     await enter(field("Threshold, in percent"), "70");
@@ -85,22 +90,38 @@ describe("the Settings page", { tags: ["chromium"] }, () => {
     expect(text()).toBe(newer);
   });
 
-  it("keeps the key when a space is typed, and removes it only in two steps", async () => {
-    await open("settings?filter=embedding");
-    await enter(field("API key"), " ");
-    await press("Remove");
-    await enter(field("Embedding model"), "small");
-    await saved().toMatchObject({ embedding: { model: "small", api_key: "hunter2" } });
-    await press("Remove for good");
-    await saved().not.toHaveProperty("embedding.api_key");
+  it("edits the own files of Claude Code and Codex, and shows Claude Code's own default", async () => {
+    await open("settings?scope=claude-code");
+    expect(await field("Historian's model").inputValue()).toBe("anthropic/haiku");
+    await enter(field("Protected entries"), "5");
+    await see("Restart Claude Code to apply it.");
+    await page.getByRole("tab", { name: "Codex" }).click();
+    await field("Background calls on Codex's login").check();
+    await see("Restart Codex to apply it.");
+    const valuesUnder = (folder) => JSON.parse(readFileSync(join(env.HOME, folder, "magic-context.jsonc"), "utf8"));
+    expect([".claude", ".codex"].map(valuesUnder)).toEqual([{ protected_tags: 5 }, { codex: { exec: true } }]);
   });
 
-  it("does not print the key when the file cannot be written", async () => {
+  it.each(KEYS)("keeps %s.api_key when a space is typed, and removes it only in two steps", async (section, label) => {
+    await open("settings");
+    await enter(field(label), " ");
+    await press("Remove", rowOf(label));
+    await enter(field("Embedding model"), "small");
+    await saved().toHaveProperty("embedding.model", "small");
+    await saved().toHaveProperty([section, "api_key"], "hunter2");
+    await press("Remove for good");
+    await saved().not.toHaveProperty([section, "api_key"]);
+  });
+
+  it("masks each key, and prints none when the file cannot be written", async () => {
     rmSync(file);
     symlinkSync(`${file}.d/missing`, file);
-    await open("settings?filter=embedding");
-    await enter(field("API key"), "swordfish");
-    await see("cannot be written");
+    await open("settings?filter=api_key");
+    for (const [, label] of KEYS) {
+      expect(await field(label).getAttribute("type")).toBe("password");
+      await enter(field(label), "swordfish");
+      await rowOf(label).getByText("cannot be written").waitFor();
+    }
     expect(await page.locator("body").innerText()).not.toContain("swordfish");
   });
 
@@ -128,7 +149,7 @@ describe("the Settings page", { tags: ["chromium"] }, () => {
     const before = await expectMarksToBeSent();
     await open("settings?scope=opencode&filter=room", live);
     await enter(field("Room for memories"), "300");
-    await see("is saved");
+    await see("is saved. Restart OpenCode to apply it.");
     await rig.host.stop();
     await rig.host.start();
     expect(await expectMarksToBeSent()).toBeLessThan(before / 3);

@@ -172,6 +172,19 @@ describe("Sessions", { tags: ["chromium"] }, () => {
     await page.getByLabel("Filter sessions").fill("null");
     await see("Nothing matches");
   });
+
+  it("names Claude Code and Codex, and says that Codex has no historian until it is given a model", async () => {
+    for (const [name, title, historian] of [
+      ["claude-code", "Claude Code", "idle"],
+      ["codex", "Codex", "off"],
+    ]) {
+      await using own = hostIn("workshop", { name });
+      await own.chat(name).turn("A request in a new host");
+      await open(`sessions?filter=${title}+new+host`);
+      await page.locator("a.session", { hasText: `workshop · ${title} ·` }).click();
+      await see(`Historian ${historian}`);
+    }
+  });
 });
 
 describe("a session", { tags: ["chromium"] }, () => {

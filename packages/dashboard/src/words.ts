@@ -1,14 +1,14 @@
-// What both the server and the page say of sessions, and how both read a filter.
+// What both the server and the page call each host, and how both read a filter.
 
-const HOST_TITLES: Record<string, string> = {
+export const HOST_TITLES = {
   opencode: "OpenCode",
   pi: "Pi",
-  lmstudio: "LM Studio",
   "claude-code": "Claude Code",
   codex: "Codex",
+  lmstudio: "LM Studio",
 };
 
-export const hostTitle = (host: string): string => HOST_TITLES[host] ?? host;
+export const hostTitle = (host: string): string => HOST_TITLES[host as keyof typeof HOST_TITLES] ?? host;
 
 /** Whether `text` has every word of the filter, in any case. */
 export function hasWords(text: string, filter = ""): boolean {

@@ -57,6 +57,8 @@ export function statusOf(
   { store, env, toolsOfHost }: Workspace,
 ): Status | undefined {
   const { settings } = loadSettings({ host: host as HostName, projectDir: directory, env });
+  // Codex's gateway has no model for the historian until the user gives it one of these.
+  if (host === "codex" && !settings.codex.api_key && !settings.codex.exec) settings.historian.disable = true;
   return readStatus(store.db, id, { settings, hostTools: toolsOfHost(host) });
 }
 

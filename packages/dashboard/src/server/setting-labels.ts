@@ -45,7 +45,7 @@ export const GROUPS: Record<string, Record<string, string>> = {
     "embedding.provider": "Embedding provider",
     "embedding.model": "Embedding model",
     "embedding.endpoint": "Embedding server",
-    "embedding.api_key": "API key",
+    "embedding.api_key": "Embedding API key",
   },
   Historian: {
     ...agentLabels("historian"),
@@ -56,6 +56,7 @@ export const GROUPS: Record<string, Record<string, string>> = {
   },
   Dreamer: { ...agentLabels("dreamer"), "dreamer.schedule": "Schedule", "dreamer.tasks": "Tasks" },
   Sidekick: { ...agentLabels("sidekick"), "sidekick.timeout_ms": "Sidekick's time limit, in ms" },
+  Codex: { "codex.api_key": "API key for background calls", "codex.exec": "Background calls on Codex's login" },
   Store: { "sqlite.cache_size_mb": "Page cache, in MB", "sqlite.mmap_size_mb": "Memory map, in MB" },
 };
 

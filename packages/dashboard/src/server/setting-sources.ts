@@ -1,5 +1,6 @@
 // Which file gives each setting its value: the one being edited, those read before it, and those read after it.
 
+import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import {
   type Env,
@@ -8,21 +9,15 @@ import {
   isRecord,
   loadSettings,
   SETTINGS_FILE,
+  type Settings,
   type TakenValue,
   userConfigPath,
 } from "@magic-context/core/settings";
-
-const HOSTS: Record<HostName, string> = {
-  opencode: "OpenCode",
-  pi: "Pi",
-  "claude-code": "Claude Code",
-  codex: "Codex",
-  lmstudio: "LM Studio",
-};
+import { HOST_TITLES } from "../words.ts";
 
 export type Scope = "all" | HostName;
-export const HOST_NAMES = Object.keys(HOSTS) as HostName[];
-export const SCOPES = { all: "All hosts", ...HOSTS };
+export const HOST_NAMES = Object.keys(HOST_TITLES) as HostName[];
+export const SCOPES: Record<Scope, string> = { all: "All hosts", ...HOST_TITLES };
 
 /** A value that a host takes from a file. `from` names the file for the user. */
 export interface Source extends TakenValue {
@@ -32,9 +27,15 @@ export interface Source extends TakenValue {
 export const fileOf = (scope: Scope, env: Env): string =>
   scope === "all" ? userConfigPath(env) : join(hostConfigDir(scope, env), SETTINGS_FILE);
 
+export const hostOf = (scope: Scope): HostName | undefined => (scope === "all" ? undefined : scope);
+
+/** A host may have defaults of its own. They are what it loads from a home that can hold no file. */
+export const defaultsOf = (scope: Scope): Settings =>
+  loadSettings({ host: hostOf(scope), env: { HOME: devNull, USERPROFILE: devNull } }).settings;
+
 function takenBy(scope: Scope, env: Env, projectDir?: string): TakenValue[] {
   const taken: TakenValue[] = [];
-  loadSettings({ host: scope === "all" ? undefined : scope, projectDir, env, onTaken: (own) => taken.push(own) });
+  loadSettings({ host: hostOf(scope), projectDir, env, onTaken: (own) => taken.push(own) });
   return taken;
 }
 
@@ -56,10 +57,10 @@ export function overridesOf(scope: Scope, env: Env, folders: readonly string[]):
     // The folders of one repository share the file at its top.
     const distinct = new Map(ofProjects.map((taken) => [`${taken.key} ${taken.file}`, taken]));
     return [
-      ...ofHost.map((taken) => ({ ...taken, from: HOSTS[host] })),
+      ...ofHost.map((taken) => ({ ...taken, from: SCOPES[host] })),
       ...[...distinct.values()].map((taken) => ({
         ...taken,
-        from: `${HOSTS[host]} in ${dirname(dirname(taken.file))}`,
+        from: `${SCOPES[host]} in ${dirname(dirname(taken.file))}`,
       })),
     ];
   });

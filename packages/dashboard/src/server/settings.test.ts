@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { loadSettings, userConfigPath } from "@magic-context/core/settings";
 import { IN_MEMORY, identifyProject, Store } from "@magic-context/core/store";
 import { afterAll, beforeEach, expect, it } from "vitest";
-import { fileOf } from "./setting-sources.ts";
+import { fileOf, SCOPES } from "./setting-sources.ts";
 import { SETTING_ACTIONS, SETTING_QUERIES } from "./settings.ts";
 
 const env = { HOME: mkdtempSync(join(tmpdir(), "magic-context-")) };
@@ -24,14 +24,22 @@ beforeEach(clear);
 afterAll(clear);
 
 it("never sends a secret, from any file, but shows where one is kept", async () => {
-  const secrets = '{ "embedding": { "api_key": "hunter2", "endpoint": "https://me:hunter2@example.test/v1" } }';
-  for (const scope of ["all", "opencode"]) write(secrets, fileOf(scope, env));
+  const embedding = { api_key: "hunter2", endpoint: "https://me:hunter2@example.test/v1" };
+  const secrets = JSON.stringify({ embedding, codex: { api_key: "hunter2" } });
+  for (const scope of ["all", "opencode", "codex"]) write(secrets, fileOf(scope, env));
   write("hunter2", join(env.HOME, "key"));
   await save("embedding.endpoint", "https://example.test/v1", { scope: "pi" });
   await save("embedding.api_key", "{file:~/key}", { scope: "pi" });
-  for (const scope of ["all", "opencode", "pi"]) expect(JSON.stringify(await read(scope))).not.toContain("hunter2");
+  for (const scope of Object.keys(SCOPES)) expect(JSON.stringify(await read(scope))).not.toContain("hunter2");
   expect((await fieldOf("pi", "embedding.endpoint")).own.value).toBe("https://example.test/v1");
   expect((await fieldOf("pi", "embedding.api_key")).own.value).toBe("{file:~/key}");
+});
+
+it("has a label for every setting, and shows Codex's to no other host", async () => {
+  const groupsOf = async (scope) => (await read(scope)).fields.map(({ group }) => group);
+  expect(await groupsOf("all")).not.toContain("Other");
+  expect(await groupsOf("codex")).toContain("Codex");
+  expect(await groupsOf("pi")).not.toContain("Codex");
 });
 
 it("takes no blank for a key, and removes none that the page did not know of", async () => {

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "@magic-context/core/display";
 import {
-  DEFAULT_SETTINGS,
   type Env,
   isSecret,
   listSettings,
@@ -16,7 +15,17 @@ import { listFolders } from "@magic-context/core/store";
 import * as z from "zod/mini";
 import { type Outcome, route } from "./route.ts";
 import { GROUPS } from "./setting-labels.ts";
-import { combined, fileOf, HOST_NAMES, inheritedBy, overridesOf, SCOPES, type Scope } from "./setting-sources.ts";
+import {
+  combined,
+  defaultsOf,
+  fileOf,
+  HOST_NAMES,
+  hostOf,
+  inheritedBy,
+  overridesOf,
+  SCOPES,
+  type Scope,
+} from "./setting-sources.ts";
 
 const SETTINGS = new Map(listSettings(settingsSchema.shape));
 const SCOPE = z.enum(["all", ...HOST_NAMES]);
@@ -64,13 +73,18 @@ const settingIn = (values: unknown, key: string): unknown => valueAt(values, key
 const shown = (key: string, value: unknown): Shown =>
   isSecret(key, value) ? { isHidden: true } : { value, isHidden: false };
 
+/** A section that is named for a host means nothing to the others. */
+const appliesTo = (scope: Scope, key: string): boolean =>
+  scope === "all" || !HOST_NAMES.some((host) => host !== scope && key.startsWith(`${host}.`));
+
 /** In the order of the page. */
-function labelledSettings(): { key: string; group: string; label: string }[] {
+function labelledSettings(scope: Scope): { key: string; group: string; label: string }[] {
   const listed = Object.entries(GROUPS).flatMap(([group, labels]) =>
     Object.entries(labels).map(([key, label]) => ({ key, group, label })),
   );
   const others = [...SETTINGS.keys()].filter((key) => !listed.some((own) => own.key === key));
-  return [...listed, ...others.map((key) => ({ key, group: "Other", label: key }))];
+  const unlisted = others.map((key) => ({ key, group: "Other", label: key }));
+  return [...listed, ...unlisted].filter(({ key }) => appliesTo(scope, key));
 }
 
 function settingsOf(scope: Scope, env: Env, folders: string[]): { fields: Field[]; warnings: string[] } {
@@ -78,18 +92,19 @@ function settingsOf(scope: Scope, env: Env, folders: string[]): { fields: Field[
   const values = valuesIn(file);
   const takenKeys = new Set<string>();
   const { warnings } = loadSettings({
-    host: scope === "all" ? undefined : scope,
+    host: hostOf(scope),
     env,
     onTaken: (taken) => taken.file === file && takenKeys.add(taken.key),
   });
+  const defaults = defaultsOf(scope);
   const allInherited = Map.groupBy(inheritedBy(scope, env), ({ key }) => key);
   const allOverrides = Map.groupBy(overridesOf(scope, env, folders), ({ key }) => key);
 
-  const fields = labelledSettings().map(({ key, group, label }): Field => {
+  const fields = labelledSettings(scope).map(({ key, group, label }): Field => {
     const { description, takes, schema, perModel } = SETTINGS.get(key) as Setting;
     const own = settingIn(values, key);
     const earlier = allInherited.get(key) ?? [];
-    const inherited = combined([settingIn(DEFAULT_SETTINGS, key), ...earlier.map(({ value }) => value)]);
+    const inherited = combined([settingIn(defaults, key), ...earlier.map(({ value }) => value)]);
     return {
       key,
       group,
@@ -130,7 +145,8 @@ export const SETTING_ACTIONS = {
       if (isSecret(key, value) && String(value).trim() === "")
         throw new InputError("Nothing was saved: that is blank.");
       saveSetting(file, key, value, env);
-      return { message: `${key} is ${value === undefined ? "reset" : "saved"}. It applies when a host next starts.` };
+      const hosts = scope === "all" ? "each running host" : SCOPES[scope];
+      return { message: `${key} is ${value === undefined ? "reset" : "saved"}. Restart ${hosts} to apply it.` };
     },
   ),
 };

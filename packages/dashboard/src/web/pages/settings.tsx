@@ -155,10 +155,7 @@ export function Settings(): VNode {
   const scope = (params.value.scope ?? "all") as Scope;
   return (
     <>
-      <Header
-        title="Settings"
-        about="Saved as you go, with the file's comments kept. A host reads them when it starts."
-      >
+      <Header title="Settings" about="Changes are saved as you go. Restart a host to apply them.">
         <Filter label="Filter settings" />
         <Choice name="show" options={SUBSETS} />
       </Header>
