@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { storePath, userConfigPath } from "@magic-context/core/settings";
 import { Store } from "@magic-context/core/store";
 import { startRig } from "@magic-context/testkit";
-import { serveDashboard } from "@magic-context/testkit/browser";
+import { addressOf, serveDashboard } from "@magic-context/testkit/browser";
 import { Stage } from "@magic-context/testkit/contract/stage";
 import {
   dashboard,
   env,
+  newPage,
   open,
   page,
   press,
@@ -15,6 +16,7 @@ import {
   see,
   setUpDashboard,
 } from "@magic-context/testkit/dashboard-fixture";
+import { chargesOf, chartOf, dashboardCost } from "@magic-context/testkit/demo/bill";
 import { writeSampleStore } from "@magic-context/testkit/engine/sample-store";
 import { describe, expect, it } from "vitest";
 
@@ -122,14 +124,17 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
   });
 
   it("asks nothing while the store is still, and shows another process's change by itself", async () => {
-    await open("notes");
-    await see("retry shim");
-    await page.waitForTimeout(1500);
-    await expect(page.waitForEvent("request", { timeout: 4500 })).rejects.toThrow(/Timeout/);
+    await using tab = await newPage();
+    await tab.clock.install();
+    await tab.goto(addressOf(dashboard, "notes"));
+    await tab.getByText("retry shim").waitFor();
+    // The page's clock runs fast. The server's does not, and it gathers changes for a second.
+    const asked = tab.waitForEvent("request", { timeout: 1500 });
+    await Promise.all([expect(asked).rejects.toThrow(/Timeout/), tab.clock.runFor("10:00")]);
     const store = new Store(storePath(env));
     await store.write((db) => db.run("UPDATE notes SET content = 'Written elsewhere.'"));
     store.close();
-    await see("Written elsewhere.");
+    await tab.getByText("Written elsewhere.").first().waitFor();
   });
 
   it("says what to do on every page of an empty store", async () => {
@@ -138,6 +143,20 @@ describe("the dashboard in Chromium", { tags: ["chromium"] }, () => {
       await open(name, empty);
       expect(await page.locator(".empty p").innerText()).toMatch(/\w+ .*\./);
     }
+  });
+
+  it.each(["pi", "codex"])("shows the cost that the demo prints for a session of %s", async (name) => {
+    await using rig = await startRig(new Stage(name).options());
+    await rig.say("Hello.", ["A long answer. ".repeat(900)]);
+    await rig.host.stop();
+    const charges = chargesOf(rig);
+    const printed = /With Magic Context .* (\S+)\n/.exec(
+      chartOf(charges, charges, dashboardCost(rig.host.home).unit),
+    )[1];
+
+    await using served = await serveDashboard(rig.host.launch("print").env);
+    await open("sessions", served);
+    expect(await page.locator("td[data-heading=Cost]").innerText()).toBe(name === "pi" ? printed : `${printed} tokens`);
   });
 
   it.each(["opencode", "pi"])("gets an edit to a live session of %s with no cache miss", async (name) => {

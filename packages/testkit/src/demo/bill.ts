@@ -1,6 +1,6 @@
-// The demo's costs, on the dashboard's basis: in dollars, with output and background calls.
+// The demo's costs, on the dashboard's basis: in its unit, with output and background calls.
 import { storePath } from "@magic-context/core/settings";
-import { type Cost, costsOfSessions, Store } from "@magic-context/core/store";
+import { type Cost, type CostUnit, costsOfSessions, Store } from "@magic-context/core/store";
 import { comparisonChart, type Point } from "@magic-context/replay";
 import { DOLLARS_PER_MILLION } from "../hosts/models.ts";
 import { pointsOf } from "../hosts/play.ts";
@@ -18,8 +18,9 @@ export function chargesOf({ provider }: Rig): Point[] {
   return pointsOf({ requests });
 }
 
-export const chartOf = (bare: Point[], ours: Point[]): string =>
-  comparisonChart(bare, ours, { price: DOLLARS_PER_MILLION.input / 1e6 });
+/** The dashboard counts in tokens where the host lists no prices. */
+export const chartOf = (bare: Point[], ours: Point[], unit: CostUnit): string =>
+  comparisonChart(bare, ours, { price: unit === "dollars" ? DOLLARS_PER_MILLION.input / 1e6 : undefined });
 
 /** What the dashboard shows for the one session under this home. */
 export function dashboardCost(home: string): Cost {

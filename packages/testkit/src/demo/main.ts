@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { styleText } from "node:util";
 import { formatCost, formatTag, formatTokens, plural, savingOf } from "@magic-context/core/display";
 import { userConfigPath } from "@magic-context/core/settings";
+import type { CostUnit } from "@magic-context/core/store";
 import type { Point } from "@magic-context/replay";
 import { runScript, wholeNumber } from "../bench/lib/script.ts";
 import { writeFile } from "../hosts/base.ts";
@@ -24,9 +25,9 @@ const heading = (text: string): void => console.log(`\n${styleText("bold", text)
 
 type Run = Figures & { charges: Point[] };
 
-function printOutcome(title: string, bare: Run, ours: Run): void {
+function printOutcome(title: string, bare: Run, ours: Run, unit: CostUnit): void {
   const kept = ({ userMessagesKept, turns }: Figures): string => `${Math.round(userMessagesKept * turns)} of ${turns}`;
-  console.log(`\n${chartOf(bare.charges, ours.charges)}`);
+  console.log(`\n${chartOf(bare.charges, ours.charges, unit)}`);
   console.log(
     `That includes output, ${plural(ours.backgroundCalls, "background call")} and ${plural(ours.rereads, "file")} read again before an edit.`,
   );
@@ -94,13 +95,13 @@ No key is needed, and your own settings are not touched.\n`);
       }),
     ]);
 
-    printOutcome(title, bare, ours);
+    const cost = dashboardCost(DEMO_HOME);
+    printOutcome(title, bare, ours, cost.unit);
     printRecalled(recalled);
     heading("See what the model saw");
     console.log(
       `The session is kept in .demo/. To open the dashboard on it:\n\n  ${styleText("cyan", "npm run demo:dashboard")}\n`,
     );
-    const cost = dashboardCost(DEMO_HOME);
     console.log(`It shows a cost of ${formatCost(cost.ours, cost.unit)}. It knows nothing of the run without the plugin, so it
 estimates that at ${formatCost(cost.bare, cost.unit)}, and the saving at ${savingOf({ cost })}.\n`);
   },
