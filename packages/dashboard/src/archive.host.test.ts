@@ -97,8 +97,10 @@ describe("the Archive", { tags: ["chromium"] }, () => {
   it("shows reasoning on request, the messages alone, and everything word for word", async () => {
     await open("sessions/varied/archive");
     expect(await entry(2).innerText()).not.toContain("A private thought.");
+    const replaced = await pane().elementHandle();
     await page.getByLabel("Show reasoning").check();
     await see("A private thought.");
+    await replaced.evaluate((own) => own.dispatchEvent(new Event("scroll")));
     await page.getByLabel("Show reasoning").uncheck();
     await page.getByLabel("View", { exact: true }).selectOption("Messages alone");
     await polled(() => page.locator(".entry").evaluateAll((all) => all.map((own) => own.dataset.tag))).toEqual([

@@ -148,4 +148,16 @@ describe("the Memories page", { tags: ["chromium"] }, () => {
     await page.locator("summary").getByText("undone").waitFor();
     expect(await page.getByRole("button", { name: "Undo this run" }).count()).toBe(0);
   });
+
+  it("goes back through any number of changes, and keeps its place there over a reload", async () => {
+    for (let n = 0; n < 210; n++) await add([`Chore ${n} has its own script.`]);
+    await open("memories?view=history");
+    for (const n of [150, 90, 30]) {
+      await see(`Chore ${n} has`);
+      await press("Show more");
+    }
+    await see("Chore 0 has");
+    await page.reload();
+    await see("Chore 0 has");
+  });
 });

@@ -108,7 +108,7 @@ describe("the shell", { tags: ["chromium"] }, () => {
     await stranger.close();
   });
 
-  it("fits its tables into 400 and 860 pixels, with every figure in sight", async () => {
+  it("fits its menu, tabs and tables into 400 and 860 pixels, with every figure in sight", async () => {
     const size = page.viewportSize();
     const call = {
       at: 1,
@@ -128,7 +128,7 @@ describe("the shell", { tags: ["chromium"] }, () => {
         await page.setViewportSize({ width, height: 800 });
         const overflow = () =>
           page
-            .locator("html, .list:has(.sheet), .sheet td")
+            .locator("html, .links, [role=tablist], .list:has(.sheet), .sheet td")
             .evaluateAll((all) => all.filter((own) => own.scrollWidth > own.clientWidth + 1).length);
         await polled(overflow).toBe(0);
       }

@@ -1,6 +1,6 @@
 // What a session holds: its prompt and its compartments.
 
-import { apportion, type Part } from "@magic-context/core/display";
+import { apportion, formatTag, type Part } from "@magic-context/core/display";
 import type { Range, Status, Summary } from "@magic-context/core/history";
 import {
   coveredThrough,
@@ -48,10 +48,12 @@ function recordsOf({ plan, entries }: Seen): Block[] {
     while (part === "bridge" && entries(start, start)[0]?.message.result) start--;
     return { start, end: tag };
   };
+  // The bridge has the agent's words too, and those are no stub.
+  const labelOf = ({ part, tag, text }: Section): string =>
+    part === "bridge" && text.startsWith(`${formatTag(tag ?? 0)} you: `) ? "assistant" : (SECTION_LABELS[part] ?? part);
   return sections.map((section) => {
     const { part, text, tokens } = section;
-    const label = SECTION_LABELS[part] ?? part;
-    return { label, part: PART_OF_SECTION[part], text, tokens, original: originalOf(section) };
+    return { label: labelOf(section), part: PART_OF_SECTION[part], text, tokens, original: originalOf(section) };
   });
 }
 

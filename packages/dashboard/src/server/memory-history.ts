@@ -14,10 +14,10 @@ import {
 } from "@magic-context/core/memory";
 import type { Database } from "@magic-context/core/store";
 import * as z from "zod/mini";
-import { route } from "./route.ts";
+import { POSITION, route } from "./route.ts";
 
-const RECENT = 200;
 const PROJECT = { project: z.string() };
+const NEWEST = { ...PROJECT, count: POSITION };
 
 export type ChangeLine = Change & { before?: Change; standing: ReturnType<typeof standingOf> };
 
@@ -42,8 +42,8 @@ function tallyOf(db: Database, changes: readonly Change[]): Tally {
 
 export const HISTORY_QUERIES = {
   /** One line for each operation, however many memories it touched. */
-  operations: route(PROJECT, ({ project }, { store: { db } }) =>
-    recentBatches(db, project, RECENT).map((batch) => {
+  operations: route(NEWEST, ({ project, count }, { store: { db } }) =>
+    recentBatches(db, project, count).map((batch) => {
       const changes = changesOfBatch(db, project, batch);
       const first = lineOf(db, changes[0] as Change);
       return { first, isMixed: changes.some(({ action }) => action !== first.action), ...tallyOf(db, changes) };
@@ -52,8 +52,8 @@ export const HISTORY_QUERIES = {
   operation: route({ ...PROJECT, batch: z.coerce.number() }, ({ project, batch }, { store: { db } }) =>
     changesOfBatch(db, project, batch).map((change) => lineOf(db, change)),
   ),
-  dreams: route(PROJECT, ({ project }, { store: { db } }) =>
-    listDreamRuns(db, project, RECENT).map((run) => ({ ...run, ...tallyOf(db, changesOfRun(db, run.id)) })),
+  dreams: route(NEWEST, ({ project, count }, { store: { db } }) =>
+    listDreamRuns(db, project, count).map((run) => ({ ...run, ...tallyOf(db, changesOfRun(db, run.id)) })),
   ),
   dream: route({ id: z.coerce.number() }, ({ id }, { store: { db } }) =>
     changesOfRun(db, id).map((change) => lineOf(db, change)),

@@ -87,7 +87,8 @@ describe("a session", () => {
     expect(tail).toHaveLength(sent.tail.length);
     for (const [index, { text }] of sent.tail.entries()) expect(tail[index].text).toContain(text);
     for (const { text } of records) expect(sent.records.map((record) => record.text).join("\n")).toContain(text);
-    const { original } = records.find(({ text }) => text.includes("make 0"));
+    const { label, original } = records.find(({ text }) => text.includes("make 0"));
+    expect([label, records.find(({ text }) => text.includes("Done.")).label]).toEqual(["stub", "assistant"]);
     const { items: blocks } = await get("entries", { id: "session", ...original });
     expect(blocks.flatMap(({ exchanges }) => exchanges)).toMatchObject([{ subject: "make 0", output: outputOf(0) }]);
   });

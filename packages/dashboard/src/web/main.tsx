@@ -14,7 +14,7 @@ import { keepScroll } from "./place.ts";
 import { THEMES, theme } from "./theme.ts";
 import { button, Select } from "./ui/controls.tsx";
 import { Load } from "./ui/lists.tsx";
-import { centreInRow, empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
+import { empty, Header, notice, sentenceCase } from "./ui/parts.tsx";
 
 const TOAST_MS = 12_000;
 
@@ -77,7 +77,7 @@ const NAVIGATION: Record<string, PageName[]> = {
 function pageLink(name: PageName): VNode {
   const isCurrent = name === (page.value === "session" ? "sessions" : page.value);
   return (
-    <a key={name} href={linkTo(name)} aria-current={isCurrent && "page"} ref={isCurrent ? centreInRow : null}>
+    <a key={name} href={linkTo(name)} aria-current={isCurrent && "page"}>
       {sentenceCase(name)}
     </a>
   );

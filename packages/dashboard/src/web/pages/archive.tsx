@@ -143,7 +143,8 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
     });
   };
   const onScroll = (): void => {
-    const spot = awaited.size === 0 && spotIn(pane.current as HTMLElement);
+    // A last event may come after a change of view has taken the pane away.
+    const spot = pane.current && awaited.size === 0 && spotIn(pane.current);
     if (spot) remember("spot", spot);
   };
   // What the reader opens should unfold downward, which it cannot while the list holds on to its end.

@@ -36,7 +36,7 @@ const previewOf = (text: string): string =>
 function blockRow(id: string, { label, part, tag, text, tokens, original }: Block): VNode {
   const summary = (
     <>
-      <span class="slot">
+      <span class="slot kind clip" title={label}>
         <i class="dot" style={{ background: PART_STYLES[part].color }} /> {label}
       </span>
       <small class="slot tags">{tag ? formatTag(tag) : original && formatRange(original.start, original.end)}</small>

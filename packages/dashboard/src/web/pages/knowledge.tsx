@@ -9,7 +9,7 @@ import { linkTo, params } from "../address.ts";
 import { act, attempt, type Output } from "../api.ts";
 import { button } from "../ui/controls.tsx";
 import { Editor } from "../ui/editor.tsx";
-import { List, Load, Table } from "../ui/lists.tsx";
+import { List, Load, Newest, Table } from "../ui/lists.tsx";
 import { badge, empty, Fold, Item, type Tone, when } from "../ui/parts.tsx";
 import { changeRow, undoneBadge } from "./memories-history.tsx";
 
@@ -111,8 +111,6 @@ function dreamRow(dream: Dream, open: boolean): VNode {
   );
 }
 
-const dreamList = (runs: Dream[]): VNode => (
-  <List items={runs} row={(run) => dreamRow(run, run === runs[0])} empty={NO_DREAMS} />
+export const Dreams = ({ project }: OfProject): VNode => (
+  <Newest name="dreams" project={project} row={(run, index) => dreamRow(run, index === 0)} empty={NO_DREAMS} />
 );
-
-export const Dreams = ({ project }: OfProject): VNode => <Load name="dreams" input={{ project }} show={dreamList} />;

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import type { ChangeLine, Tally } from "../../server/memory-history.ts";
 import { act, type Output } from "../api.ts";
 import { button } from "../ui/controls.tsx";
-import { List, Load } from "../ui/lists.tsx";
+import { List, Load, Newest } from "../ui/lists.tsx";
 import { badge, dotted, empty, Fold, Item, sentenceCase, when } from "../ui/parts.tsx";
 
 type Operation = Output<"operations">[number];
@@ -101,9 +101,6 @@ function operationRow(project: string, operation: Operation): VNode {
   );
 }
 
-export function MemoryHistory({ project }: { project: string }): VNode {
-  const show = (operations: Operation[]): VNode => (
-    <List items={operations} row={(operation) => operationRow(project, operation)} empty={NO_CHANGES} />
-  );
-  return <Load name="operations" input={{ project }} show={show} />;
-}
+export const MemoryHistory = ({ project }: { project: string }): VNode => (
+  <Newest name="operations" project={project} row={(own) => operationRow(project, own)} empty={NO_CHANGES} />
+);

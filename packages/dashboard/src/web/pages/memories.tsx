@@ -65,7 +65,7 @@ function forecast({ memories, offBy }: Shelf, project: string): ComponentChildre
   const told = memories.filter(({ isTold }) => isTold).length;
   const setting = (key: string, text: string): VNode => <a href={linkTo("settings", { filter: key })}>{text}</a>;
   if (offBy) return ["No session is told any of these, since ", setting(offBy, offBy), " is off."];
-  if (told === memories.length) return `A new session is told ${told === 1 ? "this" : `all ${told}`}.`;
+  if (told === memories.length) return `A new session is told ${told === 1 ? "this" : "all of these"}.`;
   const rest = [
     " The agent has to search for the rest. ",
     setting("memory.injection_budget_tokens", "Change the room"),

@@ -50,17 +50,22 @@ function tiles(status: Status): VNode {
   );
 }
 
+/** These count all that there is, whether it is in the prompt or not. */
+function counts(status: Status): VNode {
+  const figures = figuresOf(status).map(([label, { text }]) => [`${label} `, <b key={label}>{text}</b>]);
+  return <Card title="Session and project" aside={dotted(figures.slice(0, -1))} />;
+}
+
 function breakdown(status: Status): VNode {
   const slices = legendOf(status);
-  const figures = figuresOf(status).map(([label, { text }]) => [`${label} `, <b key={label}>{text}</b>]);
   return (
-    <Card title="In the prompt now" aside={dotted(figures.slice(0, -1))}>
+    <Card title="In the prompt now">
       <div class="bar flex">
         {slices.map(
           ({ color, tokens }) => tokens > 0 && <i key={color} style={{ background: color, flexGrow: tokens }} />,
         )}
       </div>
-      <div class="hstack">
+      <div class="hstack legend">
         {slices.map(({ label, color, tokens, percent }) => (
           <small key={label}>
             <i class="dot" style={{ background: color }} /> {label} <b>{formatTokens(tokens)}</b> {percent}
@@ -130,6 +135,7 @@ function overview({ status, curves, requests }: Output<"overview">): VNode {
       {jobs.map(({ name, error }) => error && notice(`The ${name}'s last call failed: ${error}`))}
       {tiles(status)}
       {breakdown(status)}
+      {counts(status)}
       <div class="columns">
         <Card title="Prompt size" aside={`${plural(status.requests, "request")}, ${plural(status.folds, "fold")}`}>
           {comparison(curves, "promptTokens", "bareTokens", formatTokens)}

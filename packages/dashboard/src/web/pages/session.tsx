@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { hostTitle } from "../../words.ts";
 import { linkTo, params } from "../address.ts";
 import { useQuery } from "../api.ts";
-import { centreInRow, dotted, Header, when } from "../ui/parts.tsx";
+import { dotted, Header, when } from "../ui/parts.tsx";
 import { Archive } from "./archive.tsx";
 import { Calls, Compartments, Prompt } from "./contents.tsx";
 import { Overview } from "./overview.tsx";
@@ -29,13 +29,7 @@ export function Session(): VNode {
       </Header>
       <div role="tablist" aria-label="Views of the session">
         {TABS.map(({ name, label }) => (
-          <a
-            key={name}
-            role="tab"
-            href={linkTo("session", { id, tab: name })}
-            aria-selected={name === current.name}
-            ref={name === current.name ? centreInRow : null}
-          >
+          <a key={name} role="tab" href={linkTo("session", { id, tab: name })} aria-selected={name === current.name}>
             {label}
           </a>
         ))}

@@ -34,7 +34,8 @@ const nameCell = ({ id, title, project, host, model, parentId, originId }: Liste
   <a class="session" href={linkTo("session", { id, tab: model ? undefined : "archive" })} title={title}>
     <b class="clip">{title}</b>
     <small class="clip">
-      {parentId && badge("subagent")} {originId && badge("fork", "accent")} {dotted([project, hostTitle(host), model])}
+      {parentId && badge("subagent")} {originId && badge("fork", "accent")}{" "}
+      {dotted([project, hostTitle(host), model ?? "archive only"])}
     </small>
   </a>
 );

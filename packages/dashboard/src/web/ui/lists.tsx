@@ -112,6 +112,28 @@ export function Table<Item>({ columns, figures, orders = {}, items, ...list }: T
   return <List {...list} items={sorted} row={row} frame={frame} />;
 }
 
+interface NewestProps<Name extends "operations" | "dreams"> {
+  name: Name;
+  project: string;
+  row(item: Output<Name>[number], index: number): VNode;
+  empty: VNode;
+}
+
+/** A project's list that grows at its top. The server gives one item more than is shown, if there is one. */
+export function Newest<Name extends "operations" | "dreams">({ name, project, row, empty }: NewestProps<Name>): VNode {
+  const [count, setCount] = usePlace(name, PAGE_ITEMS);
+  const show = (items: Output<Name>): VNode =>
+    items.length === 0 ? (
+      empty
+    ) : (
+      <div class="list">
+        {items.slice(0, count).map(row)}
+        {items.length > count && button("Show more", () => setCount(count + PAGE_ITEMS))}
+      </div>
+    );
+  return <Load name={name} input={{ project, count: count + 1 }} show={show} />;
+}
+
 /** The rows of a list that the server gives a page at a time. */
 export function Pages<Name extends "entries" | "compartments">(
   props: Query<Name> & Pick<ListProps<Output<Name>["items"][number]>, "row" | "empty">,

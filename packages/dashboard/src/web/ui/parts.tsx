@@ -127,9 +127,3 @@ export function Fold({ summary, name, open = false, children }: FoldProps): VNod
     </details>
   );
 }
-
-/** For the `ref` of the chosen one in a row of links, which scrolls sideways in a narrow window. */
-export function centreInRow(link: HTMLElement | null): void {
-  const row = link?.parentElement;
-  row?.scrollTo({ left: (link as HTMLElement).offsetLeft - row.offsetLeft - row.clientWidth / 3 });
-}
