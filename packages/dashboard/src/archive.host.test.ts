@@ -134,6 +134,31 @@ describe("the Archive", { tags: ["chromium"] }, () => {
     expect((await entry(34).boundingBox()).y).toBe(y);
   });
 
+  it("stays at a tag, however late and however tall the entries before it arrive", async () => {
+    const chat = host.chat("uneven");
+    for (let turn = 0; turn < 60; turn++) chat.user(`Question ${turn}`).step("A line.\n".repeat(turn < 30 ? 40 : 1));
+    await chat.turn("Next");
+    // Those before it arrive in the frame in which it is scrolled to.
+    await page.addInitScript(() => {
+      if (!location.pathname.includes("uneven")) return;
+      const { promise: scrolled, resolve } = Promise.withResolvers();
+      const { json } = Response.prototype;
+      const { scrollTo } = Element.prototype;
+      Response.prototype.json = async function () {
+        const body = await json.call(this);
+        if (body.items?.[0].tag < 61) await scrolled;
+        return body;
+      };
+      Element.prototype.scrollTo = function (options) {
+        scrollTo.call(this, options);
+        if (this.querySelector(".entry")) resolve();
+      };
+    });
+    await open("sessions/uneven/archive?tag=62");
+    await entry(60).waitFor();
+    await showsEntry(62);
+  });
+
   it("opens 100,000 entries at the newest, goes to any, scrolls through them and keeps the place", async () => {
     const own = { HOME: join(env.HOME, "long") };
     await using long = new FakeHost({ home: own.HOME, storePath: storePath(own) });
@@ -152,6 +177,7 @@ describe("the Archive", { tags: ["chromium"] }, () => {
     await page.keyboard.press("Enter");
     await showsEntry(54_321);
 
+    await pane().dispatchEvent("pointerdown");
     await pane().evaluate((own) => own.scrollTo(0, own.scrollHeight / 4));
     await polled(async () =>
       Math.round(Number(await page.locator(".entry").first().getAttribute("data-tag")) / 1000),

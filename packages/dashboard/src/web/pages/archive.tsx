@@ -132,15 +132,24 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
     initialOffset: batchOf(first === "end" ? entries : first.tag) * batchPx,
   });
 
+  // A neighbour that loads can shift the spot. So it is held until all have loaded, or the reader takes over.
+  const isHolding = useRef(true);
+  const release = (): void => {
+    isHolding.current = false;
+  };
+  const hold = (spot: Exclude<Spot, "end">): void => {
+    const element = pane.current;
+    if (!element || !isHolding.current) return;
+    const { scrollTop } = element;
+    const distance = distanceTo(spot, element);
+    if (Math.abs(distance) >= 1) scroller.scrollToOffset(scrollTop + distance);
+    if (element.scrollTop !== scrollTop || element.querySelector(".loading")) requestAnimationFrame(() => hold(spot));
+  };
   const onLoad = (batch: HTMLElement, index: number): void => {
     scroller.measureElement(batch);
     if (!awaited.delete(index) || awaited.size > 0) return;
-    const element = pane.current as HTMLElement;
     // The list has yet to be drawn with the batch's real height.
-    requestAnimationFrame(() => {
-      if (first === "end") scroller.scrollToEnd();
-      else scroller.scrollToOffset(element.scrollTop + distanceTo(first, element));
-    });
+    requestAnimationFrame(() => (first === "end" ? scroller.scrollToEnd() : hold(first)));
   };
   const onScroll = (): void => {
     // A last event may come after a change of view has taken the pane away.
@@ -161,6 +170,9 @@ function Transcript({ id, entries }: { id: string; entries: number }): VNode {
       // biome-ignore lint/a11y/noNoninteractiveTabindex: The keyboard scrolls only what can have the focus.
       tabIndex={0}
       onScroll={onScroll}
+      onWheel={release}
+      onPointerDown={release}
+      onKeyDown={release}
       onClickCapture={letGoOfEnd}
     >
       <div style={{ height: `${scroller.getTotalSize()}px`, paddingTop: `${batches[0]?.start ?? 0}px` }}>
