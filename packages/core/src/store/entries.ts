@@ -11,7 +11,17 @@ export interface Owner {
   sessionId: string;
 }
 
-const COLUMNS = "id, parent_id AS parentId, tag, key, time, tokens, fingerprint, absent, retraction";
+/**
+ * As JSON, since a session holds all its rows: those that Node's driver makes are slower to make and to read, and
+ * several times as large.
+ */
+function readRows(db: Database, where: string, ...params: (string | number)[]): EntryRow[] {
+  const sql = `SELECT json_group_array(json_object('id', id, 'parentId', parent_id, 'tag', tag, 'key', key, 'time', time,
+      'tokens', tokens, 'fingerprint', fingerprint, 'absent', absent, 'retraction', retraction)) AS list
+    FROM (SELECT id, parent_id, tag, key, time, tokens, fingerprint, absent, retraction FROM entries
+      WHERE ${where} ORDER BY tag)`;
+  return JSON.parse(db.get<{ list: string }>(sql, ...params)?.list ?? "[]");
+}
 
 /** False if the entry is there already, which is harmless. One that was abandoned is taken up again. */
 export function insertEntry(db: Database, owner: Owner, row: EntryRow, message: Message): boolean {
@@ -84,7 +94,7 @@ function asSeenBy(db: Database, sessionId: string, rows: EntryRow[]): EntryRow[]
 }
 
 export const readEntry = (db: Database, sessionId: string, id: string): EntryRow | undefined =>
-  asSeenBy(db, sessionId, db.all(`SELECT ${COLUMNS} FROM entries WHERE id = ?`, id))[0];
+  asSeenBy(db, sessionId, readRows(db, "id = ?", id))[0];
 
 /** From the root, or from `fromTag`, to `headId`. */
 export function readPath(db: Database, sessionId: string, headId: string, fromTag = 1): EntryRow[] {
@@ -106,8 +116,7 @@ export function readPath(db: Database, sessionId: string, headId: string, fromTa
 
 /** Those of every branch of a tree, with both tags included. */
 export function readEntries(db: Database, sessionId: string, rootId: string, start: number, end: number): EntryRow[] {
-  const sql = `SELECT ${COLUMNS} FROM entries WHERE root_id = ? AND tag BETWEEN ? AND ? ORDER BY tag`;
-  return asSeenBy(db, sessionId, db.all(sql, rootId, start, end));
+  return asSeenBy(db, sessionId, readRows(db, "root_id = ? AND tag BETWEEN ? AND ?", rootId, start, end));
 }
 
 /** Those of every branch of a tree that have a retraction for this session. */
