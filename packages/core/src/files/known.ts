@@ -10,7 +10,7 @@ import type { Touch } from "./touches.ts";
 const MOST_TOUCHES = 40;
 
 export interface PlacedTouch extends Touch {
-  regions: Range[];
+  regions: readonly Range[];
 }
 
 /** A file as it is on disk, with what the transcript says about it. Lines are counted from 0. */
@@ -46,8 +46,10 @@ export function knownFile(name: string, file: FileText, all: readonly Touch[]): 
   let transcribed: Set<string> | undefined;
   const mayShow = (index: number): boolean => {
     const line = lines[index] ?? "";
+    if (!isVerbatim(line)) return false;
+    if (redactedLinesOf(file)[index] === line) return true;
     transcribed ??= new Set(touches.flatMap((touch) => touch.excerpt().text.split("\n")));
-    return isVerbatim(line) && (transcribed.has(line) || redactedLinesOf(file)[index] === line);
+    return transcribed.has(line);
   };
   return { name, file, lines, touches, lastTag: all.at(-1)?.result.tag ?? 0, visited, mayShow };
 }

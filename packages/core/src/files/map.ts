@@ -1,6 +1,8 @@
 // A short map of what has left the prompt, so that the agent knows what exists and can read a range.
 
+import { memoised } from "../basics/memo.ts";
 import type { Entry } from "../conversation/entry.ts";
+import type { Replacement } from "../conversation/host-tools.ts";
 import { does, type Exchange } from "../exchanges/actions.ts";
 import { textOfReport } from "../exchanges/reports.ts";
 import { showsSecretsFile } from "../exchanges/secret-files.ts";
@@ -11,6 +13,8 @@ import { estimateTokens } from "../text/tokens.ts";
 import type { KnownFile } from "./known.ts";
 import { namesIn, namesOf, piecesOf, weighNames } from "./names.ts";
 import { localsOf, outlineOf } from "./outline.ts";
+import { linesOf } from "./places.ts";
+import type { FileText } from "./port.ts";
 
 // Tuned on two recorded Pi sessions, for the fewest steps that use a name which the prompt no longer has.
 /** Entries after which a mention, or the touch of a file, counts half. */
@@ -34,8 +38,20 @@ export interface Signpost {
   weight: number;
 }
 
+/** For each piece of a file and each name in it, the first line there that holds the name. */
+const usesIn = memoised((file: FileText) => {
+  const lines = linesOf(file);
+  return piecesOf(file).flatMap(({ start, end, names }) =>
+    names.map((name) => {
+      let line = start;
+      while (line < end && !lines[line]?.includes(name)) line++;
+      return { name, line };
+    }),
+  );
+});
+
 function signpostsIn(source: KnownFile, mentions: ReadonlyMap<string, number>, newestTag: number): Signpost[] {
-  const { file, lines, visited, lastTag } = source;
+  const { file, visited, lastTag } = source;
   const warmth = 1 / (1 + (newestTag - lastTag) / HALF_AGE.touch);
   const locals = localsOf(file);
   const declared = outlineOf(source.name, file).map(({ name, line }) => {
@@ -43,33 +59,35 @@ function signpostsIn(source: KnownFile, mentions: ReadonlyMap<string, number>, n
     return { name, source, line, isDeclared: true, weight };
   });
   const used = new Map<string, Signpost>();
-  for (const { start, end, names } of piecesOf(file)) {
-    for (const name of names) {
-      if (used.has(name)) continue;
-      let line = start;
-      while (line < end && !lines[line]?.includes(name)) line++;
-      const weight = ((mentions.get(name) ?? 0) + warmth * TOUCH_WEIGHT.used) * (locals.has(name) ? FACTORS.local : 1);
-      if (visited[line]) used.set(name, { name, source, line, isDeclared: false, weight });
-    }
+  for (const { name, line } of usesIn(file)) {
+    if (!visited[line] || used.has(name)) continue;
+    const weight = ((mentions.get(name) ?? 0) + warmth * TOUCH_WEIGHT.used) * (locals.has(name) ? FACTORS.local : 1);
+    used.set(name, { name, source, line, isDeclared: false, weight });
   }
   return [...declared.filter(({ line }) => visited[line]), ...used.values()];
 }
 
+const namesReplacedBy = memoised(({ oldText }: Replacement) => namesIn(oldText));
+
 /** The names that the transcript has shown in these files, or that the agent has edited out of them. */
 function namesOnceIn(files: readonly KnownFile[]): Set<string> {
-  const touches = files.flatMap((known) => known.touches);
-  return new Set(
-    touches.flatMap(({ kind, result, replacement }) =>
-      kind === "read" ? namesOf(result) : namesIn(replacement?.oldText ?? ""),
-    ),
-  );
+  const names = new Set<string>();
+  for (const { kind, result, replacement } of files.flatMap(({ touches }) => touches)) {
+    const own = kind === "read" ? namesOf(result) : replacement && namesReplacedBy(replacement);
+    for (const name of own ?? []) names.add(name);
+  }
+  return names;
 }
+
+// Each fold meets the same calls again, and reading a command is slow.
+const showsSecrets = memoised(showsSecretsFile);
+const printsFiles = memoised(({ command }: { command: string }) => readCommand(command).printsFiles);
 
 /** The names in a build's or test run's output are mostly those of the tools. */
 function quotesCode(exchange: Exchange): boolean {
   const [action] = exchange.actions;
-  if (showsSecretsFile(exchange.call)) return false;
-  if (action?.kind === "shell") return readCommand(action.command).printsFiles;
+  if (showsSecrets(exchange.call)) return false;
+  if (action?.kind === "shell") return printsFiles(action);
   return !does(exchange, "edit", "write", "recall", "tasks");
 }
 

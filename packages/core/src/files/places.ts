@@ -76,17 +76,26 @@ function regionsByLine(file: FileText, text: string): Range[] {
   });
 }
 
-/** The lines of the file, counted from 0, that a touch read or wrote. */
-export function regionsOf(file: FileText, touch: Touch): Range[] {
-  const { text, isWhole } = touch.excerpt();
-  const lastLine = linesOf(file).length - 1;
-  if (isWhole) return [{ start: 0, end: lastLine }];
+function regionsOfText(file: FileText, text: string): Range[] {
   const trimmed = text.trimEnd();
   if (!trimmed) return [];
   const at = file.text.indexOf(trimmed);
   if (at < 0 || file.text.includes(trimmed, at + 1)) return regionsByLine(file, text);
   const start = countLines(file.text.slice(0, at)) - 1;
-  return [{ start, end: Math.min(lastLine, start + countLines(trimmed) - 1) }];
+  return [{ start, end: Math.min(linesOf(file).length, start + countLines(trimmed)) - 1 }];
+}
+
+/** By the excerpt's text. From one fold to the next, most files and their touches stay the same. */
+const regionsFoundIn = memoised((_: FileText) => new Map<string, readonly Range[]>());
+
+/** The lines of the file, counted from 0, that a touch read or wrote. */
+export function regionsOf(file: FileText, touch: Touch): readonly Range[] {
+  const { text, isWhole } = touch.excerpt();
+  if (isWhole) return [{ start: 0, end: linesOf(file).length - 1 }];
+  const found = regionsFoundIn(file);
+  const regions = found.get(text) ?? regionsOfText(file, text);
+  found.set(text, regions);
+  return regions;
 }
 
 /** Whether a read shows lines that the file has lost, and that no `later` edit of the agent's accounts for. */

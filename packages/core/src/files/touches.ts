@@ -1,6 +1,7 @@
 // What the transcript says about files: where the agent looked and worked. It is never the source of a file's text.
 
 import { isAbsolute, join } from "node:path";
+import { memoised } from "../basics/memo.ts";
 import type { Entry } from "../conversation/entry.ts";
 import type { Action, Excerpt, Replacement } from "../conversation/host-tools.ts";
 import { type Exchange, failed } from "../exchanges/actions.ts";
@@ -20,6 +21,9 @@ export interface Touch {
 }
 
 const NOTHING: Excerpt = { text: "", isWhole: false };
+
+/** Each request goes over the tail's commands again. */
+const filesPrintedIn = memoised(({ command }: { command: string }) => filesPrintedBy(command));
 
 function touchesOf(action: Action, step: Entry, result: Entry, directory: string): [path: string, touch: Touch][] {
   const touch = (kind: Touch["kind"], make: () => Excerpt, more?: Partial<Touch>): Touch => {
@@ -43,7 +47,7 @@ function touchesOf(action: Action, step: Entry, result: Entry, directory: string
     case "move":
       return [[action.path, touch("move", () => NOTHING, { movedTo: nameOf(action.to, directory) })]];
     case "shell":
-      return filesPrintedBy(action.command).map((path) => [
+      return filesPrintedIn(action).map((path) => [
         action.folder && !isAbsolute(path) && !path.startsWith("~") ? join(action.folder, path) : path,
         touch("print", () => ({ text: withPlainLineEnds(result.message.text), isWhole: false })),
       ]);
