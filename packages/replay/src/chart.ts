@@ -56,13 +56,15 @@ interface ChartOptions {
   width?: number;
   /** Dollars for a plain input token. With it, costs are shown in dollars, as the dashboard shows them. */
   price?: number;
+  /** What the costs cover. A replay leaves out the replies, which are the same either way. */
+  paidFor?: "the input" | "the session";
 }
 
 /** Prompt size and cost from the first request to the last, then the totals. Coloured only on a terminal. */
 export function comparisonChart(
   bare: readonly Point[],
   ours: readonly Point[],
-  { width = process.stdout.columns, price }: ChartOptions = {},
+  { width = process.stdout.columns, price, paidFor = "the input" }: ChartOptions = {},
 ): string {
   const columns = Math.max(10, Math.min(width || 80, WIDEST_COLUMNS) - AXIS_COLUMNS - 1);
   const sizes = (points: readonly Point[]): number[] => points.map(({ tokens }) => tokens);
@@ -74,7 +76,6 @@ export function comparisonChart(
   ];
   const line = (label: string, cells: string[]): string =>
     label.padEnd(22) + cells.map((cell) => cell.padStart(13)).join("");
-  const paidFor = price ? "the session" : "the input";
   const percent = Math.round(100 * (costOfAll(ours) / costOfAll(bare) - 1));
   return [
     areaChart("Prompt size, in tokens", sizes(bare), sizes(ours), columns),

@@ -20,7 +20,10 @@ export function chargesOf({ provider }: Rig): Point[] {
 
 /** The dashboard counts in tokens where the host lists no prices. */
 export const chartOf = (bare: Point[], ours: Point[], unit: CostUnit): string =>
-  comparisonChart(bare, ours, { price: unit === "dollars" ? DOLLARS_PER_MILLION.input / 1e6 : undefined });
+  comparisonChart(bare, ours, {
+    paidFor: "the session",
+    price: unit === "dollars" ? DOLLARS_PER_MILLION.input / 1e6 : undefined,
+  });
 
 /** What the dashboard shows for the one session under this home. */
 export function dashboardCost(home: string): Cost {
