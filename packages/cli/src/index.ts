@@ -93,6 +93,7 @@ program.hook("preAction", (_, command) => {
 try {
   // Set by a clone's `npm run cli`, which npm starts in the clone.
   if (process.env.MAGIC_CONTEXT_CWD) process.chdir(process.env.MAGIC_CONTEXT_CWD);
+  delete process.env.MAGIC_CONTEXT_CWD;
   await program.parseAsync();
 } catch (error) {
   console.error(`magic-context: ${messageOf(error)}`);

@@ -71,6 +71,16 @@ it.each(["pi", "opencode"])("loads in %s from the root of a built clone, without
   expect((await rig.say("Hello.")).request.tools.map(({ name }) => name)).toContain("ctx_expand");
 });
 
+it("gives Codex the user's own environment through a clone's alias, and none of npm's", async () => {
+  const folder = mkdtempSync(join(scratch, "own-"));
+  writeFileSync(join(folder, "codex"), "#!/bin/sh\nenv\n", { mode: 0o755 });
+  const env = { PATH: [folder, SHELL.PATH].join(delimiter), HOME: folder };
+  const alias = ["--prefix", clone, "run", "-s", "cli", "--"];
+  const seen = (await run(folder, "npm", [...alias, "codex", "--version"], env)).split("\n");
+  expect(seen).toContain(`PATH=${env.PATH}`);
+  expect(seen.filter((line) => /^(?:npm_(?!config_registry)|MAGIC_CONTEXT_CWD)/.test(line))).toEqual([]);
+});
+
 async function install(source) {
   const app = mkdtempSync(join(scratch, "app-"));
   writeFileSync(join(app, "package.json"), "{}");
