@@ -4,9 +4,8 @@ import type { Entry } from "../conversation/entry.ts";
 import { entriesIn, isPlaced, isPrompt } from "../conversation/entry.ts";
 import type { HostTools } from "../conversation/host-tools.ts";
 import type { Message, Usage } from "../conversation/message.ts";
-import { promptTokensOf } from "../conversation/message.ts";
 import type { Plan } from "../conversation/plan.ts";
-import { recordRequest, recordUsage } from "../cost/account.ts";
+import { recordRequest } from "../cost/account.ts";
 import type { Files } from "../files/port.ts";
 import { hostCompartmentOf, newBacklogEnd } from "../historian/adoption.ts";
 import { HistorianJob } from "../historian/job.ts";
@@ -22,28 +21,17 @@ import { renderRecords } from "../prompt/render.ts";
 import type { FoldSituation, Situation } from "../prompt/situation.ts";
 import { isOutdated } from "../prompt/situation.ts";
 import { promptTokens } from "../prompt/sizes.ts";
-import { isBadRequest, wordsOf } from "../providers/bad-request.ts";
 import type { Model } from "../providers/model.ts";
-import { redact } from "../secrets/redact.ts";
 import type { Services } from "../services.ts";
-import { waiveRequest } from "../store/requests.ts";
 import type { SessionRow } from "../store/sessions.ts";
-import { opening } from "../text/clip.ts";
 import { estimateTokens } from "../text/tokens.ts";
+import { Answers } from "./answers.ts";
 import type { Contributions } from "./contributions.ts";
 import { annotationsThatFit } from "./contributions.ts";
 import { Fallback } from "./fallback.ts";
 import type { Controls, Wanted } from "./feature.ts";
 import { FileWatch } from "./file-watch.ts";
 import type { Lessons } from "./lessons.ts";
-import {
-  hasPlainerForm,
-  isPossibleCount,
-  isWorthRetrying,
-  lessonOf,
-  refusedRequestOf,
-  truncationOf,
-} from "./limits.ts";
 import { type LiveMessages, MessageReader } from "./live-messages.ts";
 import type { Causes } from "./planning.ts";
 import { coldCauseOf, propose, sentRequestOf, signalsOf, survivingTokens } from "./planning.ts";
@@ -52,7 +40,7 @@ import type { FixedPart, LastRequest, SessionEvent } from "./state.ts";
 import { next, parseState } from "./state.ts";
 import type { Running } from "./view.ts";
 import { SessionView } from "./view.ts";
-import { cannotFit, entryTooLarge, LEAST_ROOM_TOKENS, limitWarnings, silentlyCut, tookPlainForm } from "./warnings.ts";
+import { cannotFit, entryTooLarge, limitWarnings } from "./warnings.ts";
 
 /** An undo further back than these costs one fold, and loses nothing. */
 const PLANS_KEPT = 3;
@@ -60,7 +48,6 @@ const PLANS_KEPT = 3;
 const SIGHTINGS_KEPT = 6;
 const USUAL_FIXED_TOKENS = 8000;
 const MOST_RECOUNTS = 3;
-const LOGGED_ERROR_CHARS = 600;
 /** A prompt that no fold can shrink is still sent while it leaves a tenth of the window for the reply. */
 const FULLEST_SHARE = 0.9;
 
@@ -94,8 +81,7 @@ export class Session {
   #watch = new FileWatch();
   #fallback = new Fallback();
   #fixed: FixedPart | undefined;
-  /** The plan that a provider has refused, while its plain form is being tried. */
-  #refusedPlan: Plan | undefined;
+  #answers: Answers;
   /** Those of the last request, as the account has them. */
   #causes: Causes = {};
   /** Requests and flushes wait their turn here. */
@@ -111,6 +97,17 @@ export class Session {
     this.#running = { state: parseState(row.state), firstLiveTag: 1, fixedText: "" };
     const view = new SessionView(this.#history, this.#running, services, lessons, files);
     this.view = view;
+    this.#answers = new Answers(
+      {
+        view,
+        apply: (event) => this.#apply(event),
+        setPlan: (plan) => this.#setPlan(plan),
+        write: (work) => this.#history.write(work),
+        warn: (text, onceKey) => this.#warn(text, onceKey),
+        log: (text, level) => this.#log(text, level),
+      },
+      lessons,
+    );
     const historian = new HistorianJob(services, this.#history, {
       situation: () => view.lastSituation,
       modelId: () => view.state.last?.model.id,
@@ -202,14 +199,19 @@ export class Session {
   /** The usage of the reply to the last request. A host whose messages carry their usage need not call it. */
   onReply(usage: Usage): void {
     this.#services.guarded("reading a reply's usage", () => {
-      this.#takeReply(usage);
+      this.#answers.takeReply(usage);
       this.#save();
     });
   }
 
   /** The provider refused the last request. True if the host should send it again, which `prepare` then makes fit. */
   onProviderError(errorText: string): boolean {
-    return this.#services.guarded("reading a provider's error", () => this.#takeRefusal(errorText)) ?? false;
+    const tryAgain = this.#services.guarded("reading a provider's error", () => {
+      const isMendable = this.#answers.takeRefusal(errorText);
+      this.#save();
+      return isMendable;
+    });
+    return tryAgain ?? false;
   }
 
   /** The host has kept the provider's cache warm by itself. */
@@ -259,8 +261,12 @@ export class Session {
     else this.#services.notify(notice);
   }
 
-  #log(text: string): void {
-    this.#services.log.info(`session ${this.view.id}: ${text}`);
+  #setPlan(plan: Plan): void {
+    this.#history.mark("plan", plan, { keep: PLANS_KEPT });
+  }
+
+  #log(text: string, level: "info" | "warn" = "info"): void {
+    this.#services.log[level](`session ${this.view.id}: ${text}`);
   }
 
   /** Where the host can count a request exactly, folds again until that count fits. */
@@ -344,7 +350,7 @@ export class Session {
   /** Entries have joined the path, perhaps with the reply to the last request among them. */
   #absorb(added: Synced["added"]): void {
     const reply = newReplyIn(this.view);
-    if (reply) this.#takeReply(reply.message.usage);
+    if (reply) this.#answers.takeReply(reply.message.usage);
     for (const [{ tag, message }] of added) if (message.cutChars) this.#warn(entryTooLarge(tag, message.cutChars));
     if (added.length === 0) return;
     this.#apply({ type: "branch seen", branch: branchOf(this.view.directory) });
@@ -410,7 +416,7 @@ export class Session {
     const { plan, isTaken, report } = propose(this.#withSources(situation), decision);
     if (wanted && !wanted(situation, plan)) return false;
     if (report) this.#log(report);
-    if (isTaken || !this.view.hasPlan || isOutdated(situation)) this.#history.mark("plan", plan, { keep: PLANS_KEPT });
+    if (isTaken || !this.view.hasPlan || isOutdated(situation)) this.#setPlan(plan);
     this.#apply({ type: "folded", taken: isTaken, cause: decision.reason });
     return isTaken;
   }
@@ -466,83 +472,5 @@ export class Session {
     const situation = this.view.situation(last.model);
     this.#apply({ type: "taken back" });
     this.#send({ ...last, estimated: promptTokens(situation.plan, situation) }, this.#causes, 0);
-  }
-
-  #takeReply(usage: Usage | undefined): void {
-    const { view } = this;
-    const { last, meter, requests, triesPlainOn } = view.state;
-    if (!last || last.measured) return;
-    if (triesPlainOn && view.plan.isPlain) this.#learnPlainForm(last.model);
-    this.#apply({ type: "answered" });
-    const reported = usage ? promptTokensOf(usage) : 0;
-    if (!usage || reported === 0) return;
-    this.#history.write((db) => recordUsage(db, view.id, requests, { ...last, meter }, usage));
-
-    const limits = view.limits(last.model);
-    const cutTo = truncationOf(view, reported);
-    const isBelievable = !cutTo && isPossibleCount(reported, last.estimated, limits);
-    this.#apply({ type: "measured", tokens: isBelievable ? reported : undefined });
-    if (cutTo) {
-      this.#parts.lessons.learn(last.model, { demand: "overflow", learnt: { windowTokens: cutTo }, guessed: true });
-      this.#apply({ type: "demanded", demand: "overflow" });
-      this.#warn(silentlyCut(last.model.id, cutTo), `truncated ${last.model.id}`);
-    } else if (reported > limits.windowTokens) {
-      // The user has raised the server's window.
-      this.#parts.lessons.forgetGuesses(last.model);
-    }
-  }
-
-  #takeRefusal(errorText: string): boolean {
-    const { view } = this;
-    const { lessons } = this.#parts;
-    const model = view.state.last?.model;
-    const refused = refusedRequestOf(view);
-    const lesson = refused && lessonOf(errorText, refused);
-    if (!model || !(lesson || isBadRequest(errorText))) return false;
-    const { requests } = view.state;
-    this.#history.write((db) => waiveRequest(db, view.id, requests));
-    if (!lesson) return this.#takeUnknownRefusal(model, errorText);
-    lessons.learn(model, lesson);
-    this.#apply({ type: "refused", demand: lesson.demand, tokens: lesson.sentTokens });
-    const tryAgain = isWorthRetrying(view.state, view.situation(model).budgets);
-    this.#log(`${model.id} refused a request (${lesson.demand}); ${tryAgain ? "trying again" : "giving up"}`);
-    if (!tryAgain) {
-      this.#apply({ type: "gave up" });
-      lessons.forgetGuesses(model);
-      // Otherwise the host shows the provider's own words, which say more than we could.
-      if (view.situation(model).budgets.most < LEAST_ROOM_TOKENS) {
-        this.#warn(cannotFit(model.id, view.limits(model), view.state.meter?.fixedTokens ?? 0));
-      }
-    }
-    this.#save();
-    return tryAgain;
-  }
-
-  /** Our fold may be at fault, so a folded prompt gets one more try in the plain form. */
-  #takeUnknownRefusal(model: Model, errorText: string): boolean {
-    const { view } = this;
-    const tryAgain = hasPlainerForm(view);
-    const outcome = tryAgain ? "trying a plainer form" : "giving up";
-    const words = opening(redact(wordsOf(errorText)), LOGGED_ERROR_CHARS);
-    this.#services.log.warn(`session ${view.id}: ${model.id} refused a request (form); ${outcome}: ${words}`);
-    if (tryAgain) {
-      this.#refusedPlan = view.plan;
-      this.#commit({ type: "refused", demand: "form" });
-      return true;
-    }
-    // The form was not at fault, so the agent gets back the steps that the plain one took.
-    if (view.state.triesPlainOn && this.#refusedPlan) {
-      this.#history.mark("plan", this.#refusedPlan, { keep: PLANS_KEPT });
-    }
-    this.#commit({ type: "gave up" });
-    return false;
-  }
-
-  #learnPlainForm(model: Model): void {
-    const { lessons } = this.#parts;
-    if (lessons.needsPlainForm(model)) return;
-    lessons.learnPlainForm(model);
-    this.#log(`${model.id} took the plainer form`);
-    this.#warn(tookPlainForm(model.id));
   }
 }
