@@ -3,6 +3,7 @@
 import { memoised } from "../basics/memo.ts";
 import type { Entry } from "../conversation/entry.ts";
 import { argumentsText } from "../conversation/message.ts";
+import { OWN_TOOLS } from "../conversation/own-tools.ts";
 import type { Range } from "../conversation/range.ts";
 import { linesOf } from "./places.ts";
 import type { FileText } from "./port.ts";
@@ -13,19 +14,22 @@ const WORD = /(?<![\w$])[A-Za-z_$][\w$]{4,47}(?![\w$])/g;
 const COMPOUND = /[a-z]{2}[A-Z][a-zA-Z]|[A-Za-z]_[A-Za-z]|[A-Z]{2}[a-z]{3}/;
 /** Keys, hashes and ids mix digits with letters. */
 const RANDOM = /\d[A-Za-z_]+\d|\d{4}/;
-/** Every model knows the likes of `indexOf` and `setTimeout`. */
+/** Every model knows the likes of `indexOf` and `setTimeout`, and has our tools before it. */
 const BUILT_IN = new Set(
   [String, Array, Object, Number, Date, Promise, RegExp, Map, Function]
     .flatMap((type) => [type, type.prototype])
     .concat(Math, globalThis)
-    .flatMap((owner) => Object.getOwnPropertyNames(owner)),
+    .flatMap((owner) => Object.getOwnPropertyNames(owner))
+    .concat(Object.values(OWN_TOOLS)),
 );
+/** Git cuts the line that it quotes in a hunk's header, often in the middle of a name. */
+const CUT_BY_GIT = /^(@@ [-+\d, ]+ @@ .{60,80}[^\w$])[\w$]+$/gm;
 const COMMENT = /^\s*(?:\/\/|\/\*|\* )/;
 const PIECE_LINES = { least: 4, most: 10 };
 
 /** Names that could not be guessed, such as `getUserInput` or `max_retries`. Each once. */
 export function namesIn(text: string): string[] {
-  const words = new Set(text.slice(0, MOST_CHARS).match(WORD));
+  const words = new Set(text.slice(0, MOST_CHARS).replace(CUT_BY_GIT, "$1").match(WORD));
   return [...words].filter((word) => COMPOUND.test(word) && !RANDOM.test(word) && !BUILT_IN.has(word));
 }
 

@@ -351,6 +351,12 @@ describe("where we left off", () => {
     expect(ending).toMatch(/assistant: .*still to do.\n§3§ user: gotta run\nNo final reply/);
   });
 
+  it("cuts a long text only between words", async () => {
+    await using host = new FakeHost();
+    await host.chat("A").turn("Go.", [], "1234567890 ".repeat(200));
+    expect(await leftOff(host)).toMatch(/Last reply: (?:1234567890 )+\[…\](?: 1234567890)+\n/);
+  });
+
   it("gives more of a request that was broken off", async () => {
     await using host = new FakeHost();
     const request =

@@ -20,8 +20,11 @@ import { stripTagEchoes } from "../../text/markup.ts";
 const LEAST_IMPORTANCE = 20;
 
 /** Text that leaves its session: on one line, and redacted before it is cut, since part of a secret looks like none. */
-export const excerpt = (text: string, tokens: number): string =>
-  clipMiddle(stripTagEchoes(redact(text)).replace(/\s+/g, " ").trim(), tokens, () => " […] ");
+export function excerpt(text: string, tokens: number): string {
+  const clipped = clipMiddle(stripTagEchoes(redact(text)).replace(/\s+/g, " ").trim(), tokens, () => "\n");
+  // Part of a word or a number would pass for another.
+  return clipped.replace(/ ?\w{0,24}\n\w{0,24} ?/, " […] ");
+}
 
 /** Its date, and the handle that `ctx_expand` takes. */
 export const labelOf = ({ id, activeAt }: RecentSession, ...more: string[]): string =>
