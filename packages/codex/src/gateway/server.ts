@@ -9,6 +9,7 @@ import { type Dispatcher, upgrade } from "undici";
 import { baseUrlOf, type Provider } from "../launch/providers.ts";
 import { type Caller, callerOf, hasChatGptLogin } from "./caller.ts";
 import { EVENT_STREAM } from "./events.ts";
+import { userCheck } from "./peer.ts";
 import { type Attempts, relay } from "./relay.ts";
 import { decoded, headersWithout, KEY_HEADER, type Passage, passBack, send } from "./upstream.ts";
 
@@ -30,6 +31,12 @@ export interface Gateway {
   /** Where Codex is to reach a provider. For one that can be given no header, the address holds a secret of its own. */
   urlFor(provider: Provider): string;
   close(): Promise<void>;
+}
+
+interface Destination {
+  provider: Provider;
+  url: string;
+  isModel: boolean;
 }
 
 const newSecret = (): string => randomBytes(24).toString("hex");
@@ -72,19 +79,19 @@ export async function startGateway({ providers, dispatcher, handle, serveMcp }: 
   const hasKey = ({ headers }: IncomingMessage): boolean => isSecret(headers[KEY_HEADER], key);
 
   /** Undefined for anyone but our Codex. No request can name a server: only a path under its provider's address. */
-  function destinationOf(request: IncomingMessage): { provider: Provider; url: string; isModel: boolean } | undefined {
+  async function destinationOf(request: IncomingMessage): Promise<Destination | undefined> {
     const [, name = "", path = "", query = ""] = /^\/providers\/([^/?]+)([^?]*)(.*)$/.exec(request.url ?? "") ?? [];
     const provider = providers.find(({ id, isBuiltIn }) =>
       isBuiltIn ? isSecret(name, pathSecret) : name === encodeURIComponent(id) && hasKey(request),
     );
-    if (!provider) return undefined;
+    if (!provider || (provider.isBuiltIn && !(await isUser(request)))) return undefined;
     const base = baseUrlOf(provider, hasChatGptLogin(request.headers));
     return { provider, url: base + path + query, isModel: path === "/responses" };
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.url === "/mcp" && hasKey(request)) return serveMcp(request, response);
-    const destination = destinationOf(request);
+    const destination = await destinationOf(request);
     if (!destination) return refuse(response, 403, "it serves only the Codex that it started.");
     const { method = "GET", headers } = request;
     const hangUp = new AbortController();
@@ -107,10 +114,10 @@ export async function startGateway({ providers, dispatcher, handle, serveMcp }: 
       serve(request, response).catch((error) => refuse(response, 502, `the request failed: ${messageOf(error)}`));
     },
   );
-  server.on("upgrade", (request, socket) => {
+  server.on("upgrade", async (request, socket) => {
     const end = (status: string): void => void socket.end(`HTTP/1.1 ${status}\r\ncontent-length: 0\r\n\r\n`);
     tunnels.add(socket.on("error", () => {}).on("close", () => tunnels.delete(socket)));
-    const destination = destinationOf(request);
+    const destination = await destinationOf(request);
     if (!destination) end("403 Forbidden");
     // Over a WebSocket Codex would send only what is new. This answer makes it post its whole history.
     else if (destination.isModel) end("426 Upgrade Required");
@@ -118,7 +125,9 @@ export async function startGateway({ providers, dispatcher, handle, serveMcp }: 
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { port } = server.address() as AddressInfo;
+  const isUser = userCheck(port);
+  const url = `http://127.0.0.1:${port}`;
   return {
     url,
     key,
