@@ -161,6 +161,14 @@ describe.runIf(isFull)("set up for each case", () => {
       expect(await rig.callTool("ctx_expand", { start: 3 })).not.toContain("The cache is cold.");
     }));
 
+  it("counts a reply that takes longer than the host gives a hook", () =>
+    stage.alone({}, async (rig) => {
+      rig.provider.options.respond = () => new Promise((resolve) => setTimeout(resolve, 11_000, "At last."));
+      await rig.say("Hello.");
+      expect(await rig.host.command("ctx-status")).toMatch(/Context: .* of the window\n/);
+      expect(rig.host.errors).toEqual([]);
+    }));
+
   it("goes on with a session that the host compacted while the engine was away", () =>
     stage.alone({}, async (rig) => {
       await play(rig, turnsOf("away", 3));

@@ -1,6 +1,14 @@
 // The engine's program. Without SQLite it ends at once, and the mod tries the next runtime.
 
-if (!process.versions.bun && !process.getBuiltinModule?.("node:sqlite")) process.exit(1);
+const isNode = !process.versions.bun;
+if (isNode && !process.getBuiltinModule?.("node:sqlite")) process.exit(1);
+
+// The host waits for this process to start, and then for code that runs once a step, too seldom to be compiled unasked.
+const modules = isNode ? process.getBuiltinModule("node:module") : undefined;
+if (isNode) process.getBuiltinModule("node:v8").setFlagsFromString("--always-sparkplug");
+modules?.enableCompileCache();
 await import("./engine/main.ts");
+// The host may end the process with no time to write the cache.
+setTimeout(() => modules?.flushCompileCache()).unref();
 
 export {};

@@ -4,6 +4,7 @@ import { OWN_TOOLS } from "@magic-context/core";
 import type { AppendedRow, Dollar, Next, On, Result, ToolCall } from "./mod/api.ts";
 import { hostOf } from "./mod/host.ts";
 import { Manager } from "./mod/manager.ts";
+import { readAhead } from "./mod/read-ahead.ts";
 import { OLDEST_CLAUDE_CODE, TOOL_PREFIX } from "./names.ts";
 import { ENTRY_ATTACHMENTS } from "./rows/authors.ts";
 
@@ -66,7 +67,7 @@ export function register(on: On): void {
   on("turn.step", async function* ($, event, next) {
     if (!manager?.isActive) return yield* next(event);
     await manager.beforeStep(hostOf($), event);
-    const result = yield* next(event);
+    const result = yield* readAhead(next(event));
     manager.threadOf(event.agentId).endStep(result);
     return result;
   });
