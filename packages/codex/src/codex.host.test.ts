@@ -11,6 +11,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 
 const stage = new Stage("codex");
 const COMMAND = join(import.meta.dirname, "../../cli/dist/index.js");
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const reads = (topic, count) => turnsOf(topic, count).flatMap(({ steps }) => steps.slice(0, 1));
 const script = (input) => ({ calls: [{ name: "exec", args: { input } }] });
 
@@ -50,6 +51,35 @@ it("lets plain codex go on with a thread several windows long, and takes it up a
     expect(await rig.callTool("ctx_expand", { start: 3 })).toContain(word("long", "read", 1));
     expect(provider.last().text).toContain("Without the gateway.");
     expect(provider.last().text).not.toContain("Another language model");
+  }));
+
+it("brings back from before a compaction a skill, a call that was killed, and no image that the model would refuse", () =>
+  stage.alone({ realTools: true }, async (rig) => {
+    const { host, provider } = rig;
+    const skill = "---\nname: heron\ndescription: Birds.\n---\nCount each heron twice.";
+    const path = writeFile(join(host.project, ".agents/skills/heron/SKILL.md"), skill);
+    provider.queue(script('await tools.exec_command({cmd: "touch began; sleep 5"})'));
+    const input = [
+      { type: "image", url: `data:image/png;base64,${PIXEL}` },
+      { type: "text", text: "Use $heron." },
+      { type: "skill", name: "heron", path },
+    ];
+    const turn = host.runTurn("turn/start", { input }).catch(() => {});
+    await waitFor(() => existsSync(join(host.project, "began")));
+    expect(provider.last().raw).toContain("input_image");
+    await Promise.all([host.kill(), turn]);
+    await host.start();
+    await host.compact();
+    await host.stop();
+
+    const catalog = join(host.home, ".codex/models.json");
+    const { models } = JSON.parse(readFileSync(catalog, "utf8"));
+    writeFile(catalog, { models: models.map((model) => ({ ...model, input_modalities: ["text"] })) });
+    await host.start();
+    const { text, raw } = await rig.say("Go on.");
+    expect(provider.faults).toEqual([]);
+    expect(text).toMatch(/image content omitted.*Count each heron twice.*aborted/s);
+    expect(raw).not.toContain("input_image");
   }));
 
 it("works with OpenAI's own provider and a model that calls its tools directly", () =>
@@ -135,6 +165,15 @@ describe("with real tools", () => {
     expect(JSON.parse((await cli(rig, "search", "--json", "kingfisher")).stdout).hits).toEqual([]);
     await expect(run(rig.host.launchWith(["exec", "--no-such-flag"]))).rejects.toMatchObject({ code: 2 });
     expect((await run(rig.host.launchWith(["--version"]))).stdout).toMatch(/^codex-cli/);
+  });
+
+  it.each(["magic-context", "magic_context"])("takes the place of the user's own MCP server %s", async (name) => {
+    const { rig } = stage;
+    const server = `mcp_servers.${name}={command=${JSON.stringify(process.execPath)},args=${JSON.stringify([COMMAND, "mcp"])}}`;
+    await run(rig.host.launchWith(["exec", "--ephemeral", "-c", server, "Hello."]));
+    const { raw } = rig.provider.last();
+    expect(new Set(raw.match(/mcp__magic\w+/g))).toEqual(new Set(["mcp__magic_context"]));
+    expect(raw).toContain('"name":"ctx_reduce"');
   });
 
   it("gives search and memory to any MCP client", async () => {

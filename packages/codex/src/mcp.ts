@@ -6,8 +6,6 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import manifest from "../package.json" with { type: "json" };
 import { withoutBackground } from "./settings.ts";
 
-export const MCP_NAME = "magic_context";
-
 const READ_ONLY: string[] = [OWN_TOOLS.search, OWN_TOOLS.expand];
 
 /** The session in which a call runs. */

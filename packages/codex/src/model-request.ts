@@ -16,11 +16,14 @@ import { dialect } from "./wire/dialect.ts";
 import { type Item, isCall, isFromModel, partsOf, textOf } from "./wire/items.ts";
 import { stopped } from "./wire/own-items.ts";
 import { holdsOn, inForce, inputOf } from "./wire/prompt.ts";
+import { readableBy } from "./wire/repairs.ts";
 
 export interface RequestParts {
   engine: Engine;
   session: Session;
   model: Model;
+  /** What the model takes as input, where Codex lists that. */
+  modalities?: readonly string[];
   conversation: Conversation;
   /** The body as it came, which is sent if we fail. */
   original: readonly Buffer[];
@@ -106,7 +109,7 @@ export class ModelRequest implements Attempts {
   }
 
   async #fold(): Promise<string> {
-    const { engine, session, conversation } = this.#parts;
+    const { engine, session, conversation, modalities } = this.#parts;
     const { body, layout, blocks, adopted, trigger } = conversation;
     const takesBreakpoints = this.#takesBreakpoints;
     const messages = adopted ? layout.blocks : blocks;
@@ -124,7 +127,7 @@ export class ModelRequest implements Attempts {
       blocks: messages,
       prompt,
       takesBreakpoints,
-    });
+    }).map((item) => (modalities ? readableBy(modalities, item) : item));
     return JSON.stringify({ ...body, input: trigger ? [...input, trigger] : input });
   }
 

@@ -123,7 +123,10 @@ export class Runtime {
     if (!seat) return undefined;
 
     const { engine } = seat;
-    const model = await this.#modelOf(provider, conversation.body.model, caller);
+    const name = conversation.body.model;
+    const listed = listingOf(await this.#options.catalog, name);
+    const described = describeModel(`${provider.id}/${name}`, listed, this.#options.config);
+    const model = { ...described, lacksBreakpoint: !takesBreakpoints(name, caller) };
     seat.info.modelId = model.id;
     const session = await engine.session(seat.info);
     const takeOwnItems = (): Item[] => (caller.parentId || caller.isCompaction ? [] : this.#takeNotices(thread));
@@ -131,6 +134,7 @@ export class Runtime {
       engine,
       session,
       model,
+      modalities: listed?.input_modalities,
       conversation,
       original,
       withoutBreakpoints: this.#withoutBreakpoints,
@@ -147,12 +151,6 @@ export class Runtime {
     observe(session, blocks);
     const { summary } = session.summaryForHost(model, session.view.history.path.length + 1);
     return replyOf([ownMessage("summary", summary)]);
-  }
-
-  async #modelOf(provider: Provider, name: string, caller: Caller): Promise<Model> {
-    const { catalog, config } = this.#options;
-    const model = describeModel(`${provider.id}/${name}`, listingOf(await catalog, name), config);
-    return { ...model, lacksBreakpoint: !takesBreakpoints(name, caller) };
   }
 
   #threadOf(id: string): Thread {

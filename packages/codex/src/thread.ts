@@ -3,8 +3,9 @@ import type { Compaction } from "@magic-context/core";
 import { type Body, type ReadBody, readBody } from "./gateway/body.ts";
 import type { Caller } from "./gateway/caller.ts";
 import { type Block, blocksOf, extendLayout, type Layout, layoutOf } from "./wire/blocks.ts";
-import { summaryIn } from "./wire/context.ts";
+import { isSkill, summaryIn } from "./wire/context.ts";
 import { type Item, identityOf, recordedAt } from "./wire/items.ts";
+import { isBlanked, withAllOutputs } from "./wire/repairs.ts";
 
 /** A request, with the whole thread that it belongs to. */
 export interface Conversation {
@@ -23,8 +24,9 @@ export interface Conversation {
 /** The blocks that a compaction took out. Undefined if they cannot be had. */
 export type Recover = (compaction: Item) => Block[] | undefined;
 
-/** Codex says its settings afresh after a compaction. */
-const withoutSettings = (blocks: readonly Block[]): Block[] => blocks.filter(({ kind }) => kind !== "setting");
+/** Codex says its settings afresh after a compaction, all but the skills. */
+const withoutSettings = (blocks: readonly Block[]): Block[] =>
+  blocks.filter(({ kind, items }) => kind !== "setting" || items.some(isSkill));
 
 function withoutMetadata(item: Item): Item {
   const { internal_chat_message_metadata_passthrough: _, ...rest } = item;
@@ -34,7 +36,7 @@ function withoutMetadata(item: Item): Item {
 
 /** Transcripts keep metadata that Codex sends only to OpenAI's own provider. */
 export function blocksOfTranscript(items: readonly Item[], isForOpenAi: boolean): Block[] {
-  const blocks = withoutSettings(blocksOf(items));
+  const blocks = withoutSettings(blocksOf(withAllOutputs(items)));
   return isForOpenAi ? blocks : blocks.map((block) => ({ ...block, items: block.items.map(withoutMetadata) }));
 }
 
@@ -88,7 +90,9 @@ export class Thread {
     const compactionId = identityOf(compaction);
     if (this.#earlier?.compactionId !== compactionId) {
       const seen = this.#compacting?.compactions === compactions - 1 ? this.#compacting.blocks : undefined;
-      this.#earlier = { compactionId, blocks: seen ? withoutSettings(seen) : recover(compaction) };
+      const isWhole = seen?.every(({ items }) => !items.some(isBlanked));
+      const recovered = isWhole ? undefined : recover(compaction);
+      this.#earlier = { compactionId, blocks: recovered ?? (seen && withoutSettings(seen)) };
       this.#compacting = undefined;
     }
     return this.#earlier.blocks;

@@ -1,9 +1,12 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync, zstdCompressSync } from "node:zlib";
+import { writeFile } from "@magic-context/testkit/hosts/base";
 import { bodyOf, message, OPENING, scriptItems, startBareGateway } from "@magic-context/testkit/hosts/codex-wire";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
 import { written } from "./events.ts";
@@ -145,6 +148,17 @@ it("gives Codex the provider's own errors", async () => {
   ]);
 });
 
+it("waits for a provider that cannot be reached", async () => {
+  const { port } = upstream.address();
+  upstream.close().closeAllConnections();
+  await once(upstream, "close");
+  await sleep(50);
+  const reply = say(hello());
+  await sleep(200);
+  await once(upstream.listen(port, "127.0.0.1"), "listening");
+  expect(await reply).toContain('"Hi."');
+});
+
 it("sends a request that was refused on policy only once", async () => {
   answers.push((response) => response.writeHead(400).end("Your prompt was flagged as violating our usage policy."));
   expect((await post(hello())).status).toBe(400);
@@ -160,6 +174,24 @@ it("has the provider compact a folded prompt, where only the provider can, and t
   const [before, asked, after] = received.map(({ text }) => JSON.parse(text).input);
   expect(asked).toEqual([...before, { type: "compaction_trigger" }]);
   expect(after.slice(0, -1)).toEqual(before);
+});
+
+it("takes the outputs that Codex blanked for a compaction from its transcript", async () => {
+  const id = randomUUID();
+  const as = (metadata) => ({ headers: { ...about(metadata).headers, "thread-id": id } });
+  const [call, output] = scriptItems("blanked", "", ["The whole output."]);
+  const asked = [message("user", "Survey.", "msg_blanked"), call];
+  const compaction = { type: "compaction", id: "cmp_blanked", encrypted_content: "sealed" };
+  const rows = [
+    { type: "session_meta", payload: { id } },
+    ...[...asked, output].map((payload) => ({ type: "response_item", payload })),
+    { type: "compacted", payload: { replacement_history: [compaction] } },
+  ];
+  writeFile(join(wire.home, `.codex/sessions/rollout-${id}.jsonl`), rows.map((row) => JSON.stringify(row)).join("\n"));
+  const blanked = { ...output, output: "Output exceeded the available model context and was truncated" };
+  await say(bodyOf([...asked, blanked, { type: "compaction_trigger" }]), as({ request_kind: "compaction" }));
+  await say(bodyOf([asked[0], compaction]), as({ window_number: 1 }));
+  expect(received[1].text).toContain("§3§ The whole output.");
 });
 
 it("says in its status that background calls are off, and makes none", async () => {

@@ -3,7 +3,7 @@ import type { ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { type Item, parsedOr } from "../wire/items.ts";
 import { type ApiEvent, EVENT_STREAM, eventsOf, failureText, framesIn, isFailure, written } from "./events.ts";
-import { type Answer, decoded, headersWithout, OF_THE_BYTES, type Passage, send } from "./upstream.ts";
+import { type Answer, decoded, headersWithout, OF_THE_BYTES, type Passage, sendPatiently } from "./upstream.ts";
 
 /** The thread's side of one request to the model. None of these throws. */
 export interface Attempts {
@@ -72,6 +72,6 @@ class Relay {
 export async function relay(passage: Passage, response: ServerResponse, attempts: Attempts): Promise<void> {
   const stream = new Relay(response, attempts);
   for (let isDone = false; !isDone; ) {
-    isDone = await stream.passOn(await send(passage, await attempts.next(), OF_THE_BYTES));
+    isDone = await stream.passOn(await sendPatiently(passage, await attempts.next(), OF_THE_BYTES));
   }
 }

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { getCACertificates } from "node:tls";
 import { createBrotliDecompress, createGunzip, createZstdDecompress } from "node:zlib";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
@@ -53,11 +54,26 @@ export interface Passage {
 }
 
 /** A redirect is not followed: it goes back to Codex like any other answer. */
-export const send = (
-  { url, ...passage }: Passage,
-  body: Readable | Buffer | string,
-  without?: string[],
-): Promise<Answer> => request(url, { ...passage, headers: headersWithout(passage.headers, without), body });
+export const send = ({ url, ...passage }: Passage, body: Buffer | string, without?: string[]): Promise<Answer> =>
+  request(url, { ...passage, headers: headersWithout(passage.headers, without), body });
+
+const UNREACHED = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETDOWN|ENETUNREACH|EHOSTUNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+const PATIENCE_MS = 10_000;
+const PAUSE_MS = 500;
+
+/**
+ * Codex waits for the network only while it cannot connect, and to us it always can. So we wait a little at each of its
+ * tries. Between them it shows the user why.
+ */
+export async function sendPatiently(...[passage, ...rest]: Parameters<typeof send>): Promise<Answer> {
+  for (const end = performance.now() + PATIENCE_MS; ; await sleep(PAUSE_MS, undefined, { signal: passage.signal })) {
+    try {
+      return await send(passage, ...rest);
+    } catch (error) {
+      if (!UNREACHED.test(Object(error).code) || performance.now() > end) throw error;
+    }
+  }
+}
 
 export async function passBack({ statusCode, headers, body }: Answer, response: ServerResponse): Promise<void> {
   response.writeHead(statusCode, headersWithout(headers)).flushHeaders();

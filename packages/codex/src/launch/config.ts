@@ -1,6 +1,6 @@
-// Codex's own settings. A project's file cannot name a provider, so none is read.
+// Codex's own settings. A project's file cannot name a provider, so only its limits are read.
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { hostConfigDir } from "@magic-context/core";
 import { parse, TomlError } from "smol-toml";
 import type { Env } from "../gateway/upstream.ts";
@@ -18,6 +18,7 @@ export interface CodexConfig {
   model_context_window?: number;
   model_auto_compact_token_limit?: number;
   mcp_servers?: Record<string, object>;
+  projects?: Record<string, { trust_level?: string }>;
 }
 
 const isTable = (value: unknown): value is Record<string, unknown> =>
@@ -57,13 +58,36 @@ function layerOf(override: string): object {
 const systemFolder = (env: Env): string =>
   process.platform === "win32" ? join(env.ProgramData ?? "C:\\ProgramData", "OpenAI", "Codex") : "/etc/codex";
 
-/** The machine's file, the user's, a profile and the command line, later over earlier. */
-export function readCodexConfig(env: Env, { profile, overrides = [], flags }: Partial<Invocation> = {}): CodexConfig {
+/** From the repository's root down to `folder`. Undefined outside a repository. */
+function foldersDownTo(folder: string): string[] | undefined {
+  if (existsSync(join(folder, ".git"))) return [folder];
+  return dirname(folder) === folder ? undefined : foldersDownTo(dirname(folder))?.concat(folder);
+}
+
+const LIMITS = ["model_context_window", "model_auto_compact_token_limit"];
+
+/** Were we to fold to a larger size than these allow, Codex would compact at every step. */
+function projectLimits(folder: string, home: string, { projects = {} }: CodexConfig): object[] {
+  const folders = foldersDownTo(folder) ?? [folder];
+  return folders.flatMap((own) => {
+    const trust = [own, folders[0] ?? own].map((path) => projects[path]?.trust_level).find(Boolean);
+    if (trust !== "trusted" || join(own, ".codex") === home) return [];
+    const entries = Object.entries(readLayer(join(own, ".codex", "config.toml")));
+    return Object.fromEntries(entries.filter(([key]) => LIMITS.includes(key)));
+  });
+}
+
+const layered = (layers: readonly object[]): CodexConfig => layers.reduce<unknown>(merged, {}) as CodexConfig;
+
+/** The machine's file, the user's, a profile, a trusted project's and the command line, later over earlier. */
+export function readCodexConfig(env: Env, invocation: Partial<Invocation> = {}): CodexConfig {
+  const { profile, overrides = [], flags, folder = "." } = invocation;
   const home = hostConfigDir("codex", env);
   const files = [
     join(systemFolder(env), "config.toml"),
     ...(flags?.has("ignore-user-config") ? [] : [join(home, "config.toml")]),
     ...(profile ? [join(home, `${profile}.config.toml`)] : []),
   ];
-  return [...files.map(readLayer), ...overrides.map(layerOf)].reduce<unknown>(merged, {}) as CodexConfig;
+  const [own, given] = [layered(files.map(readLayer)), layered(overrides.map(layerOf))];
+  return layered([own, ...projectLimits(resolve(folder), home, layered([own, given])), given]);
 }

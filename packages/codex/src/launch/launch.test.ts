@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
@@ -38,6 +38,18 @@ it("reads a profile over the user's file, and the command line over both", () =>
     "http://3?a=b",
   );
   expect(read("exec", "--ignore-user-config").model).toBeUndefined();
+});
+
+it("takes the limits of a trusted project, and nothing else of it", () => {
+  const project = join(home, "project");
+  for (const name of [".git", ".codex", "sub"]) mkdirSync(join(project, name), { recursive: true });
+  writeFileSync(join(project, ".codex/config.toml"), 'model_auto_compact_token_limit = 5\nopenai_base_url = "theirs"');
+  writeFileSync(join(home, "trusting.config.toml"), `projects.${JSON.stringify(project)}.trust_level = "trusted"`);
+  const read = (...args) => readCodexConfig({ CODEX_HOME: home }, readArguments(["-C", join(project, "sub"), ...args]));
+  expect(read().model_auto_compact_token_limit).toBeUndefined();
+  expect(read("-p", "trusting").model_auto_compact_token_limit).toBe(5);
+  expect(read("-p", "trusting").openai_base_url).toBeUndefined();
+  expect(read("-p", "trusting", "-c", "model_auto_compact_token_limit=7").model_auto_compact_token_limit).toBe(7);
 });
 
 it("names the line of a broken file, and quotes nothing of it", () => {

@@ -6,7 +6,7 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import { readCatalog } from "../catalog.ts";
 import { type Gateway, startGateway } from "../gateway/server.ts";
 import { createDispatcher, type Env, KEY_HEADER, withLoopback } from "../gateway/upstream.ts";
-import { createMcpServer, MCP_NAME } from "../mcp.ts";
+import { createMcpServer } from "../mcp.ts";
 import { Runtime } from "../runtime.ts";
 import { asOverrides, type Invocation, readArguments } from "./arguments.ts";
 import { type CodexConfig, readCodexConfig } from "./config.ts";
@@ -16,8 +16,10 @@ import { runInTerminal } from "./terminal.ts";
 /** The key travels in the environment, since other users of a machine can read a command line. */
 const KEY_VARIABLE = "MAGIC_CONTEXT_GATEWAY_KEY";
 const TOOL_LIMIT_SECONDS = 300;
+/** Codex gives the tools the same names under either. */
+const MCP_NAMES = ["magic_context", "magic-context"];
 
-function settingsFor(gateway: Gateway, providers: readonly Provider[]): Record<string, unknown> {
+function settingsFor(gateway: Gateway, providers: readonly Provider[], config: CodexConfig): Record<string, unknown> {
   const routes = providers.flatMap((provider): [string, string][] => {
     if (provider.isBuiltIn) return [["openai_base_url", gateway.urlFor(provider)]];
     return [
@@ -25,9 +27,12 @@ function settingsFor(gateway: Gateway, providers: readonly Provider[]): Record<s
       [`model_providers.${provider.id}.env_http_headers.${KEY_HEADER}`, KEY_VARIABLE],
     ];
   });
-  const mcp = `mcp_servers.${MCP_NAME}`;
+  // The user may have added `magic-context mcp`. Codex would mix its settings with ours, or rename the tools of both.
+  const taken = MCP_NAMES.filter((name) => config.mcp_servers?.[name]);
+  const mcp = `mcp_servers.${MCP_NAMES.find((name) => !taken.includes(name)) ?? "magic-context-gateway"}`;
   return {
     ...Object.fromEntries(routes),
+    ...Object.fromEntries(taken.map((name) => [`mcp_servers.${name}.enabled`, false])),
     [`${mcp}.url`]: `${gateway.url}/mcp`,
     [`${mcp}.env_http_headers.${KEY_HEADER}`]: KEY_VARIABLE,
     // The tools must be in the first request, or their arrival would spoil the cache.
@@ -95,7 +100,7 @@ export async function launchCodex(args: string[], env: Env = process.env): Promi
   if (!opened) return showCodex(args, env);
 
   const { gateway, providers, close } = opened;
-  const pointed = args.toSpliced(invocation.overridesEnd, 0, ...asOverrides(settingsFor(gateway, providers)));
+  const pointed = args.toSpliced(invocation.overridesEnd, 0, ...asOverrides(settingsFor(gateway, providers, config)));
   // Codex's shared server would outlive the gateway, and serve other terminals with it.
   const alone = invocation.flags.has("no-daemon") ? [] : ["--no-daemon"];
   const hasProxy = Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name));

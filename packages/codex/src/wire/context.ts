@@ -55,6 +55,9 @@ export function subjectOf({ text = "" }: Part): string | undefined {
   return tag === "tools" || tag === "" ? undefined : tag;
 }
 
+/** The text of a skill that the user has called for. */
+export const isSkill = ({ content }: Item): boolean => tagOf(partsOf(content)[0]?.text) === "skill";
+
 /** What Codex says at each turn that it begins by itself, to go on with the user's goal. */
 export const isGoal = ({ content }: Item): boolean =>
   /^<(?:codex_internal_context source="goal"|goal_context)/.test(textOf(content));

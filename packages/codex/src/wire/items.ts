@@ -14,6 +14,8 @@ export interface Item {
   id?: string;
   role?: string;
   phase?: string;
+  status?: string;
+  execution?: string;
   content?: string | Part[] | null;
   summary?: Part[];
   encrypted_content?: string | null;
