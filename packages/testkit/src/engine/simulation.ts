@@ -82,6 +82,8 @@ class Simulation {
   #signatures = new Map<string, string>();
   #thoughts = new Map<string, string>();
   #markers: string[] = [];
+  /** The user's messages by key, in the words in which the host last sent them. */
+  #lastSent = new Map<string, Message>();
   /** What undos have left behind in this session. */
   #branches: Pick<Chat, "messages" | "compacted">[] = [];
   /** The sessions that forks have left behind, each with what the store had of it then. */
@@ -183,6 +185,9 @@ class Simulation {
     } else if (this.#branches.length > 0 && this.#strikes("branch", 0.2)) {
       abandon();
       Object.assign(chat, this.#branches.shift());
+      // A host does not send what it has compacted, so a rewording made on another branch still stands there.
+      const earlier = chat.compacted?.earlier.map((old) => this.#lastSent.get(old.key) ?? old);
+      if (chat.compacted && earlier) chat.compacted = { ...chat.compacted, earlier };
     } else if (somewhere && !chat.compacted && this.#strikes("fork", 0.1)) {
       abandon();
       await this.#fork(`fork-${number}`, this.#random.pick([somewhere, chat.messages.length]));
@@ -353,6 +358,7 @@ class Simulation {
       this.#mayRefuse.thinking = false;
       const text = textOfPrompt(prompt);
       const asked = allMessages(this.#chat).filter(({ role }) => role === "user");
+      for (const message of asked) if (!message.foreign) this.#lastSent.set(message.key, message);
       for (const marker of this.#markers.filter((own) => !asked.some((message) => message.text.startsWith(own)))) {
         assert.ok(!text.includes(marker), `an abandoned turn is shown: ${marker}`);
       }
