@@ -5,7 +5,7 @@ import type { Handling } from "./gateway/server.ts";
 import { ModelRequest, observe, type RequestParts } from "./model-request.ts";
 import { hasBackground, NO_BACKGROUND } from "./settings.ts";
 import type { Block } from "./wire/blocks.ts";
-import { type Item, isOutput, textOf, textPart } from "./wire/items.ts";
+import { type Item, textOf, textPart } from "./wire/items.ts";
 import { ownMessage } from "./wire/own-items.ts";
 
 const TYPED = /^\s*\/?(ctx-[a-z-]+)(?:\s+([\s\S]*))?$/;
@@ -17,9 +17,17 @@ interface Typed {
   block: Block;
 }
 
+const lastSaid = (blocks: readonly Block[]): Block | undefined =>
+  blocks.findLast(({ kind }) => kind === "prompt" || kind === "step");
+
+function isAnswered(blocks: readonly Block[]): boolean {
+  const item = lastSaid(blocks)?.items.at(-1);
+  return !item || (item.role === "assistant" && item.phase !== "commentary");
+}
+
 /** The command that the user has just typed, if their last message is one and has had no answer. */
 export function typedCommand(blocks: readonly Block[], { commands }: Engine): Typed | undefined {
-  const block = blocks.findLast(({ kind }) => kind === "prompt" || kind === "step");
+  const block = lastSaid(blocks);
   const [, name, input = ""] = (block?.kind === "prompt" && TYPED.exec(textOf(block.items[0]?.content))) || [];
   const command = commands.find((command) => command.name === name);
   return block && command && { command, input, block };
@@ -66,7 +74,7 @@ export async function runCommand(
   const isUnaided = command.name === "ctx-status" && !hasBackground(engine.settings);
   const output = [text ?? "Done.", ...(isUnaided ? [NO_BACKGROUND] : [])].join("\n\n");
   const reply = ownMessage("reply", asPlainText(forCodex(output)));
-  // A reply with no call would end the turn that the agent is in the middle of.
-  const isAtWork = conversation.isMidTurn && before.findLast(({ kind }) => kind === "step")?.items.some(isOutput);
+  // Codex breaks off the model's reply for a new message, and one of ours with no call would then end the turn.
+  const isAtWork = conversation.isMidTurn && !isAnswered(before);
   return isAtWork ? askModel(parts, block, [], reply) : replyOf([...takeOwnItems(), reply]);
 }

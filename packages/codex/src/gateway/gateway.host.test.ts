@@ -203,12 +203,19 @@ it("says in its status that background calls are off, and makes none", async () 
   expect(received).toHaveLength(1);
 });
 
-it("lets the agent go on when a command is typed in the middle of its turn", async () => {
-  const items = [message("user", "Build.", "msg_build"), ...scriptItems("build", "", ["Built."])];
+it.each([
+  ["runs a tool", scriptItems("build", "", ["Built."]), true],
+  ["has said nothing yet", [], true],
+  ["has only thought", [{ type: "reasoning", id: "rs_build", summary: [] }], true],
+  ["says what it will do", [{ ...message("assistant", "I will.", "msg_will"), phase: "commentary" }], true],
+  ["has just answered", [message("assistant", "Built.", "msg_built")], false],
+])("lets a turn go on as it would have when a command is typed while the agent %s", async (_, steps, goesOn) => {
+  const items = [message("user", "Build.", `msg_${threads}`), ...steps];
   await say(bodyOf(items.slice(0, 1)), about({ turn_id: "turn" }));
   const stream = await say(bodyOf([...items, message("user", "ctx-memory", "msg_typed")]), about({ turn_id: "turn" }));
-  expect(stream).toMatch(/no memories yet.*"Hi\."/s);
-  expect(received[1].text).not.toContain("ctx-memory");
+  expect(stream).toContain("no memories yet");
+  expect(stream.includes('"Hi."')).toBe(goesOn);
+  expect(received.at(-1).text).not.toContain("ctx-memory");
 });
 
 it("stops marking the cache for a server that refuses that", async () => {
