@@ -3,10 +3,9 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import { Search } from "@magic-context/core/search";
 import { type Chat, FakeHost } from "../engine/fake-host.ts";
 import { quantile } from "../hosts/play.ts";
-import { generateSession } from "../sessions/generate.ts";
 import { runScript, startTable, wholeNumber } from "./lib/script.ts";
+import { endlessTurns } from "./lib/turns.ts";
 
-const TURNS_PER_SEED = 100;
 /** While a session only grows to size, it makes a request at one step in this many. */
 const GROWTH_STRIDE = 60;
 const REPEATS = 5;
@@ -39,14 +38,12 @@ const USES: Record<string, Use> = {
 };
 
 /** Adds an endless session to a chat, and pauses wherever a host would make a request. */
-function* requestsOf(chat: Chat, firstSeed: number): Generator<void, never> {
-  for (let seed = firstSeed; ; seed++) {
-    for (const { user, steps } of generateSession({ seed, turns: TURNS_PER_SEED }).turns) {
-      chat.user(user);
-      for (const { text = "", calls, thinking } of steps) {
-        yield;
-        chat.step(text, calls, { reasoning: thinking });
-      }
+function* requestsOf(chat: Chat, firstSeed: number): Generator<void> {
+  for (const { user, steps } of endlessTurns(firstSeed)) {
+    chat.user(user);
+    for (const { text = "", calls, thinking } of steps) {
+      yield;
+      chat.step(text, calls, { reasoning: thinking });
     }
   }
 }
@@ -112,6 +109,11 @@ async function measure(entries: number, requests: number, seed: number): Promise
       ({ folded }) => (folded ? "Request that folds" : "Request"),
     );
   }
+  // A host indexes at each pause, and these requests had none.
+  await timed(
+    () => new Search(host.engine).catchUp(),
+    () => "Indexing what those requests added",
+  );
   for (const [name, use] of Object.entries(USES)) {
     for (let round = 0; round < REPEATS; round++) {
       await settle();

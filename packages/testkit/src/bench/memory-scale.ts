@@ -1,6 +1,6 @@
 /** Processor milliseconds of each way into memory and notes, at three sizes. */
 
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CleanText } from "@magic-context/core/memory";
@@ -9,13 +9,10 @@ import { indexBacklog } from "@magic-context/core/search";
 import { storePath, userConfigPath } from "@magic-context/core/settings";
 import { FakeHost } from "../engine/fake-host.ts";
 import { writeFile } from "../hosts/base.ts";
+import { timeCommand } from "./lib/time-command.ts";
 
 const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [50, 5000, 50_000];
-const CLI = join(import.meta.dirname, "../../../cli/src/index.ts");
 const DELETED_FILES = 25;
-/** Makes a command print its own processor time as it exits. */
-const METER =
-  "data:text/javascript,process.on('exit',()=>{const u=process.cpuUsage();console.error((u.user+u.system)/1000)})";
 
 const textOf = (n: number): CleanText =>
   `Service ${n} reads its limits from config/service-${n}.yaml and retries ${n % 7} times.` as CleanText;
@@ -66,8 +63,8 @@ async function measure(size: number, row: (name: string, ms: number) => void): P
   await time("first request", () => host.chat("new").user("Hi").request());
   const calls: [string, { action: string; [name: string]: unknown }][] = [
     ["ctx_memory", { action: "write", content: "Keep the changelog short and plain." }],
-    ["ctx_memory", { action: "update", ids: [32], content: "Service 31 has no limits." }],
-    ["ctx_memory", { action: "merge", ids: [33, 34], content: "Services 32 and 33 are one." }],
+    ["ctx_memory", { action: "update", ids: [32], content: `${textOf(31)} It logs each retry.` }],
+    ["ctx_memory", { action: "merge", ids: [33, 34], content: `${textOf(32)} ${textOf(33)}` }],
     ["ctx_memory", { action: "archive", ids: [35] }],
     ["ctx_memory", { action: "delete", ids: [36] }],
     ["ctx_memory", { action: "list" }],
@@ -96,12 +93,7 @@ async function measure(size: number, row: (name: string, ms: number) => void): P
     ["import, all new", "import", "memory.md", "--project", other],
     ["import again", "import", "memory.md", "--project", other],
   ]) {
-    const { stderr } = spawnSync(process.execPath, ["--import", METER, CLI, "memory", ...args], {
-      cwd: directory,
-      env: { PATH: process.env.PATH, HOME: home },
-      stdio: ["ignore", "ignore", "pipe"],
-    });
-    row(`memory ${name}`, Number(stderr));
+    row(`memory ${name}`, await timeCommand(scratch, ["memory", ...args]));
   }
 }
 
