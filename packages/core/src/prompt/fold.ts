@@ -34,7 +34,8 @@ export const viewOf = (plan: Plan): string =>
     ]),
   );
 
-export const sameView = (a: Plan, b: Plan): boolean => viewOf(a) === viewOf(b);
+/** Most folds move the tail, which spares rendering both plans. */
+export const sameView = (a: Plan, b: Plan): boolean => a.tailStart === b.tailStart && viewOf(a) === viewOf(b);
 
 /** Everything at its full budget, and nothing newly left out but what is too large to send. */
 function firstTrial(situation: Situation, rebuild: boolean): Trial {
