@@ -45,7 +45,8 @@ const SIDES: Record<string, Partial<RigOptions<"opencode2">>> = {
 function measure(history: readonly Turn[], side: Partial<RigOptions<"opencode2">>): Promise<number> {
   return withRig({ ...side, host: "opencode2", history, windowTokens: ENDLESS_TOKENS }, async (rig) => {
     const { host } = rig;
-    // What the import of the session left behind is no part of the figure.
+    // Importing the session, and archiving it, happen only once and are no part of the figure.
+    await rig.say("Hello.");
     await host.stop();
     await host.start();
     for (let turn = 0; turn < TURNS; turn++) await rig.say(`Is step ${turn} done?`);
