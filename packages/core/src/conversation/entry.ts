@@ -38,7 +38,7 @@ export function fingerprintOf({ text, calls, attachments }: Message): number {
 const MESSAGE_TOKENS = 4;
 const TOOL_TOKENS = 15;
 
-/** A message at its place on a path. Its text is read from the store only if the host no longer has it. */
+/** A message at its place on a path. Its text is read from the store if the host no longer has it, or it is long past. */
 export class Entry {
   readonly row: EntryRow;
   /** Those of its session's host, by which its calls and its result are read. */
@@ -107,6 +107,13 @@ export class Entry {
       sameCalls(calls, live.calls) &&
       (attachments?.length ?? 0) === (live.attachments?.length ?? 0)
     );
+  }
+
+  /** Lets go of its text, until `read` is needed. It keeps what the adapter may have told only since it was stored. */
+  release(read: () => Message): void {
+    if (typeof this.#message === "function") return;
+    const { role, standing, attachments } = this.#message;
+    if (role !== "user" && !standing && !attachments?.length) this.#message = read;
   }
 
   /** A foreign message that comes and goes retracts nothing. Stored rows hold this number, so it must never change. */

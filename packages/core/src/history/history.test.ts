@@ -234,3 +234,15 @@ describe("the entry tree", () => {
     expect(["entries", "marks", "requests"].map((table) => count(host, table))).toEqual([0, 0, 0]);
   });
 });
+
+it("keeps no copy of text that is long past, and reads it back from the store", async () => {
+  await using host = new FakeHost({ settings: { historian: { disable: true } } });
+  const chat = host.chat();
+  for (let turn = 0; turn < 1400; turn++) chat.user(`Is ${turn} done?`).step(`Yes, ${turn} is.`);
+  await chat.user("Next.").request();
+  await host.engine.store.settled();
+  const { path } = (await chat.view()).history;
+  expect(path[1].message).not.toBe(chat.messages[1]);
+  expect(path[1].message).toEqual(chat.messages[1]);
+  expect(path.at(-2).message).toBe(chat.messages.at(-2));
+});

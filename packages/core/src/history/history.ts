@@ -27,6 +27,7 @@ import { Compartments } from "./compartments.ts";
 import { findOffPath } from "./off-path.ts";
 
 const ENTRIES_PER_WRITE = 50;
+const ENTRIES_PER_RELEASE = 100;
 /** Longer than any of our own processes holds the store's lock. */
 const UNDO_WAIT_MS = 300;
 
@@ -63,6 +64,7 @@ export class History {
   #retractions = new Map<number, number>();
   #marks = new Map<string, Mark[]>();
   #wasStored: boolean;
+  #releasedThrough = 0;
 
   constructor(row: SessionRow, { store, log, clock, hostTools }: HistoryOptions) {
     this.#hostTools = hostTools;
@@ -143,6 +145,22 @@ export class History {
     if (undone || retractedFrom) this.#store.commitNow(UNDO_WAIT_MS);
     else if (branched) this.#store.commitNow();
     return { entries: synced, added };
+  }
+
+  /**
+   * Lets go of the text of the entries before `tag`, once the store has them. Some hosts read their messages anew for
+   * each request, so ours would be a second copy. One that is needed again is read back, and then stays.
+   */
+  releaseBefore(tag: number): void {
+    if (tag - this.#releasedThrough <= ENTRIES_PER_RELEASE) return;
+    const old = this.path.slice(this.#releasedThrough, tag - 1);
+    this.#releasedThrough = tag - 1;
+    this.write(
+      () => {},
+      () => {
+        for (const entry of this.#store.replaced ? [] : old) entry.release(this.#readerOf(entry.id));
+      },
+    );
   }
 
   /** The marks of one kind that apply to this path, oldest first. */
@@ -305,6 +323,10 @@ export class History {
     return this.read((db) => entries.readMessage(db, id, this.row.id)) ?? lost;
   }
 
+  #readerOf(id: string): () => Message {
+    return () => this.#message(id);
+  }
+
   #load(headId: string, asSeenBy: string): void {
     const rows = this.read((db) => entries.readPath(db, asSeenBy, headId));
     if (rows[0]?.tag !== 1) return;
@@ -346,7 +368,7 @@ export class History {
   }
 
   #pushStored(row: EntryRow): Entry {
-    return this.#push(new Entry(row, () => this.#message(row.id), this.#hostTools));
+    return this.#push(new Entry(row, this.#readerOf(row.id), this.#hostTools));
   }
 
   /** Where a message would go next. Ids are derived, so that no request waits for the store and a repeated write is harmless. */

@@ -9,9 +9,14 @@ const LOOK_BACK_ENTRIES = 2400;
 /** More of the user's messages than their budget could hold, however short. */
 const MOST_WORDS = 2000;
 
+/** The next fold reads every entry from this tag on. */
+export const lookBackStart = ({ path, plan }: Situation): number =>
+  stepStart(path, Math.min(plan.madeAt, path.length - LOOK_BACK_ENTRIES));
+
 /** What a fold reads: the newest entries, and the older ones that the last plan named. Without a plan, all. */
-export function entriesToFold({ path, plan }: Situation): Entry[] {
-  const start = stepStart(path, Math.min(plan.madeAt, path.length - LOOK_BACK_ENTRIES));
+export function entriesToFold(situation: Situation): Entry[] {
+  const { path, plan } = situation;
+  const start = lookBackStart(situation);
   const older = plan.landmarks.flatMap((tag) => (tag < start ? entriesIn(path, tag, tag) : []));
   return older.concat(entriesIn(path, start));
 }

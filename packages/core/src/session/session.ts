@@ -15,6 +15,7 @@ import { limitsOf } from "../prompt/budgets.ts";
 import type { ColdCause, FoldDecision } from "../prompt/decide.ts";
 import { decide, whyNoFold } from "../prompt/decide.ts";
 import { fold } from "../prompt/fold.ts";
+import { lookBackStart } from "../prompt/look-back.ts";
 import { newMeter } from "../prompt/meter.ts";
 import { reminderToDrop } from "../prompt/reminder.ts";
 import { renderRecords } from "../prompt/render.ts";
@@ -332,6 +333,7 @@ export class Session {
     const tail = this.#reader.tailOf(live, request.dialect, plan, annotations);
     const prompt = { records: renderRecords(plan), tail, folded: reason !== undefined, isPlain: plan.isPlain };
     this.#fallback.remember(prompt, history.path);
+    history.releaseBefore(Math.min(plan.tailStart, lookBackStart(situation)));
     return prompt;
   }
 
