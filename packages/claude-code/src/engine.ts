@@ -3,9 +3,8 @@
 const isNode = !process.versions.bun;
 if (isNode && !process.getBuiltinModule?.("node:sqlite")) process.exit(1);
 
-// The host waits for this process to start, and then for code that runs once a step, too seldom to be compiled unasked.
+// The host's launch waits for this process.
 const modules = isNode ? process.getBuiltinModule("node:module") : undefined;
-if (isNode) process.getBuiltinModule("node:v8").setFlagsFromString("--always-sparkplug");
 modules?.enableCompileCache();
 await import("./engine/main.ts");
 // The host may end the process with no time to write the cache.
