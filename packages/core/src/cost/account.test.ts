@@ -27,6 +27,12 @@ describe("a bare host", () => {
     expect(Math.max(...sizes)).toBe(180_000);
   });
 
+  it("compacts near its own limit on a prompt, where that is far below the window", () => {
+    const limited = { ...terms, model: { id: "a/b", inputTokens: 100_000 } };
+    const sent = (tokens) => ({ model: "a/b", tag: tokens, tokens, unmanagedTokens: tokens });
+    expect(account(sent(110_000), limited, account(sent(80_000), limited)).bareTokens).toBe(27_000);
+  });
+
   it("writes a short summary in a small window", () => {
     const small = { ...terms, limits: { windowTokens: 8000 }, meter: { fixedTokens: 1000, scale: 1 } };
     const sent = (tokens) => ({ model: "a/b", tag: tokens, tokens, unmanagedTokens: tokens });

@@ -76,7 +76,7 @@ export function account(sent: SentRequest, terms: Terms, previous?: RequestRow, 
     growthTokens: wholeTokens - (previous ? wholeTokensOf(previous, scale) : 0),
     cachedTokens: sharesMiss ? usage.cacheRead : previous.bareTokens,
     outputTokens: usage.output,
-    windowTokens: terms.limits.windowTokens,
+    windowTokens: Math.min(terms.limits.windowTokens, terms.model.inputTokens || Infinity),
     fixedTokens,
     ratesAt: (size) => withWritesAsIn(usage, ratesOf(terms.model, size)),
   });
