@@ -77,6 +77,20 @@ describe("in one process", () => {
     await rig.host.command("ctx-memory", `forget ${id}`);
   });
 
+  it("gives a subagent the memories and the guidance with its first request, once", async () => {
+    const { rig } = stage;
+    const [, id] = /#(\d+)/.exec(await rig.host.command("ctx-memory", "add Feed the heron at dawn."));
+    const task = { name: "task", args: { description: "Survey", prompt: "Survey it." } };
+    const steps = [{ calls: [task] }, ...readsOf("early", 1), { text: "The report." }, { text: "Done." }];
+    const [, ...ofSubagent] = (await play(rig, [{ user: "Delegate.", steps }])).slice(0, -1);
+    const counts = ofSubagent.map(({ raw }) => [timesIn(raw, "Feed the heron"), timesIn(raw, "Context is managed")]);
+    expect(counts).toEqual([
+      [1, 1],
+      [1, 1],
+    ]);
+    await rig.host.command("ctx-memory", `forget ${id}`);
+  });
+
   it("archives a subagent under its parent, and finds what it read after the transcripts have expired", async () => {
     const { rig } = stage;
     const task = { name: "task", args: { description: "Survey", prompt: "Survey it." } };
@@ -142,6 +156,13 @@ describe.runIf(isFull)("set up for each case", () => {
       await rig.say("Hello.");
       expect((await rig.say("Hello again.")).raw).not.toMatch(/ctx_|ctx-record/);
       expect(rig.host.notices).toEqual([expect.stringContaining("magic-context doctor")]);
+    }));
+
+  it("keeps its threshold below the host's own, which the host settles only in the first turn", () =>
+    stage.alone({ modelId: "claude-opus-5-6", windowTokens: 1_000_000 }, async (rig) => {
+      await play(rig, turnsOf("wide", 1));
+      const [, thousands] = /Threshold: (\d+)k/.exec(await rig.host.command("ctx-status"));
+      expect(Number(thousands)).toBeLessThan(367);
     }));
 
   it("says nothing where the settings turn it off", () =>

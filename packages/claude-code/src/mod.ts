@@ -64,6 +64,11 @@ export function register(on: On): void {
     return result;
   });
 
+  on("turn.start", async ($, event, next) => {
+    if (manager?.isActive) await manager.onTurnStart(hostOf($), event.agentId);
+    return next(event);
+  });
+
   on("turn.step", async function* ($, event, next) {
     if (!manager?.isActive) return yield* next(event);
     await manager.beforeStep(hostOf($), event);

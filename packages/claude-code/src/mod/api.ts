@@ -39,6 +39,7 @@ export interface Completion {
 /** A hook's first argument, which the host wants spelt `$`. */
 export interface Dollar {
   plugin: { root: string };
+  agent: { list(): Promise<{ id: string; model?: string; contextWindowSize?: number }[]> };
   clock: { after(ms: number, run: () => void): Timer };
   command: {
     register(command: Offer["commands"][number]): Promise<unknown>;
@@ -122,6 +123,7 @@ interface Events {
   "session.compact": [Compaction, Compacted];
   "prompt.compose": [object, { sections: { id: string; text: string; scope: string }[] }];
   "classic.PostToolBatch": [ToolBatch, unknown];
+  "turn.start": [{ agentId?: string }, unknown];
   "turn.complete": [{ agentId?: string }, unknown];
   "tool.call": [ToolCall, { result: string } | { deny: string }];
   "command.run": [{ command: string; args: string }, { text?: string; isTextDisplayOnly?: boolean }];

@@ -29,6 +29,7 @@ export function hostOf($: Dollar) {
     info: () => $.session.info(),
     directory: () => $.session.cwd(),
     model: () => $.session.model(),
+    agents: () => $.agent.list(),
     outputLimit: () => $.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),
     usage: () => $.session.usage(),
     usageByCategory: () => $.session.usage({ breakdown: "summary" }),

@@ -83,6 +83,17 @@ export class Manager {
     await this.#beforeRequest(host, thread, { isPrompt: true });
   }
 
+  async onTurnStart(host: Host, agentId: string | undefined): Promise<void> {
+    const thread = this.threadOf(agentId);
+    // The turn need not wait for this.
+    if (!agentId) return void thread.readCompactionPoint(this.#host).catch(() => {});
+    // A note that is added any later misses the subagent's first request.
+    const { model, contextWindowSize } = (await host.agents()).find(({ id }) => id === agentId) ?? {};
+    if (!model || !this.#hasHeardRow) return;
+    thread.model = { name: model, windowTokens: contextWindowSize };
+    await this.#beforeRequest(host, thread, { isPrompt: true, isTooLate: true });
+  }
+
   async onToolBatch(host: Host, { agent_id, context_window }: ToolBatch): Promise<void> {
     const thread = this.threadOf(agent_id);
     if (thread.agentId && thread.model) thread.model.windowTokens = context_window?.context_window_size;
@@ -234,7 +245,7 @@ export class Manager {
     return compactsByItself && (this.#misfires.get(model?.name) ?? 0) < MOST_MISFIRES;
   }
 
-  /** `isTooLate` means that the host is past its check for a compaction. */
+  /** `isTooLate` means that the host may be past its check for a compaction. */
   async #beforeRequest(host: Host, thread: Thread, when: { isPrompt: boolean; isTooLate?: boolean }): Promise<void> {
     if (when.isPrompt) await this.#lookAround(host, thread);
     const update = this.#updateOf(thread, when.isPrompt || !thread.isListed ? await thread.listing(host) : undefined);

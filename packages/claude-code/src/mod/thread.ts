@@ -23,7 +23,7 @@ export function listingOf(messages: readonly HostMessage[], isWhole: boolean): L
 
 export class Thread {
   readonly agentId: string | undefined;
-  /** A subagent's is known from its first request on. */
+  /** A subagent's is known from the start of its turn on. */
   model: HostModel | undefined;
   fixedTokens: number | undefined;
   /** The engine has heard of the request that is about to be sent. */
@@ -107,6 +107,13 @@ export class Thread {
     return listing.commands.length > 0 && count === LISTED_MESSAGES
       ? this.listing(host, MOST_LISTED_MESSAGES)
       : listing;
+  }
+
+  /** The host settles it only once a turn has begun, and the user can change it between turns. */
+  async readCompactionPoint(host: Host): Promise<void> {
+    const { model } = this;
+    const { breakdown } = (await host.usageByCategory()).context;
+    if (model && breakdown) model.compactsAtTokens = breakdown.autoCompactThreshold;
   }
 
   /** The host tells of the main conversation's model only. `compactsAtTokens` is absent if it never compacts. */

@@ -1,7 +1,7 @@
 import { beforeEach } from "vitest";
 import { describeContract } from "./suite.ts";
 
-/** The rest take three minutes, and lean on the engine more than on its adapter. They run only when asked for. */
+/** The rest take over a minute, and lean on the engine more than on its adapter. They run only when asked for. */
 const USUAL_CASES = [
   /keeps a long session small|extends the same bytes|gives a folded result back|bad arguments|a command's output/,
   /prompt of \/ctx-aug|300 KB paste|model echoes|copied placeholder|user aborts|a fork inherit/,
