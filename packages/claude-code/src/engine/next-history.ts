@@ -3,7 +3,7 @@
 
 import type { Edit, Message } from "@magic-context/core";
 import type { BuiltMessage, NextMessage } from "../protocol.ts";
-import { saidIn } from "../rows/authors.ts";
+import { hasHiddenMedia, saidIn } from "../rows/authors.ts";
 import { blocksOf, isMessage, ofType, type Row } from "../rows/row.ts";
 import { openingIn } from "./held-rows.ts";
 
@@ -40,11 +40,12 @@ function carriersIn(rows: readonly Row[]): Carrier[] {
 }
 
 /** Whether the row is the entry's, and has something that a built one would lack. */
-function isWorthKeeping(row: Row, { result, text }: Message): boolean {
+function isWorthKeeping({ row, riders }: Carrier, { result, text }: Message): boolean {
   const [block] = ofType(row, "tool_result");
   if (!result) return row.type === "user" && !block && saidIn(row)?.text === text;
+  if (block?.tool_use_id !== result.callId) return false;
   // Images, documents, or the tools that a tool search has loaded.
-  return block?.tool_use_id === result.callId && blocksOf(block.content).some(({ type }) => type !== "text");
+  return blocksOf(block.content).some(({ type }) => type !== "text") || riders.some(hasHiddenMedia);
 }
 
 /** Two prompts may have the same words, so they are matched from the end, where the tail and the rows agree. */
@@ -56,7 +57,7 @@ function carriersOf(tail: readonly Item[], rows: readonly Row[]): Map<Item, Carr
     const { message } = item;
     if (message.role === "assistant") continue;
     const isFree = (index: number): boolean => message.role === "tool" || index < end;
-    const index = carriers.findLastIndex(({ row }, index) => isFree(index) && isWorthKeeping(row, message));
+    const index = carriers.findLastIndex((carrier, index) => isFree(index) && isWorthKeeping(carrier, message));
     if (index < 0) continue;
     found.set(item, carriers[index] as Carrier);
     if (message.role === "user") end = index;

@@ -2,7 +2,7 @@
 
 import type { Message } from "@magic-context/core";
 import { PLUGIN_NAME } from "../names.ts";
-import { type Row, textOf } from "./row.ts";
+import { type Block, type Row, textOf } from "./row.ts";
 
 export type Said = Pick<Message, "text" | "foreign" | "report" | "standing">;
 
@@ -38,6 +38,12 @@ export const ENTRY_ATTACHMENTS = ["queued_command", "nested_memory", "plan_mode"
 
 const isReport = (text: string): boolean => /^<task-notification>[\s\S]*<result>/m.test(text);
 
+const reminderIn = (blocks: readonly Block[]): string => textOf(blocks).replace(REMINDER, "$1").trim();
+
+/** A prompt typed in mid-turn, with an image. The host shows a mod only a second block, which says where it saved that. */
+export const hasHiddenMedia = ({ name, content }: Row): boolean =>
+  name === "queued_command" && content.some(({ type }, index) => index > 0 || type !== "text");
+
 function isFromUser({ isMeta, origin }: Row): boolean {
   if (isMeta) return false;
   // /ctx-aug sends the user's prompt through us.
@@ -61,11 +67,11 @@ function saidInMessage(row: Row): Said | undefined {
 
 function saidInAttachment(row: Row): Said | undefined {
   const { name = "" } = row;
-  const text = textOf(row.content).replace(REMINDER, "$1").trim();
+  const text = reminderIn(row.content);
   const foreign = { text, foreign: true };
   if (!text) return undefined;
   if (name === "queued_command") {
-    const typed = isFromUser(row) && QUEUED_PROMPT.exec(text)?.[1];
+    const typed = isFromUser(row) && QUEUED_PROMPT.exec(reminderIn(row.content.slice(0, 1)))?.[1];
     return typed && !HOST_TEXT.test(typed) ? { text: typed } : { ...foreign, ...(isReport(text) && { report: true }) };
   }
   if (name === "nested_memory") {
@@ -83,4 +89,4 @@ function saidInAttachment(row: Row): Said | undefined {
 
 /** What a row in the user's role says, and who said it. Undefined for one that is no entry. */
 export const saidIn = (row: Row): Said | undefined =>
-  row.type === "attachment" ? saidInAttachment(row) : saidInMessage(row);
+  row.type === "attachment" && !row.isUnrendered ? saidInAttachment(row) : saidInMessage(row);

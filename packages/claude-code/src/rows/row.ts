@@ -29,6 +29,8 @@ export interface Row {
   origin?: { kind: string; name?: string; model?: string };
   /** The user did not see it as typed. */
   isMeta?: boolean;
+  /** A prompt that came in mid-turn, as it was typed. It reads as any other, but the host lists it as no message. */
+  isUnrendered?: boolean;
   /** The same for all rows of one reply. */
   replyId?: string;
   usage?: Usage;

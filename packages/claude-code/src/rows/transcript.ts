@@ -32,7 +32,7 @@ export interface Line {
   rowSource?: string;
   message?: { id?: string; model?: string; content?: Block["content"]; usage?: ApiUsage };
   attachment?: StoredAttachment;
-  /** What the model read of an attachment. Older versions did not keep it. */
+  /** What the model read of an attachment. Older versions did not keep it, and none does if it has an image. */
   rendered?: { content?: Block["content"] }[];
   compactMetadata?: { preservedSegment?: { headUuid: string; tailUuid: string; anchorUuid: string } };
   customTitle?: string;
@@ -73,9 +73,8 @@ function attachmentRow({ rendered = [] }: Line, attachment: StoredAttachment): P
   const { type: name, plugin, origin, isMeta, commandMode = "prompt", prompt } = attachment;
   const content = rendered.flatMap((message) => blocksOf(message.content));
   if (name !== "queued_command") return { name, content, origin: { kind: "plugin", name: plugin } };
-  const queued = { origin, isMeta: isMeta || commandMode !== "prompt" };
-  // Without its rendering, a prompt that came in mid-turn reads as any other.
-  return content.length > 0 ? { ...queued, name, content } : { ...queued, type: "user", content: blocksOf(prompt) };
+  const queued = { name, origin, isMeta: isMeta || commandMode !== "prompt" };
+  return content.length > 0 ? { ...queued, content } : { ...queued, content: blocksOf(prompt), isUnrendered: true };
 }
 
 function rowOf(line: Line): Row {
@@ -97,6 +96,8 @@ function rowOf(line: Line): Row {
   };
 }
 
+const isResult = ({ message }: Line): boolean => blocksOf(message?.content)[0]?.type === "tool_result";
+
 /** Indexes of `lines`, from the root to `leaf`. Where a parent's line is torn, the line above stands in for it. */
 function ancestryOf(lines: readonly Line[], leaf: number): number[] {
   // A resume in an old version wrote rows again, and the first is the one that has its parent.
@@ -104,10 +105,12 @@ function ancestryOf(lines: readonly Line[], leaf: number): number[] {
   const ancestry = new Set<number>();
   for (let index = leaf; index >= 0 && !ancestry.has(index); ) {
     ancestry.add(index);
-    const { parentUuid, logicalParentUuid, subtype } = lines[index] as Line;
+    const line = lines[index] as Line;
+    const { parentUuid, logicalParentUuid, subtype } = line;
     const parent = parentUuid ?? logicalParentUuid;
     if (!parent && subtype !== "compact_boundary") break;
-    index = indexOf.get(parent) ?? index - 1;
+    // A result that a fold has kept still names the call from before that fold.
+    index = (line.copyOf && isResult(line) ? undefined : indexOf.get(parent)) ?? index - 1;
   }
   return [...ancestry].reverse();
 }
@@ -120,9 +123,9 @@ function withSiblings(lines: readonly Line[], ancestry: readonly number[]): Line
   const replyRows = new Set<string | undefined>();
   for (const [index, line] of lines.entries()) {
     const isOfReply = replyIds.has(line.message?.id ?? "");
-    const isResult = replyRows.has(line.parentUuid ?? "") && blocksOf(line.message?.content)[0]?.type === "tool_result";
+    const isAnswer = replyRows.has(line.parentUuid ?? "") && isResult(line);
     if (isOfReply) replyRows.add(line.uuid);
-    if ((!isOfReply && !isResult) || line.copyOf || uuids.has(line.uuid)) continue;
+    if ((!isOfReply && !isAnswer) || line.copyOf || uuids.has(line.uuid)) continue;
     kept.add(index);
     uuids.add(line.uuid);
   }
