@@ -29,6 +29,13 @@ it("takes no part of a file for the whole", () => {
 });
 
 it.each([
+  ["a.ipynb", '<cell id="a">print(1)</cell id="a">'],
+  ["a.PDF", "PDF file read: a.PDF (188 bytes)"],
+])("does not take the host's rendering of %s for the file's text", (file_path, output) => {
+  expect(readingOf(output, { file_path })).toEqual({ text: "", isWhole: false });
+});
+
+it.each([
   ["Exit code 2\nNo such file", true, { output: "No such file", exitCode: 2 }],
   ["Exit code 143\nCommand timed out after 2m 0s", true, { output: "", exitCode: 143, end: "timed out" }],
   ["Exit code 2\nis what it printed", false, { output: "Exit code 2\nis what it printed" }],

@@ -8,6 +8,8 @@ const LINE_NUMBER = /^ *(\d+)[\t→]/;
 const DEFAULT_LINES = 2000;
 /** A reminder in place of the text, such as that the file is empty or unchanged. */
 const NO_TEXT = /^\s*(?:<system-reminder>|<persisted-output>|File unchanged since last read)/;
+/** The host gives a rendering of these, and never the file's own text. */
+const RENDERED_FILE = /\.(?:ipynb|pdf|png|jpe?g|gif|webp)$/i;
 const PARTIAL_NOTE = /\b(?:truncated|partial view|offset)\b/i;
 const EXIT_CODE = /^Exit code (\d+)\n?/;
 const CLOSING_NOTE = /(?:^|\n)(?:Command timed out.*|\[Request interrupted by user.*|<error>Command was aborted.*)\s*$/;
@@ -25,7 +27,7 @@ const NOTIFICATION =
 const NOTIFICATION_CLUTTER = /^<(?:tool-use-id|output-file|note)>.*\n/gm;
 
 function readingOf(output: string, input: Arguments): Reading {
-  if (NO_TEXT.test(output)) return { text: "", isWhole: false };
+  if (NO_TEXT.test(output) || RENDERED_FILE.test(String(input.file_path))) return { text: "", isWhole: false };
   const first = Number(LINE_NUMBER.exec(output)?.[1]);
   // A plugin may answer the call with plain text.
   if (!first) return plainReading(output, input);
