@@ -10,7 +10,8 @@ import { ENTRY_ATTACHMENTS } from "./rows/authors.ts";
 
 /** Only a placeholder or the mark of a secret can be objected to. */
 const MARKED = /§|REDACTED/;
-/** The host matches names by itself, but asks the mod about a pattern at every call of any tool. */
+/** A hook costs a call more than a matcher does, so the commonest tools are heard only if their text is marked. */
+const OTHER_TOOLS = /^(?!(?:Read|Write|Edit|Bash)$)/;
 const TOOL_NAMES = Object.values(OWN_TOOLS).map((name) => TOOL_PREFIX + name);
 const FOLDED = "Magic Context folded the earlier conversation. /ctx-status shows what the prompt holds.";
 
@@ -24,7 +25,7 @@ async function onRow($: Dollar, event: AppendedRow, next: Next<"session.append">
 }
 
 async function guard(_$: Dollar, event: ToolCall, next: Next<"tool.call">): Result<"tool.call"> {
-  const objection = await manager?.objectionTo(event);
+  const objection = MARKED.test(JSON.stringify(event)) && (await manager?.objectionTo(event));
   return objection ? { deny: objection } : next(event);
 }
 
@@ -86,12 +87,10 @@ export function register(on: On): void {
 
   on("tool.call", { tool: "Write", content: MARKED }, guard);
   on("tool.call", { tool: "Edit", new_string: MARKED }, guard);
-  on("tool.call", { tool: "NotebookEdit", new_source: MARKED }, guard);
   on("tool.call", { tool: "Bash", command: MARKED }, guard);
+  on("tool.call", { tool: OTHER_TOOLS }, guard);
 
   on("tool.call", { tool: TOOL_NAMES }, async ($, event, next) => {
-    const objection = await manager?.objectionTo(event);
-    if (objection) return { deny: objection };
     return manager ? { result: await manager.runTool(hostOf($), event) } : next(event);
   });
 
