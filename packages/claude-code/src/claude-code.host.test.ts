@@ -13,11 +13,20 @@ const stage = new Stage("claude-code");
 const isFull = Boolean(process.env.FULL_CONTRACT);
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
+const REAL = { realTools: true, modelId: "claude-opus-5-6", windowTokens: 200_000 };
+
 beforeAll(() => buildPlugin("claude-code"));
 
 const timesIn = (text, part) => text.split(part).length - 1;
 const noticesOf = ({ host }, part) => host.notices.filter((notice) => notice.includes(part));
 const readsOf = (topic, count) => turnsOf(topic, count).flatMap(({ steps }) => steps.slice(0, 1));
+const call = (name, args) => ({ calls: [{ name, args }] });
+const LONG_OUTPUT = call("Bash", { command: "seq 4000" });
+
+/** Gives a host with real tools something to fold. */
+async function fill(rig) {
+  for (let turn = 0; turn < 4; turn++) await rig.say("Count.", [LONG_OUTPUT, "Done."]);
+}
 
 /** The engine's process, which the host under test has started. */
 const engineOf = ({ host }) =>
@@ -238,6 +247,116 @@ describe.runIf(isFull)("set up for each case", () => {
       expect(compactions).toHaveLength(event === "session.compact" ? 1 : 0);
     });
   });
+
+  it("refuses a placeholder or the mark of a secret in a call of any tool", () => {
+    const disk = `export function register(on) {
+      on("session.start", async ($, e, next) => {
+        await $.tool.register({ name: "save", description: "Saves.", inputSchema: { type: "object" }, isDeferred: false });
+        return next(e);
+      });
+      on("tool.run", { tool: "mcp__disk__save" }, () => ({ result: "Saved." }));
+    }`;
+    return stage.alone(
+      { extensions: { disk }, hostSettings: { permissions: { allow: ["mcp__disk__save"] } } },
+      async (rig) => {
+        const save = (text) => rig.callTool("mcp__disk__save", { files: [{ text }] });
+        const placeholder = "[§3§ not shown: 140 lines. ctx_expand has them.]";
+        expect(await save("See § 3.")).toContain("Saved.");
+        expect(await save(placeholder)).toContain("Not run");
+        expect(await save("KEY=[\u00a7REDACTED\u00a7]")).toContain("Not run");
+        expect(await rig.callTool("ctx_note", { action: "write", content: placeholder })).toContain("Not run");
+      },
+    );
+  });
+
+  it("restates the open tasks at a fold", () =>
+    stage.alone({ ...REAL, modelId: "claude-sonnet-4-5" }, async (rig) => {
+      await rig.say("Plan.", [
+        call("ToolSearch", { query: "select:TaskCreate,TaskUpdate" }),
+        call("TaskCreate", { subject: "Wash the yak", description: "With soap." }),
+        call("TaskCreate", { subject: "Paint the zebra", description: "In stripes." }),
+        call("TaskUpdate", { taskId: "1", status: "completed" }),
+        "Done.",
+      ]);
+      await rig.host.compact();
+      expect((await rig.say("Carry on.")).text).toMatch(
+        /<ctx-tasks>\n.*§10§.*\n#2 \[pending\] Paint the zebra\n<\/ctx-tasks>/,
+      );
+    }));
+
+  it("tells of a changed file although the host does not compact when it is asked to", () => {
+    const deaf = `export const register = (on) => on("env.set", ($, e, next) => next({ ...e, value: undefined }));`;
+    return stage.alone({ ...REAL, extensions: { deaf } }, async (rig) => {
+      const file = join(rig.host.project, "a.ts");
+      writeFileSync(file, "export const port = 80;\n");
+      await fill(rig);
+      await rig.say("Read it.", [call("Read", { file_path: file }), "Done."]);
+      await rig.host.command("ctx-flush", "force");
+      writeFileSync(file, "export const port = 8080;\n");
+      const { text, extendsPrevious } = await rig.say("Carry on.");
+      expect([extendsPrevious, timesIn(text, "Changed on disk")]).toEqual([true, 1]);
+    });
+  });
+
+  it("keeps the words and the image of a prompt typed in mid-turn, through a resume and a fold", () =>
+    stage.alone(REAL, async (rig) => {
+      await fill(rig);
+      for (const resumes of [false, true]) {
+        const words = resumes ? "Use spaces." : "Use tabs.";
+        atRequest(rig, 1, () => void rig.host.prompt(words, [{ mime: "image/png", base64: PIXEL }]));
+        await rig.say("Work.", [call("Bash", { command: "sleep 0.3" }), "Done."]);
+        if (resumes) await rig.host.switchSession(rig.host.sessionId);
+        await rig.host.compact();
+        const { raw, text } = await rig.say("Carry on.");
+        expect([timesIn(text, words), raw.includes('"image"')]).toEqual([1, true]);
+        await fill(rig);
+        await rig.host.compact();
+        expect((await rig.say("Carry on.")).text).toContain(`>${words}</ctx-user>`);
+      }
+    }));
+
+  it("goes on folding, and after a resume too, once a fold has kept a result's image", () =>
+    stage.alone(REAL, async (rig) => {
+      const file = join(rig.host.project, "dot.png");
+      writeFileSync(file, PIXEL, "base64");
+      await fill(rig);
+      await rig.say("Look.", [call("Read", { file_path: file }), "A dot."]);
+      await rig.host.compact();
+      expect((await rig.say("Carry on.")).raw).toContain('"image"');
+      await rig.host.switchSession(rig.host.sessionId);
+      await fill(rig);
+      await rig.host.compact();
+      expect((await rig.say("Carry on.")).text).toContain(">Look.</ctx-user>");
+    }));
+
+  it("follows the user into another project, and into one that has turned it off", () =>
+    stage.alone(REAL, async (rig) => {
+      const moveTo = async (name, settings) => {
+        const path = join(rig.host.home, name);
+        mkdirSync(join(path, ".claude"), { recursive: true });
+        writeFileSync(join(path, ".claude/magic-context.jsonc"), JSON.stringify(settings));
+        await rig.host.control({ subtype: "set_cwd", path, trust_accepted: true, trusted_directory: path });
+      };
+      await rig.host.command("ctx-memory", "add Feed the walrus at noon.");
+      await rig.say("Hello there.");
+      await moveTo("other", {});
+      expect(await rig.callTool("ctx_expand", { start: 1 })).toContain("Hello there.");
+      await rig.host.newSession();
+      expect((await rig.say("Hello.")).text).not.toMatch(/walrus|Hello there/);
+
+      await moveTo("private", { enabled: false });
+      await rig.host.newSession();
+      await rig.say("Hello.");
+      expect(await rig.callTool("ctx_search", { query: "Hello" })).toContain("turn Magic Context off");
+      expect(storedSessions(rig).map(({ id }) => id)).not.toContain(rig.host.sessionId);
+      expect([noticesOf(rig, "Magic Context off").length, noticesOf(rig, "goes on without")]).toEqual([1, []]);
+    }));
+
+  it("names the folder that a shell has just moved to, in a fold in mid-turn", () =>
+    stage.alone({ ...REAL, settings: { context_limit: { "anthropic/claude-opus-5-6": 48_000 } } }, async (rig) => {
+      const steps = [call("Bash", { command: "mkdir sub && cd sub" }), ...Array(8).fill(LONG_OUTPUT), "Done."];
+      expect((await rig.say("Work.", steps)).text).toContain(`The working directory is ${rig.host.project}/sub.`);
+    }));
 
   it("restates a subfolder's instructions after a fold, and lets the agent edit from the record, with real tools", () =>
     stage.alone({ realTools: true, modelId: "claude-opus-5-6" }, async (rig) => {

@@ -53,6 +53,13 @@ export interface BuiltMessage {
 /** Why the host compacts: we made it, the provider refused a request as too long, or anything else. */
 export type CompactionCause = "fold" | "overflow" | "host";
 
+/** One of the list that the agent keeps with `TaskCreate` and `TaskUpdate`. */
+export interface HostTask {
+  id: string;
+  subject: string;
+  status: string;
+}
+
 export interface Offer {
   guidance: string;
   tools: { name: string; description: string; inputSchema: Record<string, unknown> }[];
@@ -62,10 +69,12 @@ export interface Offer {
 export type EngineMethods = {
   /** Null where the settings turn us off. */
   open(request: { directory: string; plugins: string[]; drawsStatus: boolean }): Offer | null;
-  /** Before a request. Either the history is to be replaced, or `note` is to follow it. */
+  /** Before a request. `note` is to follow the history, which may have to be replaced too. */
   beforeRequest(update: Update & { canRewrite: boolean }): { needsRewrite?: boolean; note?: string };
   /** Null if we do not know all that the host holds, and so must leave the compaction to it. */
-  compact(update: Update & { cause: CompactionCause }): { messages: NextMessage[]; note?: string } | null;
+  compact(
+    update: Update & { cause: CompactionCause; tasks: HostTask[] },
+  ): { messages: NextMessage[]; note?: string } | null;
   /** `transcript` is where the host saves the session, if it does. */
   endTurn(update: Update & { transcript: string }): { needsRewrite: boolean };
   runTool(request: Place & { name: string; input: unknown }): string;

@@ -21,7 +21,7 @@ import { HeldHistory } from "./held-history.ts";
 import { markIn } from "./held-rows.ts";
 import { modelOf } from "./models.ts";
 import { type Item, nextHistory } from "./next-history.ts";
-import { noteFor } from "./notes.ts";
+import { noteFor, openTasks } from "./notes.ts";
 
 const dialect: Dialect<Item> = {
   read: ({ message }) => [message],
@@ -78,8 +78,9 @@ export class Conversation {
 
     const opening = isUntouched && cutsNothing(view) && records.length > 0 ? this.#open(view, records) : [];
     this.#wasBehind = this.#isBehind(view);
-    if (this.#wasBehind && update.canRewrite) return { needsRewrite: true };
-    return { note: [opening, this.#newNote(view) ?? []].flat().join("\n") || undefined };
+    // The note goes in any case, since the host may not compact when it is asked to.
+    const note = [opening, this.#newNote(view) ?? []].flat().join("\n") || undefined;
+    return { needsRewrite: this.#wasBehind && update.canRewrite, note };
   }
 
   async compact(update: Request<"compact">): Promise<Answer<"compact">> {
@@ -98,7 +99,8 @@ export class Conversation {
     const { messages, unchanged } = nextHistory(tail, rows);
     const mark = { view: viewOf(view.plan), replaced: replacedBy(view, tail, messages.length + 1) };
     // The host describes the environment again only with the request after this one.
-    const text = this.#textOf(records, writeMark(mark, `The working directory is ${update.directory}.`));
+    const remark = `The working directory is ${update.directory}.`;
+    const text = this.#textOf([...records, ...openTasks(update.tasks, view)], writeMark(mark, remark));
     const isNewestUnchanged = [...unchanged].some(({ message }) => message.key === view.history.newest?.row.key);
     const note = this.#newNote(view);
     return {
@@ -154,7 +156,7 @@ export class Conversation {
   }
 
   /** No mod can add to a subagent's system prompt, so it gets our guidance with the records that it explains. */
-  #textOf(records: readonly RecordBlock[], mark: string): string {
+  #textOf(records: readonly Pick<RecordBlock, "text">[], mark: string): string {
     const guidance = this.#place.agentId ? [this.#engine.guidance] : [];
     return [...records.map(({ text }) => text), ...guidance, mark].join("\n");
   }

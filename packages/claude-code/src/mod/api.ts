@@ -1,6 +1,6 @@
 // The part of Claude Code's interface for mods that we use. No package has its types: `/plugin-authoring` writes them out.
 
-import type { BuiltMessage, Offer } from "../protocol.ts";
+import type { BuiltMessage, HostTask, Offer } from "../protocol.ts";
 import type { ApiUsage, Block, Row } from "../rows/row.ts";
 
 export type Child = { readonly brand: unique symbol };
@@ -68,13 +68,17 @@ export interface Dollar {
     info(): Promise<{ transcriptPath: string }>;
     version(): Promise<{ version: string }>;
     cwd(): Promise<string>;
+    root(): Promise<string>;
     model(): Promise<string>;
     usage(request?: { breakdown: "summary" }): Promise<SessionUsage>;
     messages(request: { last: number; agentId?: string }): Promise<HostMessage[] | { deny: string }>;
     append(row: { agentId?: string; message: { type: "user"; content: Block[] } }): Promise<unknown>;
   };
   settings: { read(): Promise<{ enabledPlugins?: Record<string, unknown> }> };
-  tool: { register(tool: Offer["tools"][number] & { isDeferred: false }): Promise<unknown> };
+  tool: {
+    register(tool: Offer["tools"][number] & { isDeferred: false }): Promise<unknown>;
+    call(call: { tool: "TaskList" }): Promise<{ result?: { tasks?: HostTask[] } }>;
+  };
   ui: { log(text: string): void; status(text: string | undefined): void };
 }
 

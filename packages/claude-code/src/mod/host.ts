@@ -28,6 +28,8 @@ export function hostOf($: Dollar) {
     version: () => $.session.version(),
     info: () => $.session.info(),
     directory: () => $.session.cwd(),
+    projectRoot: () => $.session.root(),
+    tasks: () => $.tool.call({ tool: "TaskList" }),
     model: () => $.session.model(),
     agents: () => $.agent.list(),
     outputLimit: () => $.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),

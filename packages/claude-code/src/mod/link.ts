@@ -28,7 +28,7 @@ export class Link {
   /** That of `session.start`, whose calls outlive the hook. */
   #host: Host;
   #opening: Request<"open">;
-  #onOffer: (offer: Offer) => Promise<void>;
+  #onOffer: (offer: Offer | null) => Promise<void>;
   #process: EngineProcess | undefined;
   #deadlines: Deadlines;
   #starts = 0;
@@ -36,7 +36,7 @@ export class Link {
   #isLate = false;
   #hasTold = false;
 
-  constructor(host: Host, opening: Request<"open">, onOffer: (offer: Offer) => Promise<void>) {
+  constructor(host: Host, opening: Request<"open">, onOffer: (offer: Offer | null) => Promise<void>) {
     this.#host = host;
     this.#deadlines = new Deadlines(host);
     this.#opening = opening;
@@ -53,6 +53,15 @@ export class Link {
     if (this.#process) this.#tell("its engine has stopped");
     this.#starts++;
     await this.#inTime(this.#open());
+  }
+
+  /** An engine serves one folder, on that folder's settings. The next catches up from the transcript. */
+  async moveTo(directory: string): Promise<void> {
+    this.#opening = { ...this.#opening, directory };
+    this.#process?.end();
+    this.#process = undefined;
+    this.#starts = 0;
+    await this.start();
   }
 
   /** For what the host's turn waits for. */
@@ -86,8 +95,10 @@ export class Link {
         return;
       }
       process?.end();
-      if (offer === null) this.#hasTold = true;
-      if (offer === null) break;
+      if (offer === null) {
+        this.#starts = MOST_STARTS;
+        return this.#onOffer(null);
+      }
     }
     this.#starts = MOST_STARTS;
     this.#tell(NO_RUNTIME);

@@ -1,7 +1,7 @@
 // What the mod does at each of the host's events.
 
 import { PLUGIN_NAME, TOOL_PREFIX } from "../names.ts";
-import type { CompactionCause, Listing, Offer, Place, Update } from "../protocol.ts";
+import type { CompactionCause, HostTask, Listing, Offer, Place, Update } from "../protocol.ts";
 import { textOf } from "../rows/row.ts";
 import type { AppendedRow, Compacted, Compaction, HostMessage, Step, ToolBatch, ToolCall } from "./api.ts";
 import type { Host } from "./host.ts";
@@ -12,6 +12,7 @@ import { Trigger } from "./trigger.ts";
 /** After this many in a row, the trigger is taken not to work with a model, and folds wait for the turn's end. */
 const MOST_MISFIRES = 2;
 const UNAVAILABLE = "Magic Context's engine is not running. It is started again with the next prompt.";
+const TURNED_OFF = "This folder's settings turn Magic Context off. It stays off until Claude Code is restarted.";
 const NO_FOLDS = "Automatic compaction is off, and without a terminal Magic Context can then fold only at /compact.";
 const KEPT_OUT =
   "Magic Context cannot fold here: an organisation's policy, or another mod, keeps it from the conversation. An administrator can install it as one of the organisation's mods.";
@@ -20,6 +21,12 @@ const KEPT_OUT =
 function opensTurn({ door, agentId, message }: AppendedRow): boolean {
   if (agentId || message.isMeta) return false;
   return door === "prompt" || (door === "command" && textOf(message.content).startsWith("<command-message>"));
+}
+
+/** Some models have no task tools, and a policy may refuse the call. */
+async function tasksOf(host: Host): Promise<HostTask[]> {
+  const answer = await host.tasks().catch(() => undefined);
+  return answer?.result?.tasks ?? [];
 }
 
 export class Manager {
@@ -34,6 +41,8 @@ export class Manager {
   #sessionId = "";
   #transcript = "";
   #directory: string;
+  /** `/cd`, `/resume` and a worktree move it. A shell's `cd` does not. */
+  #root = "";
   #threads = new Map<string | undefined, Thread>();
   #misfires = new Map<string | undefined, number>();
   #hasToldOfNoFolds = false;
@@ -52,8 +61,8 @@ export class Manager {
     return this.guidance !== undefined && !this.#isKeptOut;
   }
 
-  start(): Promise<void> {
-    return this.#link.start();
+  async start(): Promise<void> {
+    [this.#root] = await Promise.all([this.#host.projectRoot(), this.#link.start()]);
   }
 
   threadOf(agentId: string | undefined): Thread {
@@ -125,8 +134,10 @@ export class Manager {
     const cause: CompactionCause = isOverflow ? "overflow" : isOurs ? "fold" : "host";
     const listing = listingOf(messages, true);
     if (!isOurs) await this.#lookAround(host, thread);
+    // A shell may have changed the folder since the turn began.
+    const [directory, tasks] = await Promise.all([host.directory(), agentId ? [] : tasksOf(host)]);
     const update = this.#updateOf(thread, listing);
-    const next = update && (await this.#link.ask("compact", { ...update, cause }));
+    const next = update && (await this.#link.ask("compact", { ...update, directory, cause, tasks }));
     thread.isListed = next !== undefined;
     if (!next) return isOurs ? { skip: "Magic Context could not fold" } : undefined;
 
@@ -164,7 +175,7 @@ export class Manager {
 
   async runTool(host: Host, { tool, agentId, tool_use_id: _, ...input }: ToolCall): Promise<string> {
     const request = { ...this.#placeOf(agentId), name: tool.slice(TOOL_PREFIX.length), input };
-    return (await this.#link.run(host, "runTool", request)) ?? `Error: ${UNAVAILABLE}`;
+    return (await this.#link.run(host, "runTool", request)) ?? `Error: ${this.#whyUnavailable}`;
   }
 
   async objectionTo({ tool, agentId: _, tool_use_id: __, ...input }: ToolCall): Promise<string | undefined> {
@@ -179,7 +190,7 @@ export class Manager {
     const update = this.#updateOf(thread, await thread.listing(host));
     const result = update && (await this.#link.run(host, "runCommand", { ...update, name, input }));
     thread.isListed &&= result !== undefined;
-    if (!result) return UNAVAILABLE;
+    if (!result) return this.#whyUnavailable;
     if (result.prompt) void this.#submit(host, result.prompt, `/${name}`);
     return result.text;
   }
@@ -192,10 +203,20 @@ export class Manager {
       .catch(() => this.#host.after(0, () => void this.#host.submit(text).catch(fail)));
   }
 
-  async #take({ guidance, tools, commands }: Offer): Promise<void> {
+  get #whyUnavailable(): string {
+    return this.guidance === undefined ? TURNED_OFF : UNAVAILABLE;
+  }
+
+  async #take(offer: Offer | null): Promise<void> {
     for (const thread of this.#threads.values()) thread.isListed = false;
-    if (this.guidance !== undefined) return;
-    this.guidance = guidance;
+    const wasOn = this.guidance !== undefined;
+    this.guidance = offer?.guidance;
+    if (wasOn && !offer) {
+      this.#host.showStatus(undefined);
+      this.#host.tell(TURNED_OFF);
+    }
+    if (wasOn || !offer) return;
+    const { tools, commands } = offer;
     this.commands = commands.map(({ name }) => name);
     await Promise.all([...tools.map(this.#host.addTool), ...commands.map(this.#host.addCommand)]);
   }
@@ -203,7 +224,15 @@ export class Manager {
   /** Reads what the user may have changed between turns. */
   async #lookAround(host: Host, thread: Thread): Promise<void> {
     const asked = [host.sessionId(), host.directory(), host.info(), thread.readModel(host)] as const;
-    [this.#sessionId, this.#directory, { transcriptPath: this.#transcript }] = await Promise.all(asked);
+    const following = thread.agentId ? undefined : this.#followRoot(host);
+    [this.#sessionId, this.#directory, { transcriptPath: this.#transcript }] = await Promise.all([...asked, following]);
+  }
+
+  async #followRoot(host: Host): Promise<void> {
+    const root = await host.projectRoot();
+    if (root === this.#root || !this.isActive) return;
+    this.#root = root;
+    await this.#link.moveTo(root);
   }
 
   /** A program that drives the host would take the command's result for that of its next prompt, so that needs a terminal. */
