@@ -110,6 +110,19 @@ it("gives no tag to a script's call that printed nothing", () => {
   expect(output.slice(1).map(({ text }) => text)).toEqual([`§3§ ${printedRun("a")}`]);
 });
 
+it("tells the results of two threads apart where the provider numbers its calls", () => {
+  const keyWith = (id) =>
+    entriesOf([
+      { type: "function_call", call_id: "call_0", name: "exec_command", arguments: "{}" },
+      { type: "function_call_output", id, call_id: "call_0", output: "ok" },
+    ])[1].key;
+  expect(keyWith("fco_01a2e260-21a9-79c2-ba23-a281666b8a30")).not.toBe(
+    keyWith("fco_01a2e260-21cc-71a3-bed9-1255ff849537"),
+  );
+  // An output that Codex makes up for a killed call is the one that we make up.
+  expect(keyWith("fco_3d813cbb-47fb-52ba-91df-831e1593ac29")).toBe(keyWith(undefined));
+});
+
 describe("a direct call", () => {
   const resultOf = (name, output) =>
     entriesOf([

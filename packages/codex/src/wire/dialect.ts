@@ -15,6 +15,7 @@ import {
   textOf,
   textPart,
   timeOf,
+  uniqueIdOf,
 } from "./items.ts";
 
 /** Codex puts these around each image of the user's. */
@@ -84,7 +85,8 @@ function readStep(step: Block): Message[] {
     const about = { callId: call.id, tool: call.name, isError, ...(lacksStatus && { lacksStatus }) };
     return [
       {
-        key: `tool ${call.id}`,
+        // Some providers number their calls, and two threads with the same keys would pass for forks.
+        key: `tool ${call.id} ${uniqueIdOf(output) ?? ""}`,
         role: "tool",
         time: timeOf(output) ?? time,
         text,

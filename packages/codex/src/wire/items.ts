@@ -68,6 +68,9 @@ export const recordedAt = new WeakMap<Item, number>();
 /** Codex's own ids are UUIDs of version 7, which begin with the time. */
 const TIMED_ID = /_([\da-f]{8})-([\da-f]{4})-7/;
 
+/** Undefined for an id that the provider gave, or that Codex made up for a missing output. */
+export const uniqueIdOf = ({ id = "" }: Item): string | undefined => (TIMED_ID.test(id) ? id : undefined);
+
 export function timeOf(item: Item): number | undefined {
   const [, high, low] = TIMED_ID.exec(item.id ?? "") ?? [];
   return high ? Number.parseInt(high + low, 16) : recordedAt.get(item);
