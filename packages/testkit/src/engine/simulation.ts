@@ -184,10 +184,7 @@ class Simulation {
       chat.messages.length = somewhere;
     } else if (this.#branches.length > 0 && this.#strikes("branch", 0.2)) {
       abandon();
-      Object.assign(chat, this.#branches.shift());
-      // A host does not send what it has compacted, so a rewording made on another branch still stands there.
-      const earlier = chat.compacted?.earlier.map((old) => this.#lastSent.get(old.key) ?? old);
-      if (chat.compacted && earlier) chat.compacted = { ...chat.compacted, earlier };
+      await this.#returnToBranch();
     } else if (somewhere && !chat.compacted && this.#strikes("fork", 0.1)) {
       abandon();
       await this.#fork(`fork-${number}`, this.#random.pick([somewhere, chat.messages.length]));
@@ -237,6 +234,20 @@ class Simulation {
       this.#chat.user("A note from another extension.", { foreign: true, key: "custom:note" });
   }
 
+  async #returnToBranch(): Promise<void> {
+    const chat = Object.assign(this.#chat, this.#branches.shift());
+    const lastSent = (message: Message): Message => this.#lastSent.get(message.key) ?? message;
+    // A host does not send what it has compacted, so a rewording made on another branch still stands there.
+    if (chat.compacted) chat.compacted = { ...chat.compacted, earlier: chat.compacted.earlier.map(lastSent) };
+    // Elsewhere the old words come back, which is one more rewording.
+    if (chat.messages.some((message) => lastSent(message).text !== message.text)) await this.#restart();
+  }
+
+  async #restart(): Promise<void> {
+    this.#unlock?.();
+    await this.host.restart();
+  }
+
   /** The user goes on in the fork, or leaves it for later and goes on in its parent. */
   async #fork(id: string, count: number): Promise<void> {
     const parent = this.#chat;
@@ -257,8 +268,7 @@ class Simulation {
     const message = this.#chat.messages[index] as Message;
     const text = message.text.replace(/^Turn (\d+) marker/, "Turn $1 REWORD");
     this.#chat.messages = this.#chat.messages.with(index, { ...message, text });
-    this.#unlock?.();
-    await this.host.restart();
+    await this.#restart();
   }
 
   /** The user goes on with the same session in another terminal. */
@@ -272,10 +282,7 @@ class Simulation {
   }
 
   async #step(step: Step): Promise<void> {
-    if (this.#strikes("restart", 0.04)) {
-      this.#unlock?.();
-      await this.host.restart();
-    }
+    if (this.#strikes("restart", 0.04)) await this.#restart();
     if (this.#unlock) {
       if (this.#random.chance(0.2)) this.#unlock();
     } else if (this.#strikes("lock", 0.03)) this.#lock();
