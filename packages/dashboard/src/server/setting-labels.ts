@@ -19,7 +19,7 @@ export const GROUPS: Record<string, Record<string, string>> = {
     drop_tool_structure: "Drop old tool calls too",
     working_set_tokens: "Room for the working set",
     history_budget_percentage: "Room for summaries",
-    nudge_interval_tokens: "Tokens between reminders",
+    nudge_interval_tokens: "Droppable tokens before a reminder",
     "temporal_awareness.enabled": "Mark pauses and dates",
     "attachment_memory.enabled": "Describe attachments",
     "caveman_text_compression.enabled": "Shorten old prose",
