@@ -21,31 +21,57 @@ function guessStartTag(withKey: WithKey, messages: readonly Message[]): number {
   return Math.max(1, (entry?.tag ?? 1) - firstKnown);
 }
 
+/** For each message, the tag of the next own one that has an entry. */
+function nextOwnTags(messages: readonly Message[], matches: Matches): number[] {
+  let tag = Infinity;
+  const backwards = messages.toReversed().map(({ foreign }, back) => {
+    if (!foreign) tag = matches.at(-back - 1)?.tag ?? tag;
+    return tag;
+  });
+  return backwards.reverse();
+}
+
 /** Gives each message an entry with its key, from `fromTag` on. No entry is given twice. */
 function matchByKey(withKey: WithKey, messages: readonly Message[], fromTag: number): Matches {
+  const matches: Matches = messages.map(() => undefined);
   const taken = new Set<Entry>();
-  const lastOwnIndex = messages.findLastIndex(({ foreign }) => !foreign);
-  let reachedTag = 0;
-  // An extension may send one text at every turn, and all of those share a key. None is looked at twice.
-  const passed = new Map<string, number>();
-  return messages.map((message, index) => {
-    const isFree = (candidate: Entry): boolean => candidate.tag >= fromTag && !taken.has(candidate);
-    const candidates = withKey(message.key);
+  const isFree = (candidate: Entry): boolean => candidate.tag >= fromTag && !taken.has(candidate);
+
+  /** `choose` gets the first free entry that follows the last own message, for each message that has none yet. */
+  function matchEach(
+    areForeign: boolean,
+    choose: (inOrder: Entry | undefined, index: number) => Entry | undefined,
+  ): void {
+    let reachedTag = 0;
+    // An extension may send one text at every turn, and all of those share a key. None is looked at twice.
+    const passed = new Map<string, number>();
     const isNext = (candidate?: Entry): boolean => !candidate || (candidate.tag > reachedTag && isFree(candidate));
-    let position = passed.get(message.key) ?? 0;
-    while (!isNext(candidates[position])) position++;
-    if (candidates.length > 1) passed.set(message.key, position);
-    const inOrder = candidates[position];
-    // Another extension may move one message to the end of every request. Elsewhere its messages keep their order.
-    const mayBeOutOfOrder = !message.foreign || index > lastOwnIndex;
-    const entry = inOrder ?? (mayBeOutOfOrder ? candidates.find(isFree) : undefined);
-    if (entry) taken.add(entry);
-    if (entry && !message.foreign) {
+    for (const [index, { key, foreign = false }] of messages.entries()) {
+      if (foreign === areForeign && !matches[index]) {
+        const candidates = withKey(key);
+        let position = passed.get(key) ?? 0;
+        while (!isNext(candidates[position])) position++;
+        if (candidates.length > 1) passed.set(key, position);
+        matches[index] = choose(candidates[position], index);
+      }
+      const entry = matches[index];
+      if (entry) taken.add(entry);
+      if (!entry || foreign) continue;
       if (entry.tag < reachedTag) passed.clear();
       reachedTag = entry.tag;
     }
-    return entry;
-  });
+  }
+  const anyFree = (index: number): Entry | undefined => withKey(messages[index]?.key ?? "").find(isFree);
+
+  matchEach(false, (inOrder, index) => inOrder ?? anyFree(index));
+  if (!messages.some(({ foreign }) => foreign)) return matches;
+  // Those in their own place come first. Otherwise one without an entry would shift each later one to its neighbour's.
+  const limits = nextOwnTags(messages, matches);
+  matchEach(true, (inOrder, index) => (inOrder && inOrder.tag < (limits[index] ?? 0) ? inOrder : undefined));
+  // Another extension may move one message to the end of every request. Elsewhere its messages keep their order.
+  const lastOwnIndex = messages.findLastIndex(({ foreign }) => !foreign);
+  matchEach(true, (inOrder, index) => inOrder ?? (index > lastOwnIndex ? anyFree(index) : undefined));
+  return matches;
 }
 
 /** The last tag that the list still has. The entries after it were undone. */
