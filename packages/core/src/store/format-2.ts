@@ -24,6 +24,7 @@ CREATE TABLE entry_variants (
   tokens INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (entry_id, session_id)
 );
 CREATE INDEX entry_variants_by_root ON entry_variants (root_id, tag);
+CREATE INDEX entry_variants_by_session ON entry_variants (session_id);
 CREATE TRIGGER variants_of_deleted_session AFTER DELETE ON sessions BEGIN
   DELETE FROM entry_variants WHERE session_id = old.id;
 END;
@@ -63,6 +64,9 @@ UPDATE requests SET miss = 'threshold' WHERE miss = 'ceiling';
 
 /** Search looks these up for each entry, among many marks of other kinds. */
 const SECRET_MARKS = "CREATE INDEX secret_marks ON marks (root_id, entry_tag) WHERE kind = 'secrets'";
+
+/** Deleting a session looks for its subagents, so deleting many would read all sessions for each. */
+const SUBAGENTS = "CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL";
 
 /** A session that has made no request came from an import. Where the others are kept is learnt from their hosts. */
 const WHEREABOUTS = `
@@ -110,6 +114,7 @@ export function migrateToFormat2(db: Database): void {
   db.exec(COUNT_RETRACTIONS);
   db.exec(THRESHOLD);
   db.exec(SECRET_MARKS);
+  db.exec(SUBAGENTS);
   db.exec(GLOSSES);
   addCheckouts(db);
   db.exec(WHEREABOUTS);
