@@ -47,7 +47,8 @@ function isUnexpected(found: Found, sighting: Sighting | undefined, touches: rea
   const last = since.findLast(({ kind }) => kind !== "print");
   if (!last) return differs;
   if (last.kind === "delete" || last.kind === "move" || found === "closed") return false;
-  if (found === "missing") return differs;
+  // A file that we have reported gone was on our disk, so a call that found it again shows that it has gone twice.
+  if (found === "missing") return differs || sighting?.shown !== undefined;
   if (!agrees(found, last)) return true;
   if (last.excerpt().isWhole) return false;
   const changes = since.filter(isChange);

@@ -244,6 +244,19 @@ describe("a change between folds", () => {
     expect(await noteOf(chat)).toBe("No longer on disk: b.ts");
   });
 
+  it("is named again when it comes back, is read and goes once more", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn("Read.", [read("a", 9)]);
+    await chat.user("Go on.").request();
+    for (const calls of [[run("./clean.sh")], [read("a", 9)]]) {
+      chat.step("", calls);
+      shell(host, "rm src/a.ts");
+      expect(await noteOf(chat)).toBe("No longer on disk: src/a.ts");
+    }
+    expect(await noteOf(chat.step("", [run("ls")]))).toBe("");
+  });
+
   it("is not the agent's own edit, but is a formatter that runs with it", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
