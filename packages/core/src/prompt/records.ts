@@ -153,14 +153,14 @@ function quotedWords({ situation, userWords, taskPrompts }: Material, { tailStar
 /** The last plan's chapters with one more if they will do, which keeps them in the cache. Else one new baseline. */
 function stablePart(
   situation: FoldSituation,
-  { share, rebuild }: Shape,
+  { share, wordsShare, rebuild }: Shape,
   stretches: Stretch[],
   words: Section[],
 ): Stable {
   const { path, budgets, knowledge } = situation;
   const historyBudgetTokens = budgets.history * share;
   const { sections, shown } = chapterOf(situation, stretches, words, historyBudgetTokens);
-  const baseline = [...knowledge.baseline(budgets.knowledge * share), ...sections];
+  const baseline = [...knowledge.baseline(budgets.knowledge * share, budgets.knowledge * wordsShare), ...sections];
   const fresh = {
     chapters: baseline.length > 0 ? [baseline] : [],
     shown,

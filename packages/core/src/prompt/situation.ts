@@ -10,8 +10,8 @@ import type { Annotations } from "./render.ts";
 
 /** Text that other parts of the engine put into a plan. It is read once for each fold. */
 export interface Knowledge {
-  /** Docs, profile and memories. */
-  baseline(budgetTokens: number): Section[];
+  /** Docs, profile and memories. The user's rules among them may take `wordsTokens`, if that is more. */
+  baseline(budgetTokens: number, wordsTokens: number): Section[];
   /** Key files and the like. */
   recent(budgetTokens: number): Section[];
   /** What is remembered of an attachment. */

@@ -25,11 +25,14 @@ export class Contributions {
   knowledge(session: SessionView, mostTokens: number): Knowledge {
     const read = (hook: "baseline" | "recent"): Fitting => {
       const fittings = this.#ask(hook, (feature) => feature[hook]?.(session, mostTokens));
-      return (budgetTokens) => {
+      return (budgetTokens, wordsTokens = 0) => {
         const sections: Section[] = [];
         for (const fit of fittings) {
-          const left = budgetTokens - sumOf(sections, ({ tokens }) => tokens);
-          sections.push(...(this.#services.guarded(`a feature's ${hook}`, () => fit(left)) ?? []));
+          const used = sumOf(sections, ({ tokens }) => tokens);
+          const fitted = this.#services.guarded(`a feature's ${hook}`, () =>
+            fit(budgetTokens - used, wordsTokens - used),
+          );
+          sections.push(...(fitted ?? []));
         }
         return sections;
       };

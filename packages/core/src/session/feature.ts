@@ -56,8 +56,11 @@ export interface Command {
   run(input: string, invocation: Invocation): CommandResult | Promise<CommandResult>;
 }
 
-/** Fits what has been read into a budget, and reads nothing more. A fold may try several budgets. */
-export type Fitting = (budgetTokens: number) => Section[];
+/**
+ * Fits what has been read into a budget, and reads nothing more. A fold may try several budgets. What stands for the
+ * user's own words, such as a rule, may take `wordsTokens` instead, which a tight fold cuts last.
+ */
+export type Fitting = (budgetTokens: number, wordsTokens?: number) => Section[];
 
 /** A part of the product that plugs into the engine. An error in a hook is logged, and the request goes on. */
 export interface Feature {

@@ -1,11 +1,12 @@
 // Which memories a session starts with.
 import type { Settings } from "../../config/schema.ts";
-import type { Section } from "../../conversation/plan.ts";
 import { budgetsOf, limitsOf } from "../../prompt/budgets.ts";
+import type { Fitting } from "../../session/feature.ts";
 import { parseState } from "../../session/state.ts";
 import type { Database } from "../../store/driver.ts";
 import { logPosition, PROFILE } from "../../store/memories.ts";
 import type { SessionRow } from "../../store/sessions.ts";
+import { isUsersRule } from "./provenance.ts";
 import { firstWithin, memorySection, mostUseful } from "./shown.ts";
 
 const PROFILE_TOKENS = 500;
@@ -22,12 +23,7 @@ export const ownersOf = ({ projectId, isSubagent }: Reader, { dreamer }: Setting
   dreamer.user_memories.enabled && !isSubagent ? [PROFILE, projectId] : [projectId];
 
 /** Reads what fits `mostTokens`, and gives the sections for any budget up to that. */
-export function baselineOf(
-  db: Database,
-  reader: Reader,
-  settings: Settings,
-  mostTokens: number,
-): (budgetTokens: number) => Section[] {
+export function baselineOf(db: Database, reader: Reader, settings: Settings, mostTokens: number): Fitting {
   const roomOf = (owner: string, left: number): number =>
     owner === PROFILE ? Math.min(PROFILE_TOKENS, left / 4) : Math.min(budgetOf(reader, settings), left);
   // Read first: a change that lands in between is then corrected rather than missed.
@@ -36,10 +32,14 @@ export function baselineOf(
     owner,
     memories: mostUseful(db, owner, roomOf(owner, mostTokens)),
   }));
-  return (budgetTokens) => {
+  return (budgetTokens, wordsTokens = 0) => {
     let left = budgetTokens;
     return lists.flatMap(({ owner, memories }) => {
-      const sections = memorySection(firstWithin(memories, roomOf(owner, left)), position);
+      const fitted = firstWithin(memories, roomOf(owner, left));
+      // A fold that is short of room gives up the other memories before it gives up a rule.
+      const isSqueezed = owner !== PROFILE && wordsTokens > budgetTokens;
+      const rules = isSqueezed ? firstWithin(memories.filter(isUsersRule), roomOf(owner, wordsTokens)) : [];
+      const sections = memorySection(rules.every((rule) => fitted.includes(rule)) ? fitted : rules, position);
       left -= sections[0]?.tokens ?? 0;
       return sections;
     });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { FakeHost } from "../../../../testkit/src/engine/fake-host.ts";
 import { add, contents, edit, fact, stored, summarised } from "../../../../testkit/src/engine/memories.ts";
+import { run } from "../../../../testkit/src/engine/work.ts";
 import { openDatabase } from "../../store/driver.ts";
 import { PROFILE } from "../../store/memories.ts";
 import { formatDate } from "../../text/format.ts";
@@ -23,6 +24,29 @@ async function told(host) {
 }
 
 describe("what binds", () => {
+  it("stays in a prompt that is so short of room that other memories go", async () => {
+    await using host = new FakeHost();
+    host.model = { ...host.model, windowTokens: 16_000, outputTokens: 2000 };
+    const chat = host.chat();
+    chat.fixedText = "A host may have a long system prompt. ".repeat(600);
+    const rules = ["keys", "ports", "names", "locks"].map(
+      (name) => `Never change the ${name} of a running service without asking the team that owns its ${name} first.`,
+    );
+    for (const rule of rules) await chat.command("ctx-memory", `add ${rule}`);
+    const fact = "The staging cluster is rebuilt each night from the images that the platform team publishes.";
+    await chat.tool("ctx_memory", { action: "write", category: "ARCHITECTURE", content: fact });
+    expect(await chat.user("Build it.").visible()).toContain(fact);
+    const build = (name) => run(`make ${name}`, Array.from({ length: 900 }, (_, n) => `Built ${name}${n}`).join("\n"));
+    for (const name of "abcdef")
+      await chat.turn(`Now ${name}. ${"Mind the order of the steps. ".repeat(60)}`, [build(name)]);
+    const seen = await chat
+      .user("Go on.")
+      .step("", [..."wxyz"].map(build))
+      .visible();
+    expect(seen).not.toContain(fact);
+    for (const rule of rules) expect(seen).toContain(rule);
+  });
+
   it("is not an aside that shares a word with the end of a model's text", async () => {
     await using host = new FakeHost();
     const chat = host.chat();
