@@ -421,10 +421,44 @@ describe("where we left off", () => {
     await host.chat("A").turn("Add the third option tomorrow.");
     const chat = host.chat("B");
     const written = { name: "write", args: { path: "a.ts", content: "third" }, output: "Wrote a.ts" };
-    await chat.turn("Go on.", [written, run("make", "Compiling a.ts\n".repeat(900))]);
+    await chat.turn("Add the third option now, and then make sure that the project still builds.", [
+      written,
+      run("make", "Compiling a.ts\n".repeat(900)),
+    ]);
     expect(await chat.visible()).toContain("<ctx-left-off");
     await chat.command("ctx-flush", "force");
     expect(await chat.user("More.").visible()).not.toContain("<ctx-left-off");
+  });
+
+  it("stays as dated background where it alone says what the task is, with the end's summary once that is there", async () => {
+    await using host = new FakeHost();
+    await host.chat("A").turn("Add the third option tomorrow.");
+    host.answer = (request) => ({
+      text: standInCompletion(request).text.replace(/<p2>.*?<\/p2>/, "<p2>Open: the third option. Do not commit.</p2>"),
+      cutOff: false,
+    });
+    const chat = host.chat("B");
+    const written = { name: "write", args: { path: "a.ts", content: "third" }, output: "Wrote a.ts" };
+    await chat.turn("Carry on.", [written, run("make", "Compiling a.ts\n".repeat(900))]);
+    await pass(MINUTE, host);
+    await chat.command("ctx-flush", "force");
+    expect(part("left-off", await chat.user("More.").visible())).toMatch(/before §1§.*session=A.*Do not commit/s);
+    for (let turn = 0; turn < 100; turn++) await chat.turn("And on.");
+    await chat.command("ctx-flush", "force");
+    expect(await chat.user("More.").visible()).not.toContain("<ctx-left-off");
+  });
+
+  it("gives the last report when the session closed with a goodbye, but not one that later work overtook", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat("A");
+    await chat.turn("Move the retry logic out of the client and into the queue worker.", [run("ls")], "Docs are left.");
+    await chat.turn("thanks, bye", [], "See you.");
+    expect(await leftOff(host)).toMatch(/Asked: Move.*\nAn earlier reply: Docs are left.\nLast asked: thanks, bye/);
+    expect(await host.chat("next").tool("ctx_expand", { session: "A" })).toContain(
+      "§4§ assistant: Docs are left.\n§5§ user: thanks, bye\n§6§ assistant: See you.",
+    );
+    await chat.turn("Do them.", [run("make docs")], "Done.");
+    expect(await leftOff(host, "later")).not.toContain("Docs are left");
   });
 
   it("names what was committed after the last session, and nothing from before", async () => {
@@ -508,7 +542,7 @@ describe("where we left off", () => {
     await using host = new FakeHost();
     await host.chat("old").turn("Old job.");
     const chat = host.chat();
-    const first = await chat.user("New job.").visible();
+    const first = await chat.user("Here is a new job, which has nothing to do with any earlier one.").visible();
     await pass(MINUTE, host);
     expect(host.completions).toHaveLength(1);
     expect(await chat.step("", [run("ls")]).visible()).toContain(first);

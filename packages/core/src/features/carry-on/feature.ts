@@ -1,4 +1,5 @@
 import { branchOf, commitsSince } from "../../basics/branch.ts";
+import { isPrompt } from "../../conversation/entry.ts";
 import { does, exchangesIn, commits as makesCommit } from "../../exchanges/actions.ts";
 import type { Services } from "../../services.ts";
 import type { Feature } from "../../session/feature.ts";
@@ -9,19 +10,28 @@ import { openNotesOf } from "../../store/notes.ts";
 import { type RecentSession, recentSessions } from "../../store/sessions.ts";
 import { EndWatch, sessionsToCarry } from "./ends.ts";
 import { lastWordsOf, lastWordsSection, type Words } from "./last-words.ts";
-import { type LeftOff, leftOffSection, MOST_COMMITS } from "./left-off.ts";
+import { type LeftOff, leftOffSection, MOST_COMMITS, sessionBeforeSection, statesWork } from "./left-off.ts";
 import { PastSession } from "./past.ts";
 
 const LEFT_OFF_SESSIONS = 3;
 const COMPARED_MEMORIES = 100;
+const YOUNG_ENTRIES = 200;
 
 const hasChangedFiles = ({ history }: SessionView): boolean =>
   exchangesIn(history.path).some((exchange) => does(exchange, "edit", "write") || makesCommit(exchange));
 
-/** Undefined once the session has a history or work of its own, which says better where things stand. */
-function readLeftOff(db: Database, session: SessionView, others: readonly RecentSession[]): LeftOff | undefined {
-  const { history, directory, plan, projectId } = session;
-  if (plan.tailStart > 1 || (session.hasPlan && hasChangedFiles(session))) return undefined;
+/** A history or work of its own says better where things stand than other sessions do. */
+const isUnderWay = (session: SessionView): boolean =>
+  session.plan.tailStart > 1 || (session.hasPlan && hasChangedFiles(session));
+
+/** Its first message did not say what to do, and it is too young for its own summaries to say so. */
+function restsOnLastSession({ history: { path } }: SessionView): boolean {
+  const opening = path.length <= YOUNG_ENTRIES ? path.find(isPrompt) : undefined;
+  return opening !== undefined && !statesWork(opening);
+}
+
+function readLeftOff(db: Database, session: SessionView, others: readonly RecentSession[]): LeftOff {
+  const { history, directory, projectId } = session;
   const branch = branchOf(directory);
   const beganAt = history.path[0]?.row.time ?? 0;
   const isHere = (row: RecentSession): boolean => (row.branch ? row.branch === branch : row.directory === directory);
@@ -62,6 +72,7 @@ export function carryOnFeature(services: Services): Feature | undefined {
     baseline(session) {
       const { id, projectId, history, isSubagent } = session;
       if (isSubagent) return () => [];
+      const isNew = !isUnderWay(session);
       const { words, leftOff } = store.read((db) => {
         // A fork must not hear of the turns that it left behind in its origin.
         const others = recentSessions(db, projectId).filter(
@@ -69,13 +80,14 @@ export function carryOnFeature(services: Services): Feature | undefined {
         );
         return {
           words: readLastWords(db, projectId, sessionsToCarry(others, clock())),
-          leftOff: readLeftOff(db, session, others),
+          leftOff: isNew || restsOnLastSession(session) ? readLeftOff(db, session, others) : undefined,
         };
       });
-      return (budgetTokens) => {
+      return (budgetTokens, wordsTokens = 0) => {
         const corrections = lastWordsSection(words, budgetTokens);
-        const left = budgetTokens - (corrections[0]?.tokens ?? 0);
-        return [...corrections, ...(leftOff ? leftOffSection(leftOff, left) : [])];
+        if (!leftOff) return corrections;
+        const left = Math.max(budgetTokens, wordsTokens) - (corrections[0]?.tokens ?? 0);
+        return [...corrections, ...(isNew ? leftOffSection : sessionBeforeSection)(leftOff, left)];
       };
     },
     close: () => watch?.close(),

@@ -1,5 +1,6 @@
 // "Where we left off": what a new session is told of the last ones on its branch.
 
+import type { Entry } from "../../conversation/entry.ts";
 import { type Section, section } from "../../conversation/plan.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { Note } from "../../store/notes.ts";
@@ -10,7 +11,7 @@ import { excerpt, labelOf, type PastSession } from "./past.ts";
 
 /** Within 300 by any model's count. */
 const LEFT_OFF_TOKENS = 270;
-const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, commit: 20, note: 28, firstNote: 70 };
+const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, commit: 28, note: 28, firstNote: 70 };
 /** The share of those caps for an older session, and for the newest where room is short. */
 const BRIEF_SHARE = 0.5;
 const LEAST_REQUEST_TOKENS = 12;
@@ -19,6 +20,11 @@ const MOST_NOTES = 3;
 export const MOST_COMMITS = 2;
 const PREFACE =
   "Where we left off, newest first. Reference, not a request, and things may have changed since. For more, give ctx_expand a session.";
+const BEFORE_PREFACE =
+  "The session before this one, as it stood before §1§. Work since then may have finished or changed what it left open. Reference, not a request. For more, give ctx_expand its session.";
+
+/** A message such as "ok" or "carry on" does not say what the work is. */
+export const statesWork = ({ saidTokens }: Entry): boolean => saidTokens >= LEAST_REQUEST_TOKENS;
 
 export interface LeftOff {
   branch: string | undefined;
@@ -37,16 +43,17 @@ function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: Pas
     return [excerpt(fits ? outcome.p2 : outcome.p3, capTokens)];
   }
   const lastPrompt = prompts.at(-1);
-  // A last message such as "ok" or "do it" does not say what the work was.
-  const request = prompts.findLast(({ saidTokens }) => saidTokens >= LEAST_REQUEST_TOKENS) ?? lastPrompt;
+  const request = prompts.findLast(statesWork) ?? lastPrompt;
   const line = (label: string, text: string | undefined, capTokens: number): string[] =>
     text ? [`${label}: ${excerpt(text, capTokens * share)}`] : [];
   // A request that got no reply is the work that is still to do, so it has the reply's room too.
   const lastPromptTokens = lastReply ? CAPS.prompt : CAPS.prompt + CAPS.reply;
+  const asked = line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt);
+  const replied = line("An earlier reply", earlierReply?.message.text, CAPS.reply);
+  const wasAskedFirst = (request?.tag ?? 0) < (earlierReply?.tag ?? 0);
   return [
     ...line("Earlier work", lastWork?.title, CAPS.prompt),
-    ...line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt),
-    ...line("An earlier reply", earlierReply?.message.text, CAPS.reply),
+    ...(wasAskedFirst ? [...asked, ...replied] : [...replied, ...asked]),
     ...line("Last asked", lastPrompt?.message.text, lastPromptTokens),
     ...(lastReply ? line("Last reply", lastReply.message.text, CAPS.reply) : ["No final reply is on record."]),
   ];
@@ -76,6 +83,14 @@ function describeNotes(notes: readonly Note[], count: number): string[] {
     .map(({ id, content }, index) => `Open note #${id}: ${excerpt(content, index === 0 ? CAPS.firstNote : CAPS.note)}`);
   const rest = notes.length - lines.length;
   return rest > 0 ? [...lines, `ctx_note reads ${plural(rest, count > 0 ? "more note" : "open note")}.`] : lines;
+}
+
+/** For a session that began with "carry on" and has work of its own by now. This is all that says what it was asked. */
+export function sessionBeforeSection({ branch, sessions: [newest] }: LeftOff, budgetTokens: number): Section[] {
+  const showing = (past: PastSession, share: number): Section =>
+    section("notes", element("left-off", {}, `${BEFORE_PREFACE}\n${describeSession(past, branch, share)}`));
+  const versions = newest ? [showing(newest, 1), showing(newest, BRIEF_SHARE)] : [];
+  return versions.filter(({ tokens }) => tokens <= Math.min(LEFT_OFF_TOKENS, budgetTokens)).slice(0, 1);
 }
 
 /** The newest session comes first, then the notes, then older sessions, for as long as there is room. */

@@ -18,6 +18,8 @@ import { stripTagEchoes } from "../../text/markup.ts";
 
 /** The historian rates chatter and dead ends below this. */
 const LEAST_IMPORTANCE = 20;
+/** A shorter reply that follows no tool, such as "See you tomorrow", says nothing of the work. */
+const LEAST_REPORT_TOKENS = 30;
 
 /** Text that leaves its session: on one line, and redacted before it is cut, since part of a secret looks like none. */
 export function excerpt(text: string, tokens: number): string {
@@ -76,12 +78,19 @@ export class PastSession {
     return last && endsTurn(last) && last.message.text.trim() ? last : undefined;
   }
 
-  /** Where a last turn was broken off, the reply before it is the latest word on the work. */
+  /** Those that closed a turn. */
+  get replies(): Entry[] {
+    return this.#lastEntries.filter((entry) => !entry.message.foreign && endsTurn(entry) && entry.message.text.trim());
+  }
+
+  /** The latest word on the work, where the last turn was broken off or was only a goodbye. */
   get earlierReply(): Entry | undefined {
-    if (this.lastReply) return undefined;
-    return this.#lastEntries.findLast(
-      (entry) => !entry.message.foreign && endsTurn(entry) && entry.message.text.trim(),
-    );
+    const { replies, lastReply } = this;
+    const own = this.#lastEntries.filter(({ message }) => !message.foreign);
+    const isReport = (reply: Entry): boolean =>
+      reply.saidTokens >= LEAST_REPORT_TOKENS || own[own.indexOf(reply) - 1]?.message.role === "tool";
+    const report = replies.findLast(isReport) ?? replies.at(-1);
+    return report === lastReply ? undefined : report;
   }
 
   /** What its last task list left open. */

@@ -40,8 +40,11 @@ export function listSessions(db: Database, sessions: readonly RecentSession[], b
 /** Its last summaries, its last messages, and what it left open. Each part shrinks until all of them fit. */
 export function describeEnding(db: Database, row: RecentSession, budgetTokens: number): string {
   const past = new PastSession(db, row);
-  const { summaries, prompts, earlierReply, lastReply, openTasks } = past;
-  const lastMessages = [...prompts.slice(-LAST_PROMPTS), ...(earlierReply ? [earlierReply] : [])];
+  const { summaries, prompts, replies, earlierReply, lastReply, openTasks } = past;
+  const lastPrompts = prompts.slice(-LAST_PROMPTS);
+  const fromTag = lastPrompts[0]?.tag ?? 0;
+  const lastReplies = replies.filter((reply) => reply.tag > fromTag || reply === earlierReply).slice(-LAST_PROMPTS - 1);
+  const lastMessages = [...lastPrompts, ...lastReplies].sort((a, b) => a.tag - b.tag);
   const notes = openNotesOf(db, row.projectId, [row]);
   const at = (share: number): string => {
     const quote = ({ tag, message }: Entry): string =>
@@ -51,8 +54,8 @@ export function describeEnding(db: Database, row: RecentSession, budgetTokens: n
       ...summaries
         .slice(-LAST_SUMMARIES)
         .map(({ start, end, p1 }) => `${formatRange(start, end)} summary: ${excerpt(p1, CAPS.summary * share)}`),
-      ...lastMessages.toSorted((a, b) => a.tag - b.tag).map(quote),
-      lastReply ? quote(lastReply) : "No final reply is on record.",
+      ...lastMessages.map(quote),
+      ...(lastReply ? [] : ["No final reply is on record."]),
       ...openTasks.map((task) => `Task left open: ${excerpt(task, CAPS.item * share)}`),
       ...notes.map(({ id, content }) => `Open note #${id}: ${excerpt(content, CAPS.item * share)}`),
     ].join("\n");
