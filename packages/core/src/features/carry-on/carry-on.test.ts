@@ -351,6 +351,19 @@ describe("where we left off", () => {
     expect(ending).toMatch(/assistant: .*still to do.\n§3§ user: gotta run\nNo final reply/);
   });
 
+  it("cuts nothing while there is room", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat("A");
+    const request =
+      "Add a trimValues option to the parser and to the serialiser, and then describe both in the readme.";
+    const report =
+      "The parser has trimValues now. It is off by default, trims each value after decoding, and throws a TypeError for " +
+      "anything but a boolean. Left to do: the same option in lib/stringify.js, and the readme for both. Nothing is committed.";
+    await chat.turn(request, [run("ls")], report);
+    await chat.turn("Great, thank you very much, that is all for today. Bye!", [], "See you.");
+    expect(await leftOff(host)).toContain(`Asked: ${request}\nAn earlier reply: ${report}\n`);
+  });
+
   it("cuts a long text only between words", async () => {
     await using host = new FakeHost();
     await host.chat("A").turn("Go.", [], "1234567890 ".repeat(200));

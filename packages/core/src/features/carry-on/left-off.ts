@@ -14,6 +14,8 @@ const LEFT_OFF_TOKENS = 270;
 const CAPS = { title: 14, summary: 120, prompt: 30, reply: 50, task: 18, commit: 28, note: 28, firstNote: 70 };
 /** The share of those caps for an older session, and for the newest where room is short. */
 const BRIEF_SHARE = 0.5;
+/** Those that the newest session tries first. Its parts are seldom all long, and a cut may fall on the next step. */
+const FULL_SHARES = [3, 2, 1.5, 1];
 const LEAST_REQUEST_TOKENS = 12;
 const MOST_TASKS = 3;
 const MOST_NOTES = 3;
@@ -39,11 +41,12 @@ function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: Pas
   if (outcome) {
     const capTokens = CAPS.summary * share;
     // Only P2 says what was left open, so it is worth a cut where there is room for most of it.
-    const fits = share === 1 || estimateTokens(outcome.p2) <= capTokens;
+    const fits = share >= 1 || estimateTokens(outcome.p2) <= capTokens;
     return [excerpt(fits ? outcome.p2 : outcome.p3, capTokens)];
   }
   const lastPrompt = prompts.at(-1);
-  const request = prompts.findLast(statesWork) ?? lastPrompt;
+  const endsInGoodbye = earlierReply && lastReply;
+  const request = (endsInGoodbye ? prompts.slice(0, -1) : prompts).findLast(statesWork) ?? lastPrompt;
   const line = (label: string, text: string | undefined, capTokens: number): string[] =>
     text ? [`${label}: ${excerpt(text, capTokens * share)}`] : [];
   // A request that got no reply is the work that is still to do, so it has the reply's room too.
@@ -89,7 +92,7 @@ function describeNotes(notes: readonly Note[], count: number): string[] {
 export function sessionBeforeSection({ branch, sessions: [newest] }: LeftOff, budgetTokens: number): Section[] {
   const showing = (past: PastSession, share: number): Section =>
     section("notes", element("left-off", {}, `${BEFORE_PREFACE}\n${describeSession(past, branch, share)}`));
-  const versions = newest ? [showing(newest, 1), showing(newest, BRIEF_SHARE)] : [];
+  const versions = newest ? [...FULL_SHARES, BRIEF_SHARE].map((share) => showing(newest, share)) : [];
   return versions.filter(({ tokens }) => tokens <= Math.min(LEFT_OFF_TOKENS, budgetTokens)).slice(0, 1);
 }
 
@@ -110,9 +113,11 @@ export function leftOffSection({ branch, sessions, commits, notes }: LeftOff, bu
   const fits = (described: readonly string[], noteCount: number): boolean =>
     showing(described, noteCount).tokens <= Math.min(LEFT_OFF_TOKENS, budgetTokens);
   const brief = sessions.map((past) => describeSession(past, branch, BRIEF_SHARE));
-  const full = describeSession(newest, branch, 1);
+  const full = FULL_SHARES.map((share) => describeSession(newest, branch, share)).find((text) =>
+    fits([text], MOST_NOTES),
+  );
 
-  const described = fits([full], MOST_NOTES) ? [full] : brief.slice(0, 1);
+  const described = full ? [full] : brief.slice(0, 1);
   if (!fits(described, 0)) return [];
   let noteCount = 0;
   while (noteCount < MOST_NOTES && fits(described, noteCount + 1)) noteCount++;

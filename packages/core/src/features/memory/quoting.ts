@@ -101,7 +101,7 @@ function remarksOf(text: string, usersWords: string, isQuoted: boolean): Pick<Qu
   if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return { gloss };
   // The historian quotes the whole sentence, and names the part after it.
   const part = stemsOf(gloss).size > 0 ? gloss : text;
-  return commands(part) && isSmallPartOf(part, usersWords) ? { part, gloss: `kept for this part: ${part}` } : {};
+  return commands(part) && isSmallPartOf(part, usersWords) ? { part, gloss: `saved because it says: ${part}` } : {};
 }
 
 /** Finds what a model's text quotes or rewords. The entry that the model cites is tried first, and then the newest. */
