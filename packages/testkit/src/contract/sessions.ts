@@ -166,9 +166,11 @@ export function folderCases(stage: Stage): void {
       await rig.host.start();
 
       expect((await rig.say("Hello again.")).text).not.toMatch(/gone(ask|said)1x/);
-      const search = (topic: string): Promise<string> => rig.callTool("ctx_search", { query: word(topic, "said", 1) });
-      expect(await search("gone")).not.toContain(`${word("gone", "said", 1)} The file`);
-      expect(await search("kept")).toContain(`${word("kept", "said", 1)} The file`);
+      const search = (query: string): Promise<string> => rig.callTool("ctx_search", { query });
+      expect(wordsIn(await search(word("gone", "said", 1)), "gone")).toEqual([]);
+      expect(wordsIn(await search(word("gone", "read", 1)), "gone")).toEqual([]);
+      // The kept session's reply is in view as where we left off, so only what it read can be a hit.
+      expect(await search(word("kept", "read", 1))).toContain(word("kept", "read", 1));
       using db = new DatabaseSync(storePath(rig.host.launch("print").env), { readOnly: true, timeout: 5000 });
       expect(db.prepare("SELECT id FROM sessions WHERE missing_since").all()).toEqual([{ id: gone }]);
     }),

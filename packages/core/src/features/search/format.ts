@@ -1,3 +1,4 @@
+import type { Place } from "../../store/documents.ts";
 import { sessionHandle } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
 import { formatDate, plural } from "../../text/format.ts";
@@ -10,15 +11,24 @@ import type { Hit } from "./hits.ts";
 const DEEP_OFFSET = 10_000;
 const NO_WORDS = "[None of these holds a word of the query. They are only the nearest, and may be beside the point.]";
 
+/** Each session counts its tags from 1, so another session's tag is of no use without it. */
+const otherSession = ({ session }: Place, ownSessionId: string): string | undefined =>
+  session && session !== ownSessionId ? `session=${sessionHandle(session)}` : undefined;
+
 function heading(hit: Hit, ownSessionId: string): string {
-  const { session, offset = 0, timestamp } = hit;
+  const { offset = 0, timestamp } = hit;
   const details = [
     placeName(hit),
     formatDate(timestamp),
-    session && session !== ownSessionId && `session=${sessionHandle(session)}`,
+    otherSession(hit, ownSessionId),
     offset > DEEP_OFFSET && `offset=${offset}`,
   ];
   return `[${details.filter(Boolean).join(", ")}]`;
+}
+
+export function formatInView(places: readonly Place[], sessionId: string): string {
+  const names = places.map((place) => [placeName(place), otherSession(place, sessionId)].filter(Boolean).join(" in "));
+  return `[Matches that you can see already: ${names.join(", ")}.]`;
 }
 
 /** Hits as a model or a person reads them, each under the handle that `ctx_expand` takes. */

@@ -172,6 +172,17 @@ describe("which passages are hits", () => {
     expect(found).toContain("[§3§ bash result");
     expect(found).toContain("[Matches that you can see already: §1§ user.]");
   });
+
+  it("says whose tag it is when the prompt shows another session's words", async () => {
+    const before = host.chat("before");
+    await before.turn("Look into the build.", [bash("make", "built")], "The zebra linker was at fault.");
+    await before.request();
+    const chat = host.chat("after").user("Hello.");
+    expect(await chat.visible()).toContain("The zebra linker was at fault.");
+    expect(await chat.tool("ctx_search", { query: "zebra linker" })).toContain(
+      "[Matches that you can see already: §4§ assistant in session=before.]",
+    );
+  });
 });
 
 describe("what a hit brings", () => {

@@ -2,8 +2,7 @@ import * as z from "zod/mini";
 import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { defineTool } from "../../session/feature.ts";
 import { KINDS } from "../../store/passages.ts";
-import { formatHits } from "./format.ts";
-import { placeName } from "./hit-text.ts";
+import { formatHits, formatInView } from "./format.ts";
 import { quotationsIn } from "./query.ts";
 import { SPEAKERS } from "./scope.ts";
 import { MOST_HITS, searchOf } from "./search.ts";
@@ -41,7 +40,7 @@ export const searchTool = defineTool({
         quotationsIn(question.query).some(isUnmatched) &&
         "[None of these holds the quoted words exactly.]",
       formatHits(hits, { sessionId: session.id, budgetTokens }) || "Nothing found beyond what is in view.",
-      inView.length > 0 && `[Matches that you can see already: ${inView.map(placeName).join(", ")}.]`,
+      inView.length > 0 && formatInView(inView, session.id),
       partial && "[History is still being indexed. Search again shortly for the rest.]",
     ];
     return lines.filter(Boolean).join("\n");
