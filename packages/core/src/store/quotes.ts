@@ -1,6 +1,6 @@
 // A plan may quote another session, as "where we left off" does. The quote must not outlast that session.
 import { unpack } from "./packing.ts";
-import { sessionHandle } from "./sessions.ts";
+import { sessionLabel } from "./sessions.ts";
 import type { Store } from "./store.ts";
 
 const PLANS_PER_WRITE = 20;
@@ -17,7 +17,7 @@ interface PlanRow {
 }
 
 async function dropInProject(store: Store, projectId: string, gone: readonly GoneSession[]): Promise<void> {
-  const labels = gone.map(({ id }) => `session=${sessionHandle(id)}`);
+  const labels = gone.map(({ id }) => sessionLabel(id));
   const plans = store.read((db) =>
     db.all<{ id: number }>(
       `SELECT rowid AS id FROM marks WHERE root_id IN (SELECT root_id FROM sessions WHERE project_id = ?)

@@ -77,6 +77,9 @@ export function deleteSession(db: Database, id: string): void {
 /** What a search hit shows of a session's id. Hosts begin their ids with the time, so the end is what differs. */
 export const sessionHandle = (id: string): string => id.slice(-8);
 
+/** How a model is told of a session. Stored plans that quote a deleted session are found by these words too. */
+export const sessionLabel = (id: string): string => `session=${sessionHandle(id)}`;
+
 /** By its id or handle. Another project's is never found, nor is a missing one. */
 export const findSession = (db: Database, projectId: string, handle: string): SessionRow | undefined =>
   db.get(

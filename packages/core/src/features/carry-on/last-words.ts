@@ -2,7 +2,7 @@
 
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
 import { type Section, section } from "../../conversation/plan.ts";
-import { sessionHandle } from "../../store/sessions.ts";
+import { sessionLabel } from "../../store/sessions.ts";
 import { formatDate } from "../../text/format.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
@@ -58,7 +58,7 @@ export function lastWordsOf(sessions: readonly PastSession[], memories: readonly
   const bearing = bearingOn(memories);
   const weighed = ({ message }: Entry, sessionId: string, isAmongLast: boolean): Words => {
     const text = tellingPart(excerpt(message.text, READ_TOKENS), bearing);
-    const line = `[${formatDate(message.time)}, session=${sessionHandle(sessionId)}] ${text}`;
+    const line = `[${formatDate(message.time)}, ${sessionLabel(sessionId)}] ${text}`;
     return { time: message.time, line, weight: text ? Math.max(bearing(text), isAmongLast ? 0.25 : 0) : 0 };
   };
   // A fork shares entries with its origin.

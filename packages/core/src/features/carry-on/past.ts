@@ -10,7 +10,7 @@ import { chainOf, endingsIn } from "../../history/chain.ts";
 import { compartmentsOn } from "../../history/stored-compartments.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { Database } from "../../store/driver.ts";
-import { type RecentSession, sessionHandle } from "../../store/sessions.ts";
+import { type RecentSession, sessionLabel } from "../../store/sessions.ts";
 import type { StoredPath } from "../../store/stored-path.ts";
 import { clipMiddle } from "../../text/clip.ts";
 import { formatDate } from "../../text/format.ts";
@@ -30,7 +30,7 @@ export function excerpt(text: string, tokens: number): string {
 
 /** Its date, and the handle that `ctx_expand` takes. */
 export const labelOf = ({ id, activeAt }: RecentSession, ...more: string[]): string =>
-  `[${[formatDate(activeAt), `session=${sessionHandle(id)}`, ...more].join(", ")}]`;
+  `[${[formatDate(activeAt), sessionLabel(id), ...more].join(", ")}]`;
 
 export class PastSession {
   readonly row: RecentSession;

@@ -6,7 +6,7 @@ import type { HistoryView } from "../../history/history.ts";
 import { defineTool } from "../../session/feature.ts";
 import type { Database } from "../../store/driver.ts";
 import { insertNote, type Note, openNotesOf, saveNote } from "../../store/notes.ts";
-import { recentSessions, sessionHandle } from "../../store/sessions.ts";
+import { recentSessions, sessionLabel } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
 import { formatDate } from "../../text/format.ts";
 import { saveOrRefuse } from "../memory/saving.ts";
@@ -31,7 +31,7 @@ function leftByOthers(db: Database, history: HistoryView): Note[] {
 }
 
 const withOrigin = (note: Note): string =>
-  `${describeNote(note)} [${formatDate(note.createdAt)}, session=${sessionHandle(note.sessionId ?? "")}]`;
+  `${describeNote(note)} [${formatDate(note.createdAt)}, ${sessionLabel(note.sessionId ?? "")}]`;
 
 export const noteTool = defineTool({
   name: OWN_TOOLS.note,

@@ -1,5 +1,5 @@
 import type { Place } from "../../store/documents.ts";
-import { sessionHandle } from "../../store/sessions.ts";
+import { sessionLabel } from "../../store/sessions.ts";
 import { headWithin } from "../../text/clip.ts";
 import { formatDate, plural } from "../../text/format.ts";
 import { defuse } from "../../text/markup.ts";
@@ -13,7 +13,7 @@ const NO_WORDS = "[None of these holds a word of the query. They are only the ne
 
 /** Each session counts its tags from 1, so another session's tag is of no use without it. */
 const otherSession = ({ session }: Place, ownSessionId: string): string | undefined =>
-  session && session !== ownSessionId ? `session=${sessionHandle(session)}` : undefined;
+  session && session !== ownSessionId ? sessionLabel(session) : undefined;
 
 function heading(hit: Hit, ownSessionId: string): string {
   const { offset = 0, timestamp } = hit;

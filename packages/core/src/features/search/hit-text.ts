@@ -2,7 +2,7 @@
 import type { Place } from "../../store/documents.ts";
 import type { Database } from "../../store/driver.ts";
 import { isTool, matchingIds } from "../../store/passages.ts";
-import { sessionHandle } from "../../store/sessions.ts";
+import { sessionLabel } from "../../store/sessions.ts";
 import { formatRange, formatTag } from "../../text/format.ts";
 import { changesFiles, commandOf, filesOf } from "./calls.ts";
 import type { Candidate, Reading } from "./candidates.ts";
@@ -79,7 +79,7 @@ function laterChange(db: Database, { id, passage }: Candidate, { index, read }: 
   }
   if (!change) return undefined;
   const { tag = 0, session = "" } = change.place;
-  const elsewhere = session === place.session ? "" : ` session=${sessionHandle(session)}`;
+  const elsewhere = session === place.session ? "" : ` ${sessionLabel(session)}`;
   return `file changed later, at ${formatTag(tag)}${elsewhere}`;
 }
 
