@@ -19,13 +19,16 @@ export const removedRepeats = (tag: number, repeats: number): string =>
 export const removedCodes = (tag: number, chars: number): string =>
   `[${formatTag(tag)} not shown: ${chars} characters of colour codes or progress.]`;
 
-/** An entry's text within `tokens`, saying where the rest is. */
-export const clipped = (tag: number, text: string, tokens: number): string =>
+/** Follows a pointer to ctx_expand. Without its session's label, a tag means an entry of the reader's own session. */
+export const inSession = (label: string | undefined): string => (label ? ` with ${label}` : "");
+
+/** An entry's text within `tokens`, saying where the rest is. `label` is given for another session's entry. */
+export const clipped = (tag: number, text: string, tokens: number, label?: string): string =>
   clipMiddle(
     text,
     tokens,
     (offset, chars) =>
-      `\n[${formatTag(tag)} not shown: ${chars} characters. ctx_expand has them from offset ${offset}.]\n`,
+      `\n[${formatTag(tag)} not shown: ${chars} characters. ctx_expand has them from offset ${offset}${inSession(label)}.]\n`,
   );
 
 export function attachmentStandIn({ mime, name }: Attachment, remembered: string | undefined): string {

@@ -11,10 +11,30 @@ async function chatWith(host, ...calls) {
 it("gives a result with its call, in this session and from another", async () => {
   await using host = new FakeHost();
   const chat = await chatWith(host, edit("a", "limit = 30", "limit = 60"));
-  const page = /^\[call edit\]\n[\s\S]*newText: limit = 60\n\n\[§3§ edit result, [\d-]+\]\nEdited\.$/;
+  const page = /^\[call edit\]\n[\s\S]*newText: limit = 60\n\n\[§3§ edit result, [\d-]+(, session=\w+)?\]\nEdited\.$/;
   expect(await chat.tool("ctx_expand", { start: 3 })).toMatch(page);
   expect(await host.chat("other").tool("ctx_expand", { start: 3, session: "session" })).toMatch(page);
   expect((await chat.tool("ctx_expand", { start: 2, end: 3 })).match(/\[call edit\]/g)).toHaveLength(1);
+});
+
+it("names another session beside each of its tags, and in each pointer to more", async () => {
+  await using host = new FakeHost();
+  const write = { name: "write", args: { path: "a.txt", content: "a\n".repeat(20_000) }, output: "Written." };
+  const chat = await chatWith(host, read("big", 900), write);
+  const other = host.chat("other");
+  await other.turn("Something else.", [run("make", "Built.")], "Done.");
+  for (const range of [{ start: 1, end: 6 }, { start: 3 }, { start: 5 }]) {
+    const page = await other.tool("ctx_expand", { ...range, session: "session" });
+    const pointers = page.match(/^\[(§\d+§|More).*/gm);
+    expect(pointers.length).toBeGreaterThan(1);
+    expect(pointers.filter((line) => !line.includes("session=session"))).toEqual([]);
+    expect(await chat.tool("ctx_expand", range)).not.toContain("session=");
+  }
+
+  const firstPage = await other.tool("ctx_expand", { start: 3, session: "session" });
+  const named = firstPage.match(/More: call again with (.*)\.\]/)[1].split(" ");
+  const nextPage = await other.tool("ctx_expand", Object.fromEntries(named.map((pair) => pair.split("="))));
+  expect(nextPage).toMatch(/^\[§3§ read result.*from offset \d+/);
 });
 
 it("leaves room for the result beside a huge call", async () => {

@@ -8,12 +8,12 @@ import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import { actionsOf } from "../../exchanges/actions.ts";
 import { readShareablePath } from "../../exchanges/secret-files.ts";
 import { readCommand } from "../../exchanges/shell.ts";
-import { clipped } from "../../prompt/placeholders.ts";
+import { clipped, inSession } from "../../prompt/placeholders.ts";
 import { redact } from "../../secrets/redact.ts";
 import type { Invocation } from "../../session/feature.ts";
 import { defineTool } from "../../session/feature.ts";
 import { readSheet } from "../../store/attachments.ts";
-import { findSession, recentSessions } from "../../store/sessions.ts";
+import { findSession, recentSessions, sessionLabel } from "../../store/sessions.ts";
 import { headWithin, sliceWhole } from "../../text/clip.ts";
 import { formatDate, formatTag } from "../../text/format.ts";
 import { estimateTokens } from "../../text/tokens.ts";
@@ -27,6 +27,8 @@ const BULK_SHARE = 1 / 16;
 const LEAST_CLIP_TOKENS = 100;
 
 interface Source {
+  /** Names the session, if it is not the reader's own. */
+  label?: string;
   lastTag: number;
   /** Undefined for an entry that the host has taken out. */
   entry(tag: number): Entry | undefined;
@@ -76,6 +78,7 @@ function otherSource({ services: { store, hostTools }, session }: Invocation, ha
   const isOfThisHost = row.host === session.history.row.host;
   const path = store.read((db) => readShareablePath(db, row, isOfThisHost ? hostTools : NO_TOOLS));
   return {
+    label: sessionLabel(row.id),
     lastTag: path.headTag,
     entry: (tag) => path.entries(tag, tag).find(({ absent }) => !absent),
     textOf: (message) => redact(fullText(message)),
@@ -108,7 +111,7 @@ function headerOf(source: Source, entry: Entry, offset: number): string {
   const { role, result, time, foreign } = entry.message;
   const speaker = result ? `${result.tool} ${result.isError ? "error" : "result"}` : foreign ? "notice" : role;
   const call = result?.isError ? undefined : callFor(source, entry)?.call;
-  const details = [formatDate(time), offset > 0 && `from offset ${offset}`, call && ageNote(call, entry)];
+  const details = [formatDate(time), source.label, offset > 0 && `from offset ${offset}`, call && ageNote(call, entry)];
   return `[${formatTag(entry.tag)} ${speaker}, ${details.filter(Boolean).join(", ")}]\n`;
 }
 
@@ -127,8 +130,8 @@ function callAhead(source: Source, entry: Entry, budgetTokens: number): string {
   const room = clamp(budgetTokens * 0.9 - entry.tokens, budgetTokens / 16, budgetTokens / 2);
   const shown = withinHostLimits(headWithin(whole, room), 1 / 2);
   if (shown === whole) return `${whole}\n\n`;
-  const missing = whole.length - shown.length;
-  return `${shown}\n[${formatTag(found.stepTag)} not shown: ${missing} characters. ctx_expand has them.]\n\n`;
+  const missing = `${whole.length - shown.length} characters. ctx_expand has them${inSession(source.label)}`;
+  return `${shown}\n[${formatTag(found.stepTag)} not shown: ${missing}.]\n\n`;
 }
 
 /** What a tool printed or was given, as against what someone said. */
@@ -155,13 +158,15 @@ function page(
         text.length + header.length,
       );
     const rest = sliceWhole(whole, offset);
-    const cut = capTokens && !offset && isBulk(entry, capTokens) ? clipped(tag, whole, capTokens) : rest;
+    const isCut = capTokens && !offset && isBulk(entry, capTokens);
+    const cut = isCut ? clipped(tag, whole, capTokens, source.label) : rest;
     // An entry that has a page to itself is split; any other waits for the next page.
     const body = fitting(cut) === cut ? cut : rest;
     const shown = fitting(body);
     if (shown !== body) {
       const next = text ? "" : ` offset=${whole.length - rest.length + shown.length}`;
-      const more = `[More: call again with start=${tag} end=${request.end}${next}.]`;
+      const range = [source.label, `start=${tag} end=${request.end}${next}`].filter(Boolean).join(" ");
+      const more = `[More: call again with ${range}.]`;
       return { text: `${text || header + shown}\n${more}`, isWhole: false };
     }
     text += header + shown;
