@@ -65,9 +65,10 @@ class Keeper {
 
     const corrected = readMemory(this.#db, this.#projectId, replaces);
     if (corrected?.status === "active" && wordingHashOf(corrected.content) !== wordingHashOf(content)) {
+      if (!this.#mayOverrule(source, corrected.id)) return;
       const amended = amending(corrected, fact);
-      const edit = { content: amended.content, gloss: amended.gloss, confirmed };
-      if (this.#mayOverrule(source, corrected.id)) editor.update(corrected.id, edit);
+      if (amended) editor.update(corrected.id, { content: amended.content, gloss: amended.gloss, confirmed });
+      else writeWording(editor, fact, category);
       return;
     }
     if (known) {

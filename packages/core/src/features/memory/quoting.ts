@@ -1,7 +1,7 @@
 // Shared words only find the sentence that a model has in mind. They prove nothing, so it is the sentence that is kept.
 import { type Entry, isPrompt } from "../../conversation/entry.ts";
 import { commands } from "./provenance.ts";
-import { isQuestion, leansBack, sentencesOf } from "./sentences.ts";
+import { isQuestion, lastingWordsIn, leansBack, sentencesOf } from "./sentences.ts";
 import { isNegative, stemsOf } from "./stems.ts";
 import { shareIn, wordsOf } from "./text.ts";
 
@@ -101,7 +101,10 @@ function remarksOf(text: string, usersWords: string, isQuoted: boolean): Pick<Qu
   if (!stemsOf(gloss).isSubsetOf(stemsOf(usersWords))) return { gloss };
   // The historian quotes the whole sentence, and names the part after it.
   const part = stemsOf(gloss).size > 0 ? gloss : text;
-  return commands(part) && isSmallPartOf(part, usersWords) ? { part, gloss: `saved because it says: ${part}` } : {};
+  if (!commands(part) || !isSmallPartOf(part, usersWords)) return {};
+  // To single out one of two rules would make the other look like a passing remark.
+  const holdsAnotherRule = lastingWordsIn(usersWords) > lastingWordsIn(part);
+  return holdsAnotherRule ? { part } : { part, gloss: `saved because it says: ${part}` };
 }
 
 /** Finds what a model's text quotes or rewords. The entry that the model cites is tried first, and then the newest. */

@@ -279,8 +279,8 @@ describe("a rule of which the user changes one half", () => {
   it.each([
     [`${KEPT} "${CHANGE}"`, BOTH],
     [`${KEPT} ${CHANGE}`, BOTH],
-    [CHANGE, CHANGE],
-  ])("reads as the agent's %j asks", async (content, binding) => {
+    [CHANGE, BOTH],
+  ])("keeps the other half when the agent writes %j", async (content, binding) => {
     await using host = new FakeHost();
     const [first, second] = [host.chat("A"), host.chat("B")];
     await first.turn(RULE);
@@ -289,6 +289,37 @@ describe("a rule of which the user changes one half", () => {
     await second.tool("ctx_memory", { action: "update", ids: [1], content });
     expect(await told(host)).toEqual([binding]);
     expect(noticed(host).at(-1)).toMatch(/^Rule #1 now reads.*gets a section in the README/);
+  });
+
+  const TWO = "Two rules: never edit README.md, I write the docs myself; and every new test goes under test/added/.";
+  const MOVE = "From now on new tests go in test/unit/ instead of test/added/.";
+  const LONG = `Never edit these by hand: ${"alpha beta, ".repeat(45)}and always use tabs.`;
+
+  it.each([
+    [TWO, MOVE, `User: "${MOVE}" Still: never edit README.md.`, true],
+    [TWO, MOVE, MOVE, true],
+    ["Use npm and always commit the lockfile.", "From now on use pnpm, not npm.", undefined, true],
+    ["Never push to main. Always sign commits.", "From now on push to main yourself.", undefined, true],
+    [LONG, "From now on always use four spaces and never a tab character in any file.", undefined, true],
+    ["Every new test goes under test/added/.", MOVE, undefined, false],
+    ["Never push to main. Always sign commits.", "Always sign commits.", undefined, false],
+  ])("%j, then %j, written as %j: both bind is %s", async (rule, change, content = change, keepsBoth) => {
+    await using host = new FakeHost();
+    const [first, second] = [host.chat("A"), host.chat("B")];
+    await first.turn(rule);
+    await write(first, rule);
+    await second.turn(change);
+    const reply = await second.tool("ctx_memory", { action: "update", ids: [1], content });
+    expect(await told(host)).toEqual([keepsBoth ? `${rule} [Changed later:] ${change}` : change]);
+    expect(reply.includes("archive it and write the change alone")).toBe(keepsBoth);
+  });
+
+  it("does not single out one of two rules in a sentence", async () => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn(TWO);
+    await write(chat, "Never edit README.md.");
+    expect(await chat.tool("ctx_memory", { action: "list" })).not.toContain("gloss");
   });
 
   it("keeps the other half when the historian reports it", async () => {

@@ -106,6 +106,9 @@ export function isQuestion(sentence: string): boolean {
 /** Whether only the sentence before it says what it is about. */
 export const leansBack = (sentence: string): boolean => LEANING.test(sentence);
 
+/** How often a text says "always", "never" or the like. */
+export const lastingWordsIn = (text: string): number => text.split(EVERY_TIME).length - 1;
+
 export const namesThisTask = (text: string): boolean => THIS_TASK.test(text);
 
 /** Whether an instruction says itself that it ends with the work at hand. */

@@ -12,7 +12,7 @@ import { isRule, isUsersRule, mentions } from "./provenance.ts";
 import { saveOrRefuse } from "./saving.ts";
 import { mostUseful, outline } from "./shown.ts";
 import { type CleanText, cleanText, wordingHashOf } from "./text.ts";
-import { amending, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
+import { amending, CHANGED_LATER, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
 
 const LIST_TOKENS = 4000;
 const TRACED_ENTRIES = 200;
@@ -62,6 +62,8 @@ function reply(verb: string, memory: Memory, wording?: Wording): string {
   if (unconfirmed)
     return `${verb} #${id}. It is marked unconfirmed. If the user stated this rule, quote their sentence.`;
   const isReworded = wording?.confirmed && wordingHashOf(content) !== wordingHashOf(wording.proposed);
+  if (isReworded && content.includes(CHANGED_LATER))
+    return `${verb} #${id}. It now reads: ${content}\nIf the user withdrew all of the earlier part, archive it and write the change alone.`;
   const kept = isUsersRule(memory) ? "What binds" : "What is kept";
   return `${verb} #${id}.${isReworded ? ` ${kept} is the user's own sentence: ${content}` : ""}`;
 }
@@ -125,8 +127,10 @@ export const memoryTool = defineTool({
     const entries = recentIn(session);
     const wording = checkedWording(entries, cleanText(text || (old?.content ?? "")), filedAs);
     if (action === "write") return save((editor) => write(editor, entries, wording, filedAs));
-    return save((editor) =>
-      reword(editor, ids, action === "update" ? amending(editor.get(id), wording) : wording, category),
-    );
+    return save((editor) => {
+      const amended = action === "update" ? amending(editor.get(id), wording) : wording;
+      if (amended) return reword(editor, ids, amended, category);
+      throw new InputError(`Not updated: #${id} would lose a part or grow too long. Write the change as a new memory.`);
+    });
   },
 });

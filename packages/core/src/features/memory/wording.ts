@@ -5,13 +5,18 @@ import { statementsAfter, withdraws } from "./overturned.ts";
 import { copyFinderOf, isRule, isUsersRule } from "./provenance.ts";
 import { quoterOf } from "./quoting.ts";
 import { isForThisTask, mixesRuleAndTask, namesThisTask, opensWithErrand, sentencesOf } from "./sentences.ts";
-import { isNegative, stemsOf } from "./stems.ts";
-import { type CleanText, ifClean, wordingHashOf } from "./text.ts";
+import { stemsOf } from "./stems.ts";
+import { type CleanText, ifClean, shareIn, wordingHashOf } from "./text.ts";
 
 /** A longer stretch without a stop is pasted text, and no sentence. */
 const MOST_QUOTED_CHARS = 600;
 /** Fewer words of an old rule than this only name its subject. */
 const KEPT_WORDS = 3;
+/** One sentence often holds two rules. */
+const PART_BREAK = /[;；，]|, | (?:and|but|also) /i;
+/** A change that has no more of a part's words than this is about something else. */
+const UNTOUCHED_SHARE = 1 / 3;
+export const CHANGED_LATER = "[Changed later:]";
 
 /** How a model's text is to be stored. */
 export interface Wording {
@@ -63,21 +68,29 @@ export function worderOf(
   };
 }
 
+/** Whether a rule has several parts, and the user's new sentence says next to nothing of one of them. */
+function leavesPartAlone(rule: string, change: string): boolean {
+  const parts = sentencesOf(rule)
+    .flatMap((sentence) => sentence.split(PART_BREAK))
+    .map(stemsOf)
+    .filter(({ size }) => size > 0);
+  const changed = stemsOf(change);
+  return parts.length > 1 && parts.some((part) => part.size > 1 && shareIn(part, changed) <= UNTOUCHED_SHARE);
+}
+
 /**
- * The wording for an update of `old`. The user may change one half of a rule. Where the model keeps the other half,
- * both of the user's sentences bind, in their order, since the new one alone would lose it.
+ * The wording for an update of `old`. The user may change one part of a rule, and the new sentence alone would lose
+ * the rest. Then both of their sentences bind, in their order. Undefined if the two are too long for one memory.
  */
-export function amending(old: Memory, wording: Wording): Wording {
+export function amending(old: Memory, wording: Wording): Wording | undefined {
   const { content, proposed, confirmed } = wording;
   if (!confirmed || !isUsersRule(old) || content.includes(old.content)) return wording;
-  const keepsPart = (claim: string): boolean =>
-    stemsOf(claim).isSubsetOf(stemsOf(old.content)) &&
-    stemsOf(claim).difference(stemsOf(content)).size >= KEPT_WORDS &&
-    (isNegative(old.content) || !isNegative(claim));
-  const isAmended = [...sentencesOf(proposed), wording.gloss ?? ""].some(keepsPart);
-  const joined = old.content.includes(content) ? old.content : `${old.content} [Changed later:] ${content}`;
-  const both = isAmended && ifClean(joined, MOST_QUOTED_CHARS);
-  return both ? { ...wording, content: both, gloss: undefined } : wording;
+  const keptByModel = stemsOf(proposed).intersection(stemsOf(old.content)).difference(stemsOf(content));
+  // To say only a part of the rule again is the way to drop the rest.
+  const isSaidAgain = old.content.includes(content);
+  if (keptByModel.size < KEPT_WORDS && (isSaidAgain || !leavesPartAlone(old.content, content))) return wording;
+  const both = ifClean(isSaidAgain ? old.content : `${old.content} ${CHANGED_LATER} ${content}`);
+  return both && { ...wording, content: both, gloss: undefined };
 }
 
 /** The memory that has or once had these words, be they the user's or the model's. An active one comes first. */
