@@ -20,7 +20,8 @@ export const removedCodes = (tag: number, chars: number): string =>
   `[${formatTag(tag)} not shown: ${chars} characters of colour codes or progress.]`;
 
 /** Follows a pointer to ctx_expand. Without its session's label, a tag means an entry of the reader's own session. */
-export const inSession = (label: string | undefined): string => (label ? ` with ${label}` : "");
+export const inSession = (label: string | undefined, tag: number): string =>
+  label ? ` with ${label} start=${tag}` : "";
 
 /** An entry's text within `tokens`, saying where the rest is. `label` is given for another session's entry. */
 export const clipped = (tag: number, text: string, tokens: number, label?: string): string =>
@@ -28,7 +29,7 @@ export const clipped = (tag: number, text: string, tokens: number, label?: strin
     text,
     tokens,
     (offset, chars) =>
-      `\n[${formatTag(tag)} not shown: ${chars} characters. ctx_expand has them from offset ${offset}${inSession(label)}.]\n`,
+      `\n[${formatTag(tag)} not shown: ${chars} characters. ctx_expand has them from offset ${offset}${inSession(label, tag)}.]\n`,
   );
 
 export function attachmentStandIn({ mime, name }: Attachment, remembered: string | undefined): string {

@@ -28,11 +28,16 @@ export const headWithin = (text: string, tokens: number): string =>
   fit(text.length, tokens, (chars) => sliceWhole(text, 0, chars));
 
 /** Keeps both ends. `gap` words what is missing, given its offset and length in characters. */
-export function clipMiddle(text: string, tokens: number, gap: (offset: number, chars: number) => string): string {
+export function clipMiddle(
+  text: string,
+  tokens: number,
+  gap: (offset: number, chars: number) => string,
+  tailShare = 0.3,
+): string {
   return fit(text.length, tokens, (chars) => {
     if (chars >= text.length) return text;
-    const head = sliceWhole(text, 0, Math.ceil(chars * 0.7));
-    const tail = sliceWhole(text, text.length - Math.floor(chars * 0.3));
+    const head = sliceWhole(text, 0, Math.ceil(chars * (1 - tailShare)));
+    const tail = sliceWhole(text, text.length - Math.floor(chars * tailShare));
     return `${head}${gap(head.length, text.length - head.length - tail.length)}${tail}`;
   });
 }

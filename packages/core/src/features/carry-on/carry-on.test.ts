@@ -370,6 +370,16 @@ describe("where we left off", () => {
     expect(await leftOff(host)).toMatch(/Last reply: (?:1234567890 )+\[…\](?: 1234567890)+\n/);
   });
 
+  it("keeps the end of a long report, and no part of a path", async () => {
+    await using host = new FakeHost();
+    const next = "Next step: write `ranges/min.js` as a mirror of max, export it, and add `test/added/min.test.js`.";
+    const rest = "Then add `--stable` to the command line, in its long form only, before `--increment` is applied.";
+    await host.chat("A").turn("Go.", [], `${"Wrote `lib/a.js` too. ".repeat(90)}${next} ${rest}`);
+    const told = await leftOff(host);
+    expect(told).toContain(`${next} ${rest}`);
+    expect(told).toMatch(/ (Wrote|`lib\/a.js`|too\.) \[…\] (Wrote|`lib\/a.js`|too\.) /);
+  });
+
   it("gives more of a request that was broken off", async () => {
     await using host = new FakeHost();
     const request =
@@ -470,6 +480,7 @@ describe("where we left off", () => {
     expect(await host.chat("next").tool("ctx_expand", { session: "A" })).toContain(
       "§4§ assistant: Docs are left.\n§5§ user: thanks, bye\n§6§ assistant: See you.",
     );
+    expect(await host.chat("next").tool("ctx_expand", { session: "recent" })).toContain("Asked: Move the retry logic");
     await chat.turn("Do them.", [run("make docs")], "Done.");
     expect(await leftOff(host, "later")).not.toContain("Docs are left");
   });
@@ -578,9 +589,9 @@ describe("the agent", () => {
     const date = formatDate(Date.now());
     expect((await next.tool("ctx_expand", { session: "recent" })).split("\n")).toEqual([
       `[${date}, session=B, §1§]`,
-      "Last asked: Interrupted job.",
+      "Asked: Interrupted job.",
       `[${date}, session=A, §1§-§4§] Login`,
-      "Last asked: Fix the login.",
+      "Asked: Fix the login.",
     ]);
     expect(await next.tool("ctx_expand", { session: "A", start: null })).toContain(
       "§1§ user: Fix the login.\n§4§ assistant: Fixed.\nTask left open: Add a test",

@@ -7,7 +7,7 @@ import type { Note } from "../../store/notes.ts";
 import { plural } from "../../text/format.ts";
 import { element } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { excerpt, labelOf, type PastSession } from "./past.ts";
+import { excerpt, excerptOf, labelOf, type PastSession } from "./past.ts";
 
 /** Within 300 by any model's count. */
 const LEFT_OFF_TOKENS = 270;
@@ -47,18 +47,18 @@ function howItEnded({ outcome, lastWork, prompts, earlierReply, lastReply }: Pas
   const lastPrompt = prompts.at(-1);
   const endsInGoodbye = earlierReply && lastReply;
   const request = (endsInGoodbye ? prompts.slice(0, -1) : prompts).findLast(statesWork) ?? lastPrompt;
-  const line = (label: string, text: string | undefined, capTokens: number): string[] =>
-    text ? [`${label}: ${excerpt(text, capTokens * share)}`] : [];
+  const line = (label: string, entry: Entry | undefined, capTokens: number): string[] =>
+    entry?.message.text ? [`${label}: ${excerptOf(entry, capTokens * share)}`] : [];
   // A request that got no reply is the work that is still to do, so it has the reply's room too.
   const lastPromptTokens = lastReply ? CAPS.prompt : CAPS.prompt + CAPS.reply;
-  const asked = line("Asked", request === lastPrompt ? undefined : request?.message.text, CAPS.prompt);
-  const replied = line("An earlier reply", earlierReply?.message.text, CAPS.reply);
+  const asked = line("Asked", request === lastPrompt ? undefined : request, CAPS.prompt);
+  const replied = line("An earlier reply", earlierReply, CAPS.reply);
   const wasAskedFirst = (request?.tag ?? 0) < (earlierReply?.tag ?? 0);
   return [
-    ...line("Earlier work", lastWork?.title, CAPS.prompt),
+    ...(lastWork?.title ? [`Earlier work: ${excerpt(lastWork.title, CAPS.prompt * share)}`] : []),
     ...(wasAskedFirst ? [...asked, ...replied] : [...replied, ...asked]),
-    ...line("Last asked", lastPrompt?.message.text, lastPromptTokens),
-    ...(lastReply ? line("Last reply", lastReply.message.text, CAPS.reply) : ["No final reply is on record."]),
+    ...line("Last asked", lastPrompt, lastPromptTokens),
+    ...(lastReply ? line("Last reply", lastReply, CAPS.reply) : ["No final reply is on record."]),
   ];
 }
 

@@ -22,11 +22,15 @@ const LEAST_IMPORTANCE = 20;
 const LEAST_REPORT_TOKENS = 30;
 
 /** Text that leaves its session: on one line, and redacted before it is cut, since part of a secret looks like none. */
-export function excerpt(text: string, tokens: number): string {
-  const clipped = clipMiddle(stripTagEchoes(redact(text)).replace(/\s+/g, " ").trim(), tokens, () => "\n");
-  // Part of a word or a number would pass for another.
-  return clipped.replace(/ ?\w{0,24}\n\w{0,24} ?/, " […] ");
+export function excerpt(text: string, tokens: number, tailShare?: number): string {
+  const clipped = clipMiddle(stripTagEchoes(redact(text)).replace(/\s+/g, " ").trim(), tokens, () => "\n", tailShare);
+  // Part of a word, a number or a path would pass for another.
+  return clipped.replace(/ ?[!-~]{0,40}\n[!-~]{0,40} ?/, " […] ");
 }
+
+/** A report ends in what is left to do, so a reply keeps more of its end. */
+export const excerptOf = ({ message: { text, role } }: Entry, tokens: number): string =>
+  excerpt(text, tokens, role === "assistant" ? 0.7 : undefined);
 
 /** Its date, and the handle that `ctx_expand` takes. */
 export const labelOf = ({ id, activeAt }: RecentSession, ...more: string[]): string =>

@@ -8,7 +8,8 @@ import { headWithin } from "../../text/clip.ts";
 import { formatRange, formatTag, plural } from "../../text/format.ts";
 import { defuse } from "../../text/markup.ts";
 import { estimateTokens } from "../../text/tokens.ts";
-import { excerpt, labelOf, PastSession } from "./past.ts";
+import { statesWork } from "./left-off.ts";
+import { excerpt, excerptOf, labelOf, PastSession } from "./past.ts";
 
 const LISTED_SESSIONS = 10;
 const CAPS = { title: 20, line: 50, item: 100, summary: 500, message: 500 };
@@ -26,8 +27,8 @@ export function listSessions(db: Database, sessions: readonly RecentSession[], b
   const blocks: string[] = [];
   for (const row of sessions.slice(0, LISTED_SESSIONS)) {
     const past = new PastSession(db, row);
-    const prompt = past.prompts.at(-1);
-    const gist = past.outcome?.p3 ?? (prompt ? `Last asked: ${prompt.message.text}` : "");
+    const prompt = past.prompts.findLast(statesWork) ?? past.prompts.at(-1);
+    const gist = past.outcome?.p3 ?? (prompt ? `Asked: ${prompt.message.text}` : "");
     const block = `${headingOf(past)}\n${excerpt(gist, CAPS.line)}`.trim();
     if (blocks.length > 0 && estimateTokens([...blocks, block].join("\n")) > budgetTokens) break;
     blocks.push(block);
@@ -47,8 +48,8 @@ export function describeEnding(db: Database, row: RecentSession, budgetTokens: n
   const lastMessages = [...lastPrompts, ...lastReplies].sort((a, b) => a.tag - b.tag);
   const notes = openNotesOf(db, row.projectId, [row]);
   const at = (share: number): string => {
-    const quote = ({ tag, message }: Entry): string =>
-      `${formatTag(tag)} ${message.role}: ${excerpt(message.text, CAPS.message * share)}`;
+    const quote = (entry: Entry): string =>
+      `${formatTag(entry.tag)} ${entry.message.role}: ${excerptOf(entry, CAPS.message * share)}`;
     return [
       `${headingOf(past)}\nHow it ended, for reference. With this session, ctx_expand returns any tag whole.`,
       ...summaries

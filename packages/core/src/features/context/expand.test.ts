@@ -28,8 +28,10 @@ it("names another session beside each of its tags, and in each pointer to more",
     const pointers = page.match(/^\[(§\d+§|More).*/gm);
     expect(pointers.length).toBeGreaterThan(1);
     expect(pointers.filter((line) => !line.includes("session=session"))).toEqual([]);
+    expect(pointers.filter((line) => line.includes("not shown") && !/ start=\d/.test(line))).toEqual([]);
     expect(await chat.tool("ctx_expand", range)).not.toContain("session=");
   }
+  expect(await other.tool("ctx_expand", { session: "session", offset: 241 })).toMatch(/^Error: "offset" needs "start"/);
 
   const firstPage = await other.tool("ctx_expand", { start: 3, session: "session" });
   const named = firstPage.match(/More: call again with (.*)\.\]/)[1].split(" ");

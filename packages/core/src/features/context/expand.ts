@@ -130,7 +130,7 @@ function callAhead(source: Source, entry: Entry, budgetTokens: number): string {
   const room = clamp(budgetTokens * 0.9 - entry.tokens, budgetTokens / 16, budgetTokens / 2);
   const shown = withinHostLimits(headWithin(whole, room), 1 / 2);
   if (shown === whole) return `${whole}\n\n`;
-  const missing = `${whole.length - shown.length} characters. ctx_expand has them${inSession(source.label)}`;
+  const missing = `${whole.length - shown.length} characters. ctx_expand has them${inSession(source.label, found.stepTag)}`;
   return `${shown}\n[${formatTag(found.stepTag)} not shown: ${missing}.]\n\n`;
 }
 
@@ -198,6 +198,7 @@ export const expandTool = defineTool({
     const { session } = invocation;
     const budgetTokens = clamp((session.lastSituation?.budgets.target ?? Infinity) / 2, 200, PAGE.tokens);
     const isOwn = !handle || session.id.endsWith(handle);
+    if (offset > 0 && !start) throw new InputError(`"offset" needs "start", the tag of the entry to go on with.`);
     // Some models fill in every argument, and give 0 for one that they do not mean.
     if (!isOwn && (!start || handle === RECENT)) return recall(invocation, handle, budgetTokens);
     if (start === undefined) throw new InputError(`"start" is needed, unless "session" is another one or "${RECENT}".`);
