@@ -39,7 +39,7 @@ Any other fact is a reason behind a decision, a trap that cost time, or somethin
 <fact category="ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING" from="N">one sentence that stands alone</fact>
 Not where code lives or how it works, a value that is set in a file, progress, a plan of work, a guess, the mere reason for a rule, or what only tool output claims.
 
-N is the entry where the user said it or the agent established it. Leave out whatever a later entry changes or withdraws. Do not repeat a known memory, but check each, unless it is newer than the transcript: if a fact corrects one, add replaces="ID"; if the user withdraws one, or it has stopped being true, write:
+N is the entry where the user said it or the agent established it. Leave out whatever a later entry changes or withdraws. Do not repeat a known memory, but check each, unless it is newer than the transcript: if a fact corrects or partly ends one, add replaces="ID"; if the user withdraws it all, or it is no longer true, write:
 <retire id="ID" from="N"></retire>
 
 For a way of working that the user would want in any project, with no name of a person, client or host:

@@ -314,6 +314,33 @@ describe("a rule of which the user changes one half", () => {
     expect(reply.includes("archive it and write the change alone")).toBe(keepsBoth);
   });
 
+  it.each([
+    ["in the same turn", [], true],
+    ["in a later turn", ["Go on."], false],
+  ])("after the agent archived all of it, an update %s", async (_, between, comesBack) => {
+    await using host = new FakeHost();
+    const chat = host.chat();
+    await chat.turn(TWO);
+    await write(chat, TWO);
+    await chat.turn(MOVE);
+    expect(await chat.tool("ctx_memory", { action: "archive", ids: [1] })).toContain("only a part of #1, update it");
+    for (const text of between) await chat.turn(text);
+    await chat.tool("ctx_memory", { action: "update", ids: [1], content: MOVE });
+    expect(await told(host)).toEqual(comesBack ? [`${TWO} [Changed later:] ${MOVE}`] : []);
+  });
+
+  it("is not called out of date as a whole when the user changes a part again", async () => {
+    await using host = new FakeHost();
+    const [first, second] = [host.chat("A"), host.chat("B")];
+    await first.turn(TWO);
+    await write(first, TWO);
+    await second.turn(MOVE);
+    await first.turn("Go on.");
+    await second.tool("ctx_memory", { action: "update", ids: [1], content: MOVE });
+    const seen = await first.user("Actually new tests go in test/new/ now.", { time: Date.now() + 2000 }).visible();
+    expect(seen).toMatch(/#1 now reads, except where the user has said otherwise.*never edit README/);
+  });
+
   it("does not single out one of two rules in a sentence", async () => {
     await using host = new FakeHost();
     const chat = host.chat();

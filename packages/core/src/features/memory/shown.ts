@@ -18,6 +18,7 @@ import { estimateTokens } from "../../text/tokens.ts";
 import { newsFilterOf } from "./news.ts";
 import { isUsersRule } from "./provenance.ts";
 import { labelled, UNCONFIRMED } from "./text.ts";
+import { isRuleOfParts } from "./wording.ts";
 
 const FRAME_TOKENS = 50;
 const PAGE_MEMORIES = 60;
@@ -141,10 +142,12 @@ export function correctionOf(
   const worthTelling = page.filter((memory) => !isOwn(memory) && !isOverturned(memory));
   const news = fitting(worthTelling, room);
   const untold = unseen.length - page.length + worthTelling.length - news.length;
-  const corrected = (memory: Memory): string =>
-    isOverturned(memory)
-      ? `#${memory.id} is out of date: go by the user's latest word.`
-      : describe(memory, "now reads");
+  const corrected = (memory: Memory): string => {
+    if (!isOverturned(memory)) return describe(memory, "now reads");
+    return isRuleOfParts(memory)
+      ? describe(memory, "now reads, except where the user has said otherwise since")
+      : `#${memory.id} is out of date: go by the user's latest word.`;
+  };
   if (wrong.length + news.length === 0) return undefined;
   const gone = wrong.filter(({ status }) => status !== "active");
   const goneIds = gone.filter(({ projectId }) => projectId !== PROFILE).map(({ id }) => `#${id}`);

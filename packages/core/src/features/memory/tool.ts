@@ -5,14 +5,22 @@ import { OWN_TOOLS } from "../../conversation/own-tools.ts";
 import type { Services } from "../../services.ts";
 import { defineTool } from "../../session/feature.ts";
 import type { SessionView } from "../../session/view.ts";
-import { CATEGORIES, type Category, countMemories, type Memory, readMemory } from "../../store/memories.ts";
+import type { Database } from "../../store/driver.ts";
+import {
+  CATEGORIES,
+  type Category,
+  changesOfMemory,
+  countMemories,
+  type Memory,
+  readMemory,
+} from "../../store/memories.ts";
 import { MemoryEditor } from "./editor.ts";
 import { withRuleNotices } from "./notices.ts";
 import { isRule, isUsersRule, mentions } from "./provenance.ts";
 import { saveOrRefuse } from "./saving.ts";
 import { mostUseful, outline } from "./shown.ts";
 import { type CleanText, cleanText, wordingHashOf } from "./text.ts";
-import { amending, CHANGED_LATER, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
+import { amending, CHANGED_LATER, isRuleOfParts, knownAs, type Wording, worderOf, writeWording } from "./wording.ts";
 
 const LIST_TOKENS = 4000;
 const TRACED_ENTRIES = 200;
@@ -87,6 +95,15 @@ function reword(editor: MemoryEditor, ids: readonly number[], wording: Wording, 
   return reply("Updated", editor.update(id, edit), wording);
 }
 
+const wayBack = ({ id }: Memory): string =>
+  `If the user withdrew only a part of #${id}, update it now with their sentence: that brings back the rest.`;
+
+function wasArchivedThisTurn(db: Database, id: number, entries: readonly Entry[]): boolean {
+  const last = changesOfMemory(db, id).at(-1);
+  const turn = entries.slice(entries.findLastIndex(isPrompt));
+  return last?.status === "archived" && last.actor === "agent" && turn.some((entry) => entry.id === last.anchorId);
+}
+
 export const memoryTool = defineTool({
   name: OWN_TOOLS.memory,
   description:
@@ -110,15 +127,16 @@ export const memoryTool = defineTool({
     if (action === "merge" && ids.length < 2) throw new InputError("A merge takes two memories or more.");
 
     const entryId = history.newest?.id;
-    const save = (work: (editor: MemoryEditor) => string): Promise<string> => {
+    const save = (work: (editor: MemoryEditor, db: Database) => string): Promise<string> => {
       const author = { actor: "agent" as const, at: services.clock(), entryId, anchorId: entryId };
-      const edit = withRuleNotices(services, session, (db) => work(new MemoryEditor(db, projectId, author)));
+      const edit = withRuleNotices(services, session, (db) => work(new MemoryEditor(db, projectId, author), db));
       return saveOrRefuse(services.store, edit);
     };
     if (action === "archive" || action === "delete") {
       return save((editor) => {
-        for (const each of ids) editor[action](each);
-        return `${action === "delete" ? "Deleted" : "Archived"} #${ids.join(", #")}.`;
+        const ended = ids.map((each) => editor[action](each));
+        if (action === "delete") return `Deleted #${ids.join(", #")}.`;
+        return [`Archived #${ids.join(", #")}.`, ...ended.filter(isRuleOfParts).map(wayBack)].join(" ");
       });
     }
     const old = action === "write" ? undefined : services.store.read((db) => readMemory(db, projectId, id));
@@ -127,7 +145,8 @@ export const memoryTool = defineTool({
     const entries = recentIn(session);
     const wording = checkedWording(entries, cleanText(text || (old?.content ?? "")), filedAs);
     if (action === "write") return save((editor) => write(editor, entries, wording, filedAs));
-    return save((editor) => {
+    return save((editor, db) => {
+      if (action === "update" && wording.confirmed && wasArchivedThisTurn(db, id, entries)) editor.restore(id);
       const amended = action === "update" ? amending(editor.get(id), wording) : wording;
       if (amended) return reword(editor, ids, amended, category);
       throw new InputError(`Not updated: #${id} would lose a part or grow too long. Write the change as a new memory.`);

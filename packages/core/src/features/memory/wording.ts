@@ -68,12 +68,18 @@ export function worderOf(
   };
 }
 
-/** Whether a rule has several parts, and the user's new sentence says next to nothing of one of them. */
-function leavesPartAlone(rule: string, change: string): boolean {
-  const parts = sentencesOf(rule)
+const partsOf = (rule: string): Set<string>[] =>
+  sentencesOf(rule)
     .flatMap((sentence) => sentence.split(PART_BREAK))
     .map(stemsOf)
     .filter(({ size }) => size > 0);
+
+/** Such a rule must not end because one of its parts has. */
+export const isRuleOfParts = (memory: Memory): boolean => isUsersRule(memory) && partsOf(memory.content).length > 1;
+
+/** Whether a rule has several parts, and the user's new sentence says next to nothing of one of them. */
+function leavesPartAlone(rule: string, change: string): boolean {
+  const parts = partsOf(rule);
   const changed = stemsOf(change);
   return parts.length > 1 && parts.some((part) => part.size > 1 && shareIn(part, changed) <= UNTOUCHED_SHARE);
 }
