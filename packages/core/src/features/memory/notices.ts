@@ -40,8 +40,10 @@ export function withRuleNotices<T>(
   function tell(db: Database, after: number, through: number): void {
     // A store writes what is queued as it closes, and by then there is nobody to tell.
     if (services.store.isClosed) return;
-    for (const change of changesBetween(db, projectId, after, through)) {
-      const text = noticeOf(change, changeBefore(db, change));
+    const changes = changesBetween(db, projectId, after, through);
+    // One write may change a memory in steps, and only the outcome is true.
+    for (const change of new Map(changes.map((own) => [own.memoryId, own])).values()) {
+      const text = noticeOf(change, changeBefore(db, { memoryId: change.memoryId, id: after + 1 }));
       if (text) services.notifyOnce(`memory change ${change.id}`, { level: "info", text, sessionId });
     }
   }

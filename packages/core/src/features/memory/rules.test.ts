@@ -229,7 +229,7 @@ describe("a rule that the user withdraws", () => {
 
   it("is retired by the agent, as the guidance says, and does not return on the old sentence", async () => {
     await using host = await withRule();
-    expect(host.engine.guidance).toMatch(/withdraws a rule, archive it/);
+    expect(host.engine.guidance).toMatch(/withdraws a whole rule, archive it/);
     await host.later("Edit keys.ts as you like.");
     await host.first.tool("ctx_memory", { action: "archive", ids: [1] });
     expect(await write(host.first, KEYS)).toMatch(/has been archived/);
@@ -327,6 +327,7 @@ describe("a rule of which the user changes one half", () => {
     for (const text of between) await chat.turn(text);
     await chat.tool("ctx_memory", { action: "update", ids: [1], content: MOVE });
     expect(await told(host)).toEqual(comesBack ? [`${TWO} [Changed later:] ${MOVE}`] : []);
+    expect(noticed(host).slice(2)).toEqual(comesBack ? [expect.stringContaining(MOVE)] : []);
   });
 
   it("is not called out of date as a whole when the user changes a part again", async () => {
